@@ -1,0 +1,32 @@
+"""Logistic regression whose maths is derived, proved and compiled by machine."""
+
+from importlib import import_module
+from typing import Any
+
+# Names load on first use, so that importing is quick and works while generated/ is being rewritten.
+_HOMES = {
+    "ConvergenceError": "errors",
+    "LogisticRegression": "estimators.classifier",
+    "LogisticRegressionCV": "estimators.cross_validated",
+    "Model": "stats.model",
+    "SeparationError": "errors",
+    "fit": "stats.fit",
+    "load": "saving",
+    "path": "estimators.path",
+}
+_PACKAGES = ("derive", "generated", "plots", "solvers")
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"{__name__}.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, *_PACKAGES])
