@@ -1,0 +1,1 @@
+"""From stable steps to Python source for Numba."""

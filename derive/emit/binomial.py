@@ -1,0 +1,118 @@
+"""The kernels of a family with one linear predictor, and the textbook's functions of (theta, X, y)."""
+
+from collections.abc import Mapping
+
+from sympy import Expr, Symbol
+
+from ..link import Curve, Link
+from ..models import binomial
+from ..steps import Steps
+from .printer import assignments, kernel, module
+
+Z, Y = Symbol("zi", real=True), Symbol("yi", real=True)
+LOSS = "Minus the log-likelihood of each row, and its two derivatives."
+MEAN = "The mean of the outcome, and its two derivatives."
+INFORMATION = "Fisher's weight W, and the two derivatives of log W."
+PROBABILITIES = "The probability of each class, a line of `slope` each."
+
+TEXTBOOK = '''@numba.vectorize
+def _sigmoid(z: float) -> float:
+    zi = np.float64(z)
+{sigmoid}
+    return h
+
+
+@jit()
+def sigmoid(z: float | np.ndarray) -> float | np.ndarray:
+    """g(z), of a number or of each entry of an array."""
+    return _sigmoid(z)
+
+
+@jit()
+def _scores(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    if X.ndim != 2 or theta.ndim != 1 or y.ndim != 1:
+        raise ValueError("X must have two dimensions, and theta and y one each")
+    if len(theta) != X.shape[1]:
+        raise ValueError("theta needs one entry for each column of X, which holds its own column of ones")
+    if len(y) != len(X):
+        raise ValueError("y needs one entry for each row of X")
+    z = np.zeros(len(X))
+    for i in range(len(X)):
+        for j in range(len(theta)):
+            z[i] += np.float64(X[i, j]) * theta[j]
+    return z
+
+
+@jit()
+def log_likelihood(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> float:
+    """ℓ(θ) = Σ y log h + (1 - y) log(1 - h)."""
+    z = _scores(theta, X, y)
+    for i in range(len(z)):
+        zi, yi = z[i], np.float64(y[i])
+{value}
+    return -z.sum()
+
+
+@jit()
+def gradient(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """∇ℓ(θ) = Xᵀ(y - h)."""
+    z = _scores(theta, X, y)
+    for i in range(len(z)):
+        zi, yi = z[i], np.float64(y[i])
+{slope}
+    total = np.zeros(len(theta))
+    for i in range(len(z)):
+        for j in range(len(theta)):
+            total[j] -= z[i] * X[i, j]
+    return total
+
+
+@jit()
+def hessian(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """∇²ℓ(θ) = -Xᵀ diag(h(1 - h)) X."""
+    z = _scores(theta, X, y)
+    for i in range(len(z)):
+        zi = z[i]
+{curve}
+    total = np.zeros((len(theta), len(theta)))
+    for i in range(len(z)):
+        for j in range(len(theta)):
+            weighted = z[i] * X[i, j]
+            for k in range(j + 1):
+                total[j, k] -= weighted * X[i, k]
+    for j in range(len(theta)):
+        for k in range(j):
+            total[k, j] = total[j, k]
+    return total
+'''
+
+
+def _row_loop(steps: Steps, results: Mapping[str, Expr]) -> str:
+    expressions = [*results.values(), *(step.expression for step in steps.needed_for(results.values()))]
+    reads_y = any(expression.has(Y) for expression in expressions)
+    load = "zi, yi = z[i], y[i]" if reads_y else "zi = z[i]"
+    return f"for i in range(rows):\n    {load}\n{assignments(steps, results, 1)}"
+
+
+def curve_kernel(name: str, summary: str, steps: Steps, curve: Curve) -> str:
+    results = {f"{target}[i]": result for target, result in curve._asdict().items()}
+    return kernel(name, summary, _row_loop(steps, results))
+
+
+def _textbook_functions(steps: Steps, forms: binomial.Binomial) -> str:
+    losses = {name: assignments(steps, {"z[i]": result}, 2) for name, result in forms.loss._asdict().items()}
+    return TEXTBOOK.format(sigmoid=assignments(steps, {"h": forms.mean.value}, 1), **losses)
+
+
+def source(link: Link) -> str:
+    steps, forms = binomial.stable(link, Z, Y)
+    classes = dict(zip(("slope[i]", "slope[stride + i]"), forms.probabilities, strict=True))
+    functions = [
+        curve_kernel("loss", LOSS, steps, forms.loss),
+        kernel("probabilities", PROBABILITIES, _row_loop(steps, classes)),
+        curve_kernel("mean", MEAN, steps, forms.mean),
+        curve_kernel("information", INFORMATION, steps, forms.information),
+    ]
+    if link.name == "logit":
+        functions.append(_textbook_functions(steps, forms))
+    return module(f"Two classes with the {link.name} link: g(z) = {link.cdf}.", functions)

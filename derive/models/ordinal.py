@@ -1,0 +1,27 @@
+"""Ordered classes: P(y ≤ k) = g(cutpoint k - eta), so a class is an interval between two cutpoints."""
+
+from sympy import Expr, S, log, oo
+
+from ..link import Interval, Link, eta, lower, upper, z
+from ..steps import Steps
+
+# The first class has no lower cutpoint and the last no upper one.
+CLASSES = {"first": {lower: -oo}, "middle": {}, "last": {upper: oo}}
+
+
+def probability(link: Link, position: str = "middle") -> Expr:
+    below = S.Zero if position == "first" else link.cdf.subs(z, lower - eta)
+    return (S.One if position == "last" else link.cdf.subs(z, upper - eta)) - below
+
+
+def textbook(link: Link, position: str) -> Interval:
+    loss = -log(probability(link, position))
+    variables = {variable.name: variable for variable in (eta, lower, upper)}
+    return Interval(loss, *(loss.diff(*map(variables.get, name.split("_")[1:])) for name in Interval._fields[1:]))
+
+
+def stable(link: Link) -> tuple[Steps, Interval]:
+    steps = Steps()
+    a, b = steps.let("a", lower - eta), steps.let("b", upper - eta)
+    gap = steps.let("gap", upper - lower, "not b - a, which has lost the digits that close cutpoints differ in")
+    return steps, link.interval(steps, a, b, gap)

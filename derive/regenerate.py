@@ -1,0 +1,46 @@
+"""What the derivation writes, and how it is written or compared."""
+
+from pathlib import Path
+
+from .emit import binomial, multinomial, ordinal, support
+from .emit.printer import NOTICE
+from .links import all_links
+
+
+def modules() -> dict[str, str]:
+    """The text of each file of generated/."""
+    sources = {
+        "__init__": f'{NOTICE}"""Kernels for Numba, one module to a likelihood."""\n',
+        "support": support.source(),
+        "multinomial": multinomial.source(),
+    }
+    for link in all_links():
+        sources[link.name] = binomial.source(link)
+        sources[f"ordinal_{link.name}"] = ordinal.source(link)
+    return {f"generated/{name}.py": text for name, text in sources.items()}
+
+
+def differences(root: Path, files: dict[str, str]) -> list[str]:
+    """The files under root that are missing, differ, or are in generated/ though nothing writes them."""
+    present = {path.relative_to(root).as_posix() for path in root.glob("generated/*.py")}
+    current = {name for name in files if (root / name).exists() and (root / name).read_bytes() == files[name].encode()}
+    return sorted((present | files.keys()) - current)
+
+
+def write(root: Path, files: dict[str, str]) -> list[str]:
+    """Bring root up to date, and return what changed.
+
+    Numba's caches need no clearing, wherever they are: their key holds a digest of generated/.
+    """
+    changed = differences(root, files)
+    for name in changed:
+        path = root / name
+        if name in files:
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(files[name].encode())
+        else:
+            path.unlink()
+        # Python trusts bytecode whose source has the same size and was written in the same second.
+        for bytecode in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
+            bytecode.unlink()
+    return changed

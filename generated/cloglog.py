@@ -1,0 +1,89 @@
+# Written by `python -m logreg.derive --write`. Do not edit.
+"""Two classes with the cloglog link: g(z) = 1 - exp(-exp(z))."""
+
+from .support import Ptr, exp, exp_remainder, expm1, log1p, times, where
+
+
+def loss(
+    rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr
+) -> None:
+    """Minus the log-likelihood of each row, and its two derivatives.
+
+    Operations: 21 arithmetic, 2 exp, 1 exp_remainder, 1 log1p.
+    """
+    for i in range(rows):
+        zi, yi = z[i], y[i]
+        u = exp(zi)
+        rare = zi < 0.0
+        q = exp(-u)
+        lack = where(rare, u * exp_remainder(-u), q)  # 1 - g/u if rare, else 1 - g
+        rest = 1.0 - lack
+        pull = where(rare, q, times(q, u)) / rest
+        surplus = u - 1.0
+        excess = where(rare, lack, q + surplus) / rest  # u/g - 1
+        success = -log1p(-lack) - where(rare, zi, 0.0)
+        success_curve = times(pull, excess)
+        value[i] = times(yi, success) + times(1.0 - yi, u)
+        slope[i] = times(yi, -pull) + times(1.0 - yi, u)
+        curve[i] = times(yi, success_curve) + times(1.0 - yi, u)
+
+
+def probabilities(
+    rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr
+) -> None:
+    """The probability of each class, a line of `slope` each.
+
+    Operations: 3 arithmetic, 2 exp, 1 exp_remainder.
+    """
+    for i in range(rows):
+        zi = z[i]
+        u = exp(zi)
+        rare = zi < 0.0
+        q = exp(-u)
+        lack = where(rare, u * exp_remainder(-u), q)  # 1 - g/u if rare, else 1 - g
+        rest = 1.0 - lack
+        slope[i] = q
+        slope[stride + i] = where(rare, rest * u, rest)
+
+
+def mean(
+    rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr
+) -> None:
+    """The mean of the outcome, and its two derivatives.
+
+    Operations: 5 arithmetic, 2 exp, 1 exp_remainder, 1 expm1.
+    """
+    for i in range(rows):
+        zi = z[i]
+        u = exp(zi)
+        rare = zi < 0.0
+        q = exp(-u)
+        lack = where(rare, u * exp_remainder(-u), q)  # 1 - g/u if rare, else 1 - g
+        rest = 1.0 - lack
+        density = times(q, u)
+        value[i] = where(rare, rest * u, rest)
+        slope[i] = density
+        curve[i] = times(density, -expm1(zi))
+
+
+def information(
+    rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr
+) -> None:
+    """Fisher's weight W, and the two derivatives of log W.
+
+    Operations: 11 arithmetic, 2 exp, 1 exp_remainder.
+    """
+    for i in range(rows):
+        zi = z[i]
+        u = exp(zi)
+        rare = zi < 0.0
+        q = exp(-u)
+        lack = where(rare, u * exp_remainder(-u), q)  # 1 - g/u if rare, else 1 - g
+        rest = 1.0 - lack
+        pull = where(rare, q, times(q, u)) / rest
+        surplus = u - 1.0
+        excess = where(rare, lack, q + surplus) / rest  # u/g - 1
+        success_curve = times(pull, excess)
+        value[i] = times(pull, u)
+        slope[i] = 1.0 - excess
+        curve[i] = success_curve - u

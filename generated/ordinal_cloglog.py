@@ -1,0 +1,110 @@
+# Written by `python -m logreg.derive --write`. Do not edit.
+"""Ordered classes with the cloglog link: P(y ≤ k) = g(z[1 + k] - z[0])."""
+
+import math
+
+from .support import Ptr, exp, exp_remainder, expm1, log, log1p, scratch, times, where
+
+
+def loss(
+    rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr
+) -> None:
+    """Minus the log-likelihood, its gradient, and the Hessian's diagonal or its column `against`.
+
+    Operations: 41 arithmetic, 4 exp, 1 exp_remainder, 1 expm1, 1 log, 1 log1p.
+    """
+    lowers, uppers = scratch(rows), scratch(rows)
+    for i in range(rows):
+        lowers[i], uppers[i] = -math.inf, math.inf
+    for k in range(1, channels):
+        for i in range(rows):
+            cutpoint = z[k * stride + i]
+            lowers[i] = where(y[i] == k, cutpoint, lowers[i])
+            uppers[i] = where(y[i] == k - 1, cutpoint, uppers[i])
+    for k in range(2, channels):
+        for i in range(rows):  # cutpoints out of order spoil every row, whatever its class
+            uppers[i] = where(z[k * stride + i] > z[(k - 1) * stride + i], uppers[i], math.nan)
+
+    losses = scratch(rows)
+    d_eta = scratch(rows)
+    d_lower = scratch(rows)
+    d_upper = scratch(rows)
+    d_eta_eta = scratch(rows)
+    d_eta_lower = scratch(rows)
+    d_eta_upper = scratch(rows)
+    d_lower_lower = scratch(rows)
+    d_lower_upper = scratch(rows)
+    d_upper_upper = scratch(rows)
+    for i in range(rows):
+        eta, lower, upper = z[i], lowers[i], uppers[i]
+        a = lower - eta
+        b = upper - eta
+        gap = upper - lower  # not b - a, which has lost the digits that close cutpoints differ in
+        survival = exp(a)  # the loss of reaching a
+        share = -expm1(-gap)
+        count = share * exp(b)  # exp(b) - exp(a)
+        log_count = b + log(share)
+        rare = log_count < 0.0
+        q = exp(-count)
+        lack = where(rare, count * exp_remainder(-count), q)  # 1 - g/u if rare, else 1 - g
+        rest = 1.0 - lack
+        pull = where(rare, q, times(q, count)) / rest
+        surplus = count - 1.0
+        excess = where(rare, lack, q + surplus) / rest  # u/g - 1
+        success = -log1p(-lack) - where(rare, log_count, 0.0)
+        success_curve = times(pull, excess)
+        odds = exp(-gap) / share
+        bend = odds * pull / share
+        losses[i] = success + survival
+        d_eta[i] = pull - survival
+        d_lower[i] = odds * pull + survival
+        d_upper[i] = -pull / share
+        d_eta_eta[i] = success_curve + survival
+        d_eta_lower[i] = odds * success_curve - survival
+        d_eta_upper[i] = -success_curve / share
+        d_lower_lower[i] = bend + odds * odds * success_curve + survival
+        d_lower_upper[i] = -bend - odds * success_curve / share
+        d_upper_upper[i] = bend + success_curve / (share * share)
+
+    for i in range(rows):
+        value[i], slope[i] = losses[i], d_eta[i]
+        curve[i] = where(y[i] == against, d_eta_lower[i], where(y[i] == against - 1, d_eta_upper[i], 0.0))
+        curve[i] = where(against <= 0, d_eta_eta[i], curve[i])
+    for k in range(1, channels):
+        other = k if against < 0 else against
+        for i in range(rows):
+            by_lower = where(other == k, d_lower_lower[i], where(other == k + 1, d_lower_upper[i], 0.0))
+            by_upper = where(other == k, d_upper_upper[i], where(other == k - 1, d_lower_upper[i], 0.0))
+            by_lower = where(other == 0, d_eta_lower[i], by_lower)
+            by_upper = where(other == 0, d_eta_upper[i], by_upper)
+            is_lower, is_upper = y[i] == k, y[i] == k - 1
+            slope[k * stride + i] = where(is_lower, d_lower[i], where(is_upper, d_upper[i], 0.0))
+            curve[k * stride + i] = where(is_lower, by_lower, where(is_upper, by_upper, 0.0))
+
+
+def probabilities(
+    rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr
+) -> None:
+    """The probability of each class, a line of `slope` each.
+
+    Operations: 13 arithmetic, 4 exp, 1 exp_remainder, 1 expm1, 1 log, 1 log1p, 1 min.
+    """
+    for k in range(channels):
+        below, above = k * stride, min(k + 1, channels - 1) * stride
+        for i in range(rows):
+            eta = z[i]
+            lower = where(k == 0, -math.inf, z[below + i])
+            upper = where(k == channels - 1, math.inf, z[above + i])
+            a = lower - eta
+            b = upper - eta
+            gap = upper - lower  # not b - a, which has lost the digits that close cutpoints differ in
+            survival = exp(a)  # the loss of reaching a
+            share = -expm1(-gap)
+            count = share * exp(b)  # exp(b) - exp(a)
+            log_count = b + log(share)
+            rare = log_count < 0.0
+            q = exp(-count)
+            lack = where(rare, count * exp_remainder(-count), q)  # 1 - g/u if rare, else 1 - g
+            success = -log1p(-lack) - where(rare, log_count, 0.0)
+            loss = success + survival
+            slope[below + i] = exp(-loss)
