@@ -1,0 +1,27 @@
+"""Writing a file so that it is either complete or untouched."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a path to write to, which takes the place of `path` if the block ends without an error."""
+    given = Path(path).expanduser()
+    target = given.resolve()  # a link keeps pointing at the file
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Cannot write {path}: there is no folder {target.parent}.")
+    if given.exists() and not given.is_file():
+        raise ValueError(f"Cannot write {path}: it is a folder or a device. Name a file.")
+    with TemporaryDirectory(prefix=".logreg-", dir=target.parent) as folder:
+        draft = Path(folder, target.name)
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
