@@ -23,15 +23,18 @@ class Polynomial:
     name: str
     target: str
     coefficients: tuple[float, ...]  # the constant first
-    error: float  # of the interpolant before its coefficients are rounded
+    error: float  # relative, before the coefficients are rounded
 
 
 def interpolate(name: str, target: str, f: Callable, low: mpf, high: mpf, terms: int) -> Polynomial:
     """Interpolation at Chebyshev's nodes, which is within a small factor of the best polynomial."""
-    # chebyfit probes the ends of the interval, where some targets are defined only as limits.
-    inset = (high - low) * mpf(10) ** -8
-    coefficients, error = mpmath.chebyfit(cache(f), [low + inset, high - inset], terms, error=True)
-    return Polynomial(name, target, tuple(float(c) for c in reversed(coefficients)), float(error))
+    nodes = [low + (high - low) * mpmath.cospi(mpf(2 * k + 1) / (4 * terms)) ** 2 for k in range(terms)]
+    powers = mpmath.matrix([[x**n for n in range(terms)] for x in nodes])
+    coefficients = list(mpmath.lu_solve(powers, [f(x) for x in nodes]))
+    # The ends and the middle are left out: some targets are defined there only as limits.
+    probes = (low + (high - low) * (k + 0.5) / 64 for k in range(64))
+    error = max(abs(mpmath.polyval(coefficients[::-1], x) / f(x) - 1) for x in probes)
+    return Polynomial(name, target, tuple(map(float, coefficients)), float(error))
 
 
 @cache
@@ -46,16 +49,16 @@ def polynomials() -> list[Polynomial]:
         t = MILLS_CENTRE * (1 + s) / (1 - s)
         return (t + MILLS_CENTRE) * mills(t)
 
-    with mpmath.workdps(2 * DIGITS):
-        half_ln2, largest_s = mpmath.ln2 / 2, 3 - 2 * mpmath.sqrt(2)
+    with mpmath.workdps(DIGITS):
+        r, s, zero, one = mpmath.ln2 / 2, 3 - mpmath.sqrt(8), mpf(0), mpf(1)
+        atanh = "2(atanh(s) - s)/s³ in s², for |s| ≤"
         return [
-            interpolate("EXP", "(exp(r) - 1 - r)/r² for |r| ≤ ln(2)/2", remainder, -half_ln2, half_ln2, 10),
+            interpolate("EXP", "(exp(r) - 1 - r)/r² for |r| ≤ ln(2)/2", remainder, -r, r, 10),
+            interpolate("LOG", f"{atanh} 3 - √8", atanh_remainder, zero, s**2, 7),
+            interpolate("LOG_NEAR", f"{atanh} 1/3", atanh_remainder, zero, one / 9, 11),
+            interpolate("REMAINDER", "(exp(x) - 1 - x)/x² for -1 ≤ x ≤ 0", remainder, -one, zero, 12),
             interpolate(
-                "LOG", "2(atanh(s) - s)/s³ in s², for |s| ≤ 3 - √8", atanh_remainder, mpf(0), largest_s**2, 7
-            ),
-            interpolate("REMAINDER", "(exp(x) - 1 - x)/x² for -1 ≤ x ≤ 0", remainder, mpf(-1), mpf(0), 14),
-            interpolate(
-                "MILLS", "(t + 4) mills_remainder(t) in (t - 4)/(t + 4)", scaled_mills, mpf(-1), mpf(1), 27
+                "MILLS", "(t + 4) mills_remainder(t) in (t - 4)/(t + 4)", scaled_mills, -one, one, 32
             ),
         ]
 

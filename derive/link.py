@@ -36,8 +36,9 @@ class Tails(NamedTuple):
 
 
 class Interval(NamedTuple):
-    """-log(g(upper - eta) - g(lower - eta)), and its derivatives by the variables in each name."""
+    """g(upper - eta) - g(lower - eta), minus its log, and that loss's derivatives by the variables named."""
 
+    probability: Expr
     value: Expr
     d_eta: Expr
     d_lower: Expr
@@ -64,5 +65,6 @@ class Link:
     cdf: Expr  # g(z)
     tails: Callable[[Steps, Expr], Tails]
     bound: Bound  # growth is in z
+    interval_story: str
     interval: Callable[[Steps, Expr, Expr, Expr], Interval]  # of a = lower - eta, b = upper - eta and b - a
     interval_bound: Bound  # growth is in eta, lower and upper

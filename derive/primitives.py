@@ -41,6 +41,12 @@ def log1p(x: Expr) -> Expr:
 
 
 @primitive
+def log1p_near(x: Expr) -> Expr:
+    """Implemented for -1/2 ≤ x ≤ 1, where it needs no range reduction."""
+    return log(1 + x)
+
+
+@primitive
 def expm1(x: Expr) -> Expr:
     return exp(x) - 1
 

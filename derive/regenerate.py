@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
+from . import report
 from .emit import binomial, multinomial, ordinal, support
 from .emit.printer import NOTICE
 from .links import all_links
 
 
-def modules() -> dict[str, str]:
-    """The text of each file of generated/."""
+def files() -> dict[str, str]:
+    """The text of each file, by its path in the checkout."""
     sources = {
         "__init__": f'{NOTICE}"""Kernels for Numba, one module to a likelihood."""\n',
         "support": support.source(),
@@ -17,13 +18,18 @@ def modules() -> dict[str, str]:
     for link in all_links():
         sources[link.name] = binomial.source(link)
         sources[f"ordinal_{link.name}"] = ordinal.source(link)
-    return {f"generated/{name}.py": text for name, text in sources.items()}
+    modules = {f"generated/{name}.py": text for name, text in sources.items()}
+    return {**modules, "docs/derivation.md": report.markdown()}
 
 
 def differences(root: Path, files: dict[str, str]) -> list[str]:
     """The files under root that are missing, differ, or are in generated/ though nothing writes them."""
     present = {path.relative_to(root).as_posix() for path in root.glob("generated/*.py")}
-    current = {name for name in files if (root / name).exists() and (root / name).read_bytes() == files[name].encode()}
+    current = {
+        name
+        for name in files
+        if (root / name).exists() and (root / name).read_bytes() == files[name].encode()
+    }
     return sorted((present | files.keys()) - current)
 
 

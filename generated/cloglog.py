@@ -1,7 +1,7 @@
 # Written by `python -m logreg.derive --write`. Do not edit.
 """Two classes with the cloglog link: g(z) = 1 - exp(-exp(z))."""
 
-from .support import Ptr, exp, exp_remainder, expm1, log1p, times, where
+from .support import Ptr, exp, exp_remainder, expm1, log1p_near, scratch, times, where
 
 
 def loss(
@@ -9,11 +9,17 @@ def loss(
 ) -> None:
     """Minus the log-likelihood of each row, and its two derivatives.
 
-    Operations: 21 arithmetic, 2 exp, 1 exp_remainder, 1 log1p.
+    Operations: 21 arithmetic, 2 exp, 1 exp_remainder, 1 log1p_near.
     """
+    all_u = scratch(rows)
     for i in range(rows):
-        zi, yi = z[i], y[i]
+        zi = z[i]
         u = exp(zi)
+        all_u[i] = u
+    for i in range(rows):
+        zi = z[i]
+        yi = y[i]
+        u = all_u[i]
         rare = zi < 0.0
         q = exp(-u)
         lack = where(rare, u * exp_remainder(-u), q)  # 1 - g/u if rare, else 1 - g
@@ -21,7 +27,7 @@ def loss(
         pull = where(rare, q, times(q, u)) / rest
         surplus = u - 1.0
         excess = where(rare, lack, q + surplus) / rest  # u/g - 1
-        success = -log1p(-lack) - where(rare, zi, 0.0)
+        success = -log1p_near(-lack) - where(rare, zi, 0.0)
         success_curve = times(pull, excess)
         value[i] = times(yi, success) + times(1.0 - yi, u)
         slope[i] = times(yi, -pull) + times(1.0 - yi, u)
@@ -35,9 +41,14 @@ def probabilities(
 
     Operations: 3 arithmetic, 2 exp, 1 exp_remainder.
     """
+    all_u = scratch(rows)
     for i in range(rows):
         zi = z[i]
         u = exp(zi)
+        all_u[i] = u
+    for i in range(rows):
+        zi = z[i]
+        u = all_u[i]
         rare = zi < 0.0
         q = exp(-u)
         lack = where(rare, u * exp_remainder(-u), q)  # 1 - g/u if rare, else 1 - g
@@ -53,9 +64,14 @@ def mean(
 
     Operations: 5 arithmetic, 2 exp, 1 exp_remainder, 1 expm1.
     """
+    all_u = scratch(rows)
     for i in range(rows):
         zi = z[i]
         u = exp(zi)
+        all_u[i] = u
+    for i in range(rows):
+        zi = z[i]
+        u = all_u[i]
         rare = zi < 0.0
         q = exp(-u)
         lack = where(rare, u * exp_remainder(-u), q)  # 1 - g/u if rare, else 1 - g
@@ -73,9 +89,14 @@ def information(
 
     Operations: 11 arithmetic, 2 exp, 1 exp_remainder.
     """
+    all_u = scratch(rows)
     for i in range(rows):
         zi = z[i]
         u = exp(zi)
+        all_u[i] = u
+    for i in range(rows):
+        zi = z[i]
+        u = all_u[i]
         rare = zi < 0.0
         q = exp(-u)
         lack = where(rare, u * exp_remainder(-u), q)  # 1 - g/u if rare, else 1 - g

@@ -4,7 +4,7 @@
 import numba
 import numpy as np
 
-from .support import Ptr, exp, expm1, jit, log1p, times, where
+from .support import Ptr, exp, expm1, jit, log1p_near, scratch, times, where
 
 
 def loss(
@@ -12,17 +12,23 @@ def loss(
 ) -> None:
     """Minus the log-likelihood of each row, and its two derivatives.
 
-    Operations: 18 arithmetic, 1 exp, 1 log1p.
+    Operations: 18 arithmetic, 1 exp, 1 log1p_near.
     """
+    all_e = scratch(rows)
     for i in range(rows):
-        zi, yi = z[i], y[i]
-        negative = zi < 0.0
+        zi = z[i]
         e = exp(-abs(zi))  # at most 1, so nothing overflows
+        all_e[i] = e
+    for i in range(rows):
+        zi = z[i]
+        yi = y[i]
+        negative = zi < 0.0
+        e = all_e[i]
         small = e / (e + 1.0)  # the smaller probability
         p = where(negative, small, 1.0 - small)
         q = where(negative, 1.0 - small, small)
         pq = e / (e * (e + 2.0) + 1.0)  # rounds less than p * q
-        likely = log1p(e)  # the loss of the likelier class
+        likely = log1p_near(e)  # the loss of the likelier class
         success = likely - where(negative, zi, 0.0)
         failure = likely + where(negative, 0.0, zi)
         value[i] = times(yi, success) + times(1.0 - yi, failure)
@@ -129,7 +135,7 @@ def log_likelihood(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> float:
         zi, yi = z[i], np.float64(y[i])
         negative = zi < 0.0
         e = exp(-abs(zi))  # at most 1, so nothing overflows
-        likely = log1p(e)  # the loss of the likelier class
+        likely = log1p_near(e)  # the loss of the likelier class
         success = likely - where(negative, zi, 0.0)
         failure = likely + where(negative, 0.0, zi)
         z[i] = times(yi, success) + times(1.0 - yi, failure)

@@ -3,7 +3,7 @@
 
 import math
 
-from .support import Ptr, exp, exp_remainder, expm1, log, log1p, scratch, times, where
+from .support import Ptr, exp, exp_remainder, expm1, log, log1p_near, scratch, times, where
 
 
 def loss(
@@ -11,7 +11,7 @@ def loss(
 ) -> None:
     """Minus the log-likelihood, its gradient, and the Hessian's diagonal or its column `against`.
 
-    Operations: 41 arithmetic, 4 exp, 1 exp_remainder, 1 expm1, 1 log, 1 log1p.
+    Operations: 42 arithmetic, 4 exp, 1 exp_remainder, 1 expm1, 1 log, 1 log1p_near.
     """
     lowers, uppers = scratch(rows), scratch(rows)
     for i in range(rows):
@@ -35,13 +35,22 @@ def loss(
     d_lower_lower = scratch(rows)
     d_lower_upper = scratch(rows)
     d_upper_upper = scratch(rows)
+    all_share = scratch(rows)
     for i in range(rows):
-        eta, lower, upper = z[i], lowers[i], uppers[i]
+        lower = lowers[i]
+        upper = uppers[i]
+        gap = upper - lower  # not b - a, which has lost the digits that close cutpoints differ in
+        share = -expm1(-gap)
+        all_share[i] = share
+    for i in range(rows):
+        eta = z[i]
+        lower = lowers[i]
+        upper = uppers[i]
         a = lower - eta
         b = upper - eta
         gap = upper - lower  # not b - a, which has lost the digits that close cutpoints differ in
         survival = exp(a)  # the loss of reaching a
-        share = -expm1(-gap)
+        share = all_share[i]
         count = share * exp(b)  # exp(b) - exp(a)
         log_count = b + log(share)
         rare = log_count < 0.0
@@ -51,7 +60,7 @@ def loss(
         pull = where(rare, q, times(q, count)) / rest
         surplus = count - 1.0
         excess = where(rare, lack, q + surplus) / rest  # u/g - 1
-        success = -log1p(-lack) - where(rare, log_count, 0.0)
+        success = -log1p_near(-lack) - where(rare, log_count, 0.0)
         success_curve = times(pull, excess)
         odds = exp(-gap) / share
         bend = odds * pull / share
@@ -87,7 +96,7 @@ def probabilities(
 ) -> None:
     """The probability of each class, a line of `slope` each.
 
-    Operations: 13 arithmetic, 4 exp, 1 exp_remainder, 1 expm1, 1 log, 1 log1p, 1 min.
+    Operations: 14 arithmetic, 4 exp, 1 exp_remainder, 1 expm1, 1 log, 1 min.
     """
     for k in range(channels):
         below, above = k * stride, min(k + 1, channels - 1) * stride
@@ -105,6 +114,5 @@ def probabilities(
             rare = log_count < 0.0
             q = exp(-count)
             lack = where(rare, count * exp_remainder(-count), q)  # 1 - g/u if rare, else 1 - g
-            success = -log1p(-lack) - where(rare, log_count, 0.0)
-            loss = success + survival
-            slope[below + i] = exp(-loss)
+            rest = 1.0 - lack
+            slope[below + i] = where(rare, count * rest, rest) * exp(-survival)

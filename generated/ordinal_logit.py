@@ -3,7 +3,7 @@
 
 import math
 
-from .support import Ptr, exp, expm1, log, log1p, scratch, where
+from .support import Ptr, exp, expm1, log, log1p_near, scratch, where
 
 
 def loss(
@@ -11,7 +11,7 @@ def loss(
 ) -> None:
     """Minus the log-likelihood, its gradient, and the Hessian's diagonal or its column `against`.
 
-    Operations: 34 arithmetic, 3 exp, 1 expm1, 1 log, 3 log1p.
+    Operations: 37 arithmetic, 3 exp, 1 expm1, 1 log, 3 log1p_near.
     """
     lowers, uppers = scratch(rows), scratch(rows)
     for i in range(rows):
@@ -35,28 +35,49 @@ def loss(
     d_lower_lower = scratch(rows)
     d_lower_upper = scratch(rows)
     d_upper_upper = scratch(rows)
+    all_e = scratch(rows)
+    all_e_2 = scratch(rows)
+    all_decay = scratch(rows)
+    all_share = scratch(rows)
     for i in range(rows):
-        eta, lower, upper = z[i], lowers[i], uppers[i]
+        eta = z[i]
+        lower = lowers[i]
+        upper = uppers[i]
+        a = lower - eta
+        b = upper - eta
+        gap = upper - lower  # not b - a, which has lost the digits that close cutpoints differ in
+        e = exp(-abs(a))  # at most 1, so nothing overflows
+        e_2 = exp(-abs(b))  # at most 1, so nothing overflows
+        decay = exp(-gap)
+        share = -expm1(-gap)  # 1 - decay
+        all_e[i] = e
+        all_e_2[i] = e_2
+        all_decay[i] = decay
+        all_share[i] = share
+    for i in range(rows):
+        eta = z[i]
+        lower = lowers[i]
+        upper = uppers[i]
         a = lower - eta
         b = upper - eta
         gap = upper - lower  # not b - a, which has lost the digits that close cutpoints differ in
         negative = a < 0.0
-        e = exp(-abs(a))  # at most 1, so nothing overflows
+        e = all_e[i]
         small = e / (e + 1.0)  # the smaller probability
         p = where(negative, small, 1.0 - small)
         pq = e / (e * (e + 2.0) + 1.0)  # rounds less than p * q
-        likely = log1p(e)  # the loss of the likelier class
+        likely = log1p_near(e)  # the loss of the likelier class
         failure = likely + where(negative, 0.0, a)
         negative_2 = b < 0.0
-        e_2 = exp(-abs(b))  # at most 1, so nothing overflows
+        e_2 = all_e_2[i]
         small_2 = e_2 / (e_2 + 1.0)  # the smaller probability
         q_2 = where(negative_2, 1.0 - small_2, small_2)
         pq_2 = e_2 / (e_2 * (e_2 + 2.0) + 1.0)  # rounds less than p * q
-        likely_2 = log1p(e_2)  # the loss of the likelier class
+        likely_2 = log1p_near(e_2)  # the loss of the likelier class
         success_2 = likely_2 - where(negative_2, b, 0.0)
-        decay = exp(-gap)
-        share = -expm1(-gap)  # 1 - decay
-        log_share = where(gap <= 1.0, log(share), log1p(-decay))
+        decay = all_decay[i]
+        share = all_share[i]
+        log_share = where(gap <= 1.0, log(share), log1p_near(-decay))
         odds = decay / share
         bend = odds / share
         losses[i] = failure + success_2 - log_share
@@ -91,7 +112,7 @@ def probabilities(
 ) -> None:
     """The probability of each class, a line of `slope` each.
 
-    Operations: 12 arithmetic, 4 exp, 1 expm1, 1 log, 3 log1p, 1 min.
+    Operations: 16 arithmetic, 2 exp, 1 expm1, 1 min.
     """
     for k in range(channels):
         below, above = k * stride, min(k + 1, channels - 1) * stride
@@ -104,14 +125,11 @@ def probabilities(
             gap = upper - lower  # not b - a, which has lost the digits that close cutpoints differ in
             negative = a < 0.0
             e = exp(-abs(a))  # at most 1, so nothing overflows
-            likely = log1p(e)  # the loss of the likelier class
-            failure = likely + where(negative, 0.0, a)
+            small = e / (e + 1.0)  # the smaller probability
+            q = where(negative, 1.0 - small, small)
             negative_2 = b < 0.0
             e_2 = exp(-abs(b))  # at most 1, so nothing overflows
-            likely_2 = log1p(e_2)  # the loss of the likelier class
-            success_2 = likely_2 - where(negative_2, b, 0.0)
-            decay = exp(-gap)
+            small_2 = e_2 / (e_2 + 1.0)  # the smaller probability
+            p_2 = where(negative_2, small_2, 1.0 - small_2)
             share = -expm1(-gap)  # 1 - decay
-            log_share = where(gap <= 1.0, log(share), log1p(-decay))
-            loss = failure + success_2 - log_share
-            slope[below + i] = exp(-loss)
+            slope[below + i] = p_2 * q * share

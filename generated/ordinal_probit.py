@@ -11,7 +11,7 @@ def loss(
 ) -> None:
     """Minus the log-likelihood, its gradient, and the Hessian's diagonal or its column `against`.
 
-    Operations: 55 arithmetic, 2 exp, 1 expm1, 1 log, 1 log1p, 2 mills_remainder, 1 phi, 1 window_mass, 1 window_moment.
+    Operations: 62 arithmetic, 2 exp, 1 expm1, 1 log, 1 log1p, 2 mills_remainder, 1 phi, 1 window_mass, 1 window_moment.
     """
     lowers, uppers = scratch(rows), scratch(rows)
     for i in range(rows):
@@ -35,8 +35,15 @@ def loss(
     d_lower_lower = scratch(rows)
     d_lower_upper = scratch(rows)
     d_upper_upper = scratch(rows)
+    all_decay = scratch(rows)
+    all_series = scratch(rows)
+    all_r = scratch(rows)
+    all_r_2 = scratch(rows)
+    all_density = scratch(rows)
     for i in range(rows):
-        eta, lower, upper = z[i], lowers[i], uppers[i]
+        eta = z[i]
+        lower = lowers[i]
+        upper = uppers[i]
         a = lower - eta
         b = upper - eta
         gap = upper - lower  # not b - a, which has lost the digits that close cutpoints differ in
@@ -47,20 +54,44 @@ def loss(
         middle = half + near
         fall = gap * middle
         decay = exp(-fall)  # φ(far)/φ(near)
-        narrow = (fall <= 1.0) & (gap <= 1.0)
         series = window_mass(middle, half)
         t = abs(near)
         r = mills_remainder(t)
+        r_2 = mills_remainder(far)
+        density = phi(near)
+        all_decay[i] = decay
+        all_series[i] = series
+        all_r[i] = r
+        all_r_2[i] = r_2
+        all_density[i] = density
+    for i in range(rows):
+        eta = z[i]
+        lower = lowers[i]
+        upper = uppers[i]
+        a = lower - eta
+        b = upper - eta
+        gap = upper - lower  # not b - a, which has lost the digits that close cutpoints differ in
+        mirrored = a + b < 0.0
+        near = where(mirrored, -b, a)
+        far = where(mirrored, -a, b)
+        half = 0.5 * gap
+        middle = half + near
+        fall = gap * middle
+        decay = all_decay[i]
+        narrow = (fall <= 1.0) & (gap <= 1.0)
+        series = all_series[i]
+        t = abs(near)
+        r = all_r[i]
         excess = 1.0 / (r + t)  # hazard - t
         hazard = excess + t
-        r_2 = mills_remainder(far)
+        r_2 = all_r_2[i]
         excess_2 = 1.0 / (far + r_2)  # hazard - t
         hazard_2 = excess_2 + far
         far_tail = decay / hazard_2
         mass = where(narrow, gap * series * exp(half * (0.5 * half - middle)), 1.0 / hazard - far_tail)
         moment = excess / hazard - times(far_tail, excess_2 + gap)
         straddles = where(narrow, 0.0, near) < 0.0
-        density = phi(near)
+        density = all_density[i]
         outside = density * (far_tail + 1.0 / hazard)
         at_near = where(straddles, density / (1.0 - outside), 1.0 / mass)  # φ(near)/probability
         at_far = at_near * decay
@@ -104,7 +135,7 @@ def probabilities(
 ) -> None:
     """The probability of each class, a line of `slope` each.
 
-    Operations: 34 arithmetic, 3 exp, 1 log, 1 log1p, 2 mills_remainder, 1 min, 1 phi, 1 window_mass.
+    Operations: 32 arithmetic, 2 exp, 2 mills_remainder, 1 min, 1 phi, 1 window_mass.
     """
     for k in range(channels):
         below, above = k * stride, min(k + 1, channels - 1) * stride
@@ -136,5 +167,4 @@ def probabilities(
             straddles = where(narrow, 0.0, near) < 0.0
             density = phi(near)
             outside = density * (far_tail + 1.0 / hazard)
-            loss = where(straddles, -log1p(-outside), 0.5 * (near * near) - log(0.3989422804014327 * mass))
-            slope[below + i] = exp(-loss)
+            slope[below + i] = where(straddles, 1.0 - outside, density * mass)

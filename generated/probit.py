@@ -1,7 +1,7 @@
 # Written by `python -m logreg.derive --write`. Do not edit.
 """Two classes with the probit link: g(z) = 1 - erfc(sqrt(2)*z/2)/2."""
 
-from .support import Ptr, log, log1p, mills_remainder, phi, times, where
+from .support import Ptr, log, log1p_near, mills_remainder, phi, scratch, times, where
 
 
 def loss(
@@ -9,21 +9,31 @@ def loss(
 ) -> None:
     """Minus the log-likelihood of each row, and its two derivatives.
 
-    Operations: 27 arithmetic, 1 log, 1 log1p, 1 mills_remainder, 1 phi.
+    Operations: 27 arithmetic, 1 log, 1 log1p_near, 1 mills_remainder, 1 phi.
     """
+    all_density = scratch(rows)
+    all_r = scratch(rows)
     for i in range(rows):
-        zi, yi = z[i], y[i]
-        negative = zi < 0.0
+        zi = z[i]
         t = abs(zi)
         density = phi(t)
         r = mills_remainder(t)
+        all_density[i] = density
+        all_r[i] = r
+    for i in range(rows):
+        zi = z[i]
+        yi = y[i]
+        negative = zi < 0.0
+        t = abs(zi)
+        density = all_density[i]
+        r = all_r[i]
         excess = 1.0 / (r + t)  # hazard - t
         hazard = excess + t
         small = density / hazard  # the smaller probability
         unlikely = 0.5 * (t * t) + log(2.5066282746310007 * hazard)  # -log(small), even where small underflows
         unlikely_curve = 1.0 - excess * (r - excess)
         pull = density / (1.0 - small)
-        likely = -log1p(-small)
+        likely = -log1p_near(-small)
         likely_curve = times(pull, pull + t)
         success = where(negative, unlikely, likely)
         success_slope = where(negative, -hazard, -pull)

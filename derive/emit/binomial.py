@@ -1,15 +1,14 @@
 """The kernels of a family with one linear predictor, and the textbook's functions of (theta, X, y)."""
 
-from collections.abc import Mapping
-
-from sympy import Expr, Symbol
+from sympy import Symbol
 
 from ..link import Curve, Link
 from ..models import binomial
 from ..steps import Steps
-from .printer import assignments, kernel, module
+from .printer import assignments, kernel, module, row_loop
 
 Z, Y = Symbol("zi", real=True), Symbol("yi", real=True)
+INPUTS = {Z: "z[i]", Y: "y[i]"}
 LOSS = "Minus the log-likelihood of each row, and its two derivatives."
 MEAN = "The mean of the outcome, and its two derivatives."
 INFORMATION = "Fisher's weight W, and the two derivatives of log W."
@@ -87,16 +86,9 @@ def hessian(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
 '''
 
 
-def _row_loop(steps: Steps, results: Mapping[str, Expr]) -> str:
-    expressions = [*results.values(), *(step.expression for step in steps.needed_for(results.values()))]
-    reads_y = any(expression.has(Y) for expression in expressions)
-    load = "zi, yi = z[i], y[i]" if reads_y else "zi = z[i]"
-    return f"for i in range(rows):\n    {load}\n{assignments(steps, results, 1)}"
-
-
 def curve_kernel(name: str, summary: str, steps: Steps, curve: Curve) -> str:
     results = {f"{target}[i]": result for target, result in curve._asdict().items()}
-    return kernel(name, summary, _row_loop(steps, results))
+    return kernel(name, summary, row_loop(steps, INPUTS, results))
 
 
 def _textbook_functions(steps: Steps, forms: binomial.Binomial) -> str:
@@ -109,7 +101,7 @@ def source(link: Link) -> str:
     classes = dict(zip(("slope[i]", "slope[stride + i]"), forms.probabilities, strict=True))
     functions = [
         curve_kernel("loss", LOSS, steps, forms.loss),
-        kernel("probabilities", PROBABILITIES, _row_loop(steps, classes)),
+        kernel("probabilities", PROBABILITIES, row_loop(steps, INPUTS, classes)),
         curve_kernel("mean", MEAN, steps, forms.mean),
         curve_kernel("information", INFORMATION, steps, forms.information),
     ]

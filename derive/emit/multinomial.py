@@ -4,6 +4,10 @@ from ..models import multinomial as model
 from .binomial import PROBABILITIES
 from .printer import assignments, code, kernel, module
 
+LOSS_OF_CHANNELS = (
+    "Minus the log-likelihood, its gradient, and the Hessian's diagonal or its column `against`."
+)
+
 TERMS = """tops, leaders, rests, scales = scratch(rows), scratch(rows), scratch(rows), scratch(rows)
 for i in range(rows):
     tops[i], leaders[i], rests[i] = z[i], 0.0, 0.0
@@ -59,9 +63,8 @@ def source() -> str:
         "probability": code(model.PROBABILITY),
         "entry": assignments(steps, {f"{name}[k * stride + i]": e for name, e in entry._asdict().items()}, 2),
     }
-    summary = "Minus the log-likelihood, its gradient, and the Hessian's diagonal or its column `against`."
     functions = [
-        kernel("loss", summary, (TERMS + LOSS).format(**parts)),
+        kernel("loss", LOSS_OF_CHANNELS, (TERMS + LOSS).format(**parts)),
         kernel("probabilities", PROBABILITIES, (TERMS + CLASSES).format(**parts)),
     ]
     return module("Any number of classes: P(y = k) = exp(z[k]) / Σ exp(z[j]).", functions)

@@ -1,11 +1,12 @@
 """The kernels for ordered classes. Channel 0 is eta, and channel k is the cutpoint below class k."""
 
-from sympy import exp
+from textwrap import indent
 
-from ..link import Link
+from ..link import Link, eta, lower, upper
 from ..models import ordinal
 from .binomial import PROBABILITIES
-from .printer import assignments, kernel, module
+from .multinomial import LOSS_OF_CHANNELS
+from .printer import kernel, module, row_loop
 
 # Selecting over all channels, where a gather would do, keeps every loop a plain vector loop.
 LOSS = """lowers, uppers = scratch(rows), scratch(rows)
@@ -21,10 +22,7 @@ for k in range(2, channels):
         uppers[i] = where(z[k * stride + i] > z[(k - 1) * stride + i], uppers[i], math.nan)
 
 {allocations}
-for i in range(rows):
-    eta, lower, upper = z[i], lowers[i], uppers[i]
 {steps}
-
 for i in range(rows):
     value[i], slope[i] = losses[i], d_eta[i]
     curve[i] = where(y[i] == against, d_eta_lower[i], where(y[i] == against - 1, d_eta_upper[i], 0.0))
@@ -43,22 +41,23 @@ for k in range(1, channels):
 
 CLASSES = """for k in range(channels):
     below, above = k * stride, min(k + 1, channels - 1) * stride
-    for i in range(rows):
-        eta = z[i]
-        lower = where(k == 0, -math.inf, z[below + i])
-        upper = where(k == channels - 1, math.inf, z[above + i])
-{steps}
 """
+CUTPOINTS = {
+    eta: "z[i]",
+    lower: "where(k == 0, -math.inf, z[below + i])",
+    upper: "where(k == channels - 1, math.inf, z[above + i])",
+}
 
 
 def source(link: Link) -> str:
     steps, forms = ordinal.stable(link)
-    lines = ["losses", *forms._fields[1:]]
+    lines = dict(zip(["losses", *forms._fields[2:]], forms[1:], strict=True))
+    inputs = {eta: "z[i]", lower: "lowers[i]", upper: "uppers[i]"}
     loss = LOSS.format(
         allocations="\n".join(f"{line} = scratch(rows)" for line in lines),
-        steps=assignments(steps, {f"{line}[i]": form for line, form in zip(lines, forms, strict=True)}, 1),
+        steps=row_loop(steps, inputs, {f"{line}[i]": form for line, form in lines.items()}),
     )
-    classes = CLASSES.format(steps=assignments(steps, {"slope[below + i]": exp(-steps.let("loss", forms.value))}, 2))
-    summary = "Minus the log-likelihood, its gradient, and the Hessian's diagonal or its column `against`."
-    functions = [kernel("loss", summary, loss), kernel("probabilities", PROBABILITIES, classes)]
+    one_class = row_loop(steps, CUTPOINTS, {"slope[below + i]": forms.probability}, split=False)
+    classes = CLASSES + indent(one_class, "    ")
+    functions = [kernel("loss", LOSS_OF_CHANNELS, loss), kernel("probabilities", PROBABILITIES, classes)]
     return module(f"Ordered classes with the {link.name} link: P(y ≤ k) = g(z[1 + k] - z[0]).", functions)

@@ -1,21 +1,25 @@
 """Expressions, steps and kernels as Python source."""
 
 import ast
+import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import reduce
 from textwrap import indent
 
 import sympy
-from sympy import Basic, Expr
+from sympy import Basic, Expr, Symbol
 
-from ..primitives import MEANINGS, where
+from ..primitives import MEANINGS, times, where
 from ..steps import Steps
 
 NOTICE = "# Written by `python -m logreg.derive --write`. Do not edit.\n"
-SIGNATURE = "rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr"
+SIGNATURE = (
+    "rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr"
+)
 
 VECTORISED = {function: function.__name__ for function in (*MEANINGS, where, sympy.exp, sympy.log)}
+COSTLY = [function for function in VECTORISED if function not in (where, times)]
 _IN_MATH = "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc gamma"
 CALLS = {
     **VECTORISED,
@@ -86,7 +90,9 @@ def _power(power: sympy.Pow) -> ast.expr:
         return _call("math.sqrt", base)
     if exponent == 2 and base.is_Symbol:
         return _chain(ast.Mult(), [_tree(base)] * 2)
-    return ast.BinOp(_tree(base), ast.Pow(), ast.Constant(int(exponent)) if exponent.is_Integer else _tree(exponent))
+    return ast.BinOp(
+        _tree(base), ast.Pow(), ast.Constant(int(exponent)) if exponent.is_Integer else _tree(exponent)
+    )
 
 
 def _tree(expression: Basic) -> ast.expr:
@@ -115,13 +121,43 @@ def code(expression: Basic) -> str:
     return ast.unparse(_tree(expression))
 
 
-def assignments(steps: Steps, results: Mapping[str, Basic], depth: int = 0) -> str:
-    """The steps that the results need, then each result stored in its target."""
+def assignments(
+    steps: Steps, results: Mapping[str, Basic], depth: int, stored: Container[Symbol] = ()
+) -> str:
+    """The steps that the results need, then each result put in its target."""
     lines = []
-    for step in steps.needed_for(results.values()):
-        lines.append(f"{step.symbol} = {code(step.expression)}" + (f"  # {step.why}" if step.why else ""))
+    for step in steps.needed_for(results.values(), stored):
+        if step.symbol in stored:
+            lines.append(f"{step.symbol} = all_{step.symbol}[i]")
+        else:
+            lines.append(f"{step.symbol} = {code(step.expression)}" + (f"  # {step.why}" if step.why else ""))
     lines += [f"{target} = {code(result)}" for target, result in results.items()]
     return indent("\n".join(lines), "    " * depth)
+
+
+def _first_calls(steps: Steps, results: Iterable[Basic]) -> list[Symbol]:
+    """The costly steps that wait for no other, and that another costly step waits for."""
+    costly = [step for step in steps.needed_for(results) if step.expression.has(*COSTLY)]
+    awaited = [[s for s in steps.needed_for([step.expression]) if s in costly] for step in costly]
+    firsts = [step for step, before in zip(costly, awaited, strict=True) if not before]
+    return [step.symbol for step in firsts if any(step in before for before in awaited)]
+
+
+def row_loop(
+    steps: Steps, inputs: Mapping[Symbol, str], results: Mapping[str, Basic], split: bool = True
+) -> str:
+    """A loop over the rows, or two: a CPU overlaps the rounds of a short loop, but not those of a long one."""
+
+    def loop(results: Mapping[str, Basic], stored: Container[Symbol]) -> str:
+        body = assignments(steps, results, 1, stored)
+        loads = [f"    {name} = {load}\n" for name, load in inputs.items() if re.search(rf"\b{name}\b", body)]
+        return f"for i in range(rows):\n{''.join(loads)}{body}\n"
+
+    first = _first_calls(steps, results.values())
+    if not (split and first):
+        return loop(results, ())
+    room = "".join(f"all_{symbol} = scratch(rows)\n" for symbol in first)
+    return room + loop({f"all_{symbol}[i]": symbol for symbol in first}, ()) + loop(results, first)
 
 
 def _operations(body: str) -> str:

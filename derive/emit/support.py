@@ -50,9 +50,9 @@ def jit(**options: Any) -> Callable[[Callable], Any]:
 
 
 @cache
-def compile_kernel(function: Callable) -> Any:
+def compile_kernel(function: Callable, signature: Any = KERNEL) -> Any:
     """A kernel as a cached C function, which compiled code can take as an argument."""
-    kernel = CFunc(function, (KERNEL.args, KERNEL.return_type), {}, {"error_model": "numpy"})
+    kernel = CFunc(function, (signature.args, signature.return_type), {}, {"error_model": "numpy"})
     _cached(kernel, function).compile()
     return kernel
 '''
@@ -168,6 +168,14 @@ def _log_sum(x: float, c: float, shift: float) -> float:
 @_inline
 def log1p(x: float) -> float:
     return _log_sum(x, 1.0, 0.0)
+
+
+@_inline
+def log1p_near(x: float) -> float:
+    """log(1 + x) = 2 atanh(x/(2 + x)), for -1/2 ≤ x ≤ 1."""
+    s = x / (2.0 + x)
+    w = s * s
+    return _muladd(s, _muladd(w, _polynomial(w, _LOG_NEAR), -x), x)
 
 
 @_inline

@@ -3,7 +3,7 @@
 from sympy import Expr, Max, exp, log
 
 from ..link import Bound, Curve, Interval, Link, Tails, eta, upper, z
-from ..primitives import exp_remainder, expm1, log1p, times, where
+from ..primitives import exp_remainder, expm1, log1p_near, times, where
 from ..steps import Steps
 
 g = 1 - exp(-exp(z))
@@ -12,7 +12,8 @@ STORY = r"""
 Write $`u = e^z`$. A failure costs exactly $`u`$. A success costs $`-\log(1 - e^{-u})`$, which cancels for small $`u`$;
 there $`g = u \, (1 - u R(-u))`$ is used, where $`R`$ is the remainder in $`e^x = 1 + x + x^2 R(x)`$. For large $`u`$,
 rounding $`z`$ alone moves $`e^{-u}`$ by about $`zu`$ units in the last place, so the bound grows with $`u`$.
-
+"""
+INTERVAL_STORY = r"""
 An interval is survival to $`a`$ followed by an event with expected count $`e^b - e^a`$.
 """
 
@@ -26,7 +27,7 @@ def event(steps: Steps, z: Expr, u: Expr) -> tuple[Expr, Curve, Expr]:
     rest = let("rest", 1 - lack)
     pull = let("pull", where(rare, q, times(q, u)) / rest)
     excess = let("excess", where(rare, lack, q + let("surplus", u - 1)) / rest, "u/g - 1")
-    success = let("success", -where(rare, z, 0) - log1p(-lack))
+    success = let("success", -where(rare, z, 0) - log1p_near(-lack))
     curve = let("success_curve", times(pull, excess))
     return where(rare, u * rest, rest), Curve(success, -pull, curve), excess
 
@@ -50,10 +51,11 @@ def interval(steps: Steps, a: Expr, b: Expr, gap: Expr) -> Interval:
     survival = let("survival", exp(a), "the loss of reaching a")
     share = let("share", -expm1(-gap))
     count = let("count", exp(b) * share, "exp(b) - exp(a)")
-    _, (value, slope, curve), _ = event(steps, let("log_count", b + log(share)), count)
+    p, (value, slope, curve), _ = event(steps, let("log_count", b + log(share)), count)
     odds = let("odds", exp(-gap) / share)
     bend = let("bend", -slope * odds / share)
     return Interval(
+        probability=exp(-survival) * p,
         value=survival + value,
         d_eta=-survival - slope,
         d_lower=survival - slope * odds,
@@ -67,4 +69,13 @@ def interval(steps: Steps, a: Expr, b: Expr, gap: Expr) -> Interval:
     )
 
 
-LINK = Link("cloglog", STORY, g, tails, Bound(8, Max(1, exp(z))), interval, Bound(16, Max(1, exp(upper - eta))))
+LINK = Link(
+    "cloglog",
+    STORY,
+    g,
+    tails,
+    Bound(8, Max(1, exp(z))),
+    INTERVAL_STORY,
+    interval,
+    Bound(16, Max(1, exp(upper - eta))),
+)

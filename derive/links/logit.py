@@ -3,7 +3,7 @@
 from sympy import Abs, Expr, Le, exp, log
 
 from ..link import Bound, Curve, Interval, Link, Tails, z
-from ..primitives import expm1, log1p, where
+from ..primitives import expm1, log1p_near, where
 from ..steps import Steps
 
 g = 1 / (1 + exp(-z))
@@ -12,7 +12,8 @@ STORY = r"""
 Typed as it stands, $`g`$ overflows for $`z < -709`$, and $`1 - g`$ rounds to 0 for $`z > 37`$, which makes
 the loss infinite. Both are cured by working with $`e = \exp(-|z|)`$, which lies in $`[0, 1]`$. The smaller of the two
 probabilities is $`e/(1 + e)`$, and the sign of $`z`$ says which class it belongs to.
-
+"""
+INTERVAL_STORY = r"""
 For an interval, $`g(b) - g(a) = (1 - g(a)) \, g(b) \, (1 - e^{a - b})`$: a product, in which nothing cancels.
 """
 
@@ -25,7 +26,7 @@ def tails(steps: Steps, z: Expr) -> Tails:
     p = let("p", where(negative, small, 1 - small))
     q = let("q", where(negative, 1 - small, small))
     pq = let("pq", e / (1 + e * (2 + e)), "rounds less than p * q")
-    likely = let("likely", log1p(e), "the loss of the likelier class")
+    likely = let("likely", log1p_near(e), "the loss of the likelier class")
     success = let("success", likely - where(negative, z, 0))
     failure = let("failure", likely + where(negative, 0, z))
 
@@ -43,13 +44,15 @@ def tails(steps: Steps, z: Expr) -> Tails:
 
 def interval(steps: Steps, a: Expr, b: Expr, gap: Expr) -> Interval:
     let = steps.let
-    above, below = tails(steps, a).failure, tails(steps, b).success
+    at_a, at_b = tails(steps, a), tails(steps, b)
+    above, below = at_a.failure, at_b.success
     decay = let("decay", exp(-gap))
     share = let("share", -expm1(-gap), "1 - decay")
-    log_share = let("log_share", where(Le(gap, 1), log(share), log1p(-decay)))
+    log_share = let("log_share", where(Le(gap, 1), log(share), log1p_near(-decay)))
     odds = let("odds", decay / share)
     bend = let("bend", odds / share)
     return Interval(
+        probability=at_a.complement * at_b.mean.value * share,
         value=above.value + below.value - log_share,
         d_eta=-above.slope - below.slope,
         d_lower=above.slope + odds,
@@ -63,4 +66,4 @@ def interval(steps: Steps, a: Expr, b: Expr, gap: Expr) -> Interval:
     )
 
 
-LINK = Link("logit", STORY, g, tails, Bound(4), interval, Bound(8))
+LINK = Link("logit", STORY, g, tails, Bound(4), INTERVAL_STORY, interval, Bound(8))

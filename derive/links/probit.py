@@ -3,7 +3,17 @@
 from sympy import Abs, And, Expr, Le, Max, S, erfc, exp, log, pi, sqrt
 
 from ..link import Bound, Curve, Interval, Link, Tails, eta, lower, upper, z
-from ..primitives import expm1, log1p, mills_remainder, phi, times, where, window_mass, window_moment
+from ..primitives import (
+    expm1,
+    log1p,
+    log1p_near,
+    mills_remainder,
+    phi,
+    times,
+    where,
+    window_mass,
+    window_moment,
+)
 from ..steps import Steps
 
 g = erfc(-z / sqrt(2)) / 2
@@ -12,7 +22,8 @@ STORY = r"""
 $`\Phi(-t)`$ underflows at $`t = 38`$, and the loss's curvature $`\lambda(\lambda - t)`$, where
 $`\lambda = \varphi(t)/\Phi(-t)`$ is the hazard, cancels long before. The continued fraction
 $`\lambda = t + 1/(t + r)`$ gives $`\lambda`$ and $`\lambda - t`$ from one smooth, positive $`r(t)`$, with no subtraction.
-
+"""
+INTERVAL_STORY = r"""
 An interval is first mirrored, if need be, so that its middle is not negative. A narrow one is integrated by a series,
 one in the tail is measured in units of the density at its near end, and one around 0 is 1 less its two tails.
 """
@@ -37,7 +48,7 @@ def tails(steps: Steps, z: Expr) -> Tails:
         let("unlikely_curve", rate_slope),
     )
     pull = let("pull", density / (1 - small))
-    likely = Curve(let("likely", -log1p(-small)), -pull, let("likely_curve", times(pull, pull + t)))
+    likely = Curve(let("likely", -log1p_near(-small)), -pull, let("likely_curve", times(pull, pull + t)))
 
     def loss(name: str, if_negative: Curve, otherwise: Curve) -> Curve:
         """Those two are functions of t, which falls as a negative z rises."""
@@ -89,6 +100,7 @@ def interval(steps: Steps, a: Expr, b: Expr, gap: Expr) -> Interval:
     shift_a = let("shift_a", where(mirrored, shift_far, shift_near))
     shift_b = let("shift_b", where(mirrored, shift_near, shift_far))
     return Interval(
+        probability=where(straddles, 1 - outside, density * mass),
         value=where(straddles, -log1p(-outside), near**2 / 2 - log(mass / sqrt(2 * pi))),
         d_eta=where(mirrored, mean, -mean),
         d_lower=where(mirrored, at_far, at_near),
@@ -103,4 +115,4 @@ def interval(steps: Steps, a: Expr, b: Expr, gap: Expr) -> Interval:
 
 
 FALL = Abs((upper - eta) ** 2 - (lower - eta) ** 2) / 2
-LINK = Link("probit", STORY, g, tails, Bound(8), interval, Bound(16, Max(S.One, FALL)))
+LINK = Link("probit", STORY, g, tails, Bound(8), INTERVAL_STORY, interval, Bound(16, Max(S.One, FALL)))

@@ -15,13 +15,16 @@ def probability(link: Link, position: str = "middle") -> Expr:
 
 
 def textbook(link: Link, position: str) -> Interval:
-    loss = -log(probability(link, position))
+    p = probability(link, position)
     variables = {variable.name: variable for variable in (eta, lower, upper)}
-    return Interval(loss, *(loss.diff(*map(variables.get, name.split("_")[1:])) for name in Interval._fields[1:]))
+    orders = [[variables[name] for name in field.split("_")[1:]] for field in Interval._fields[2:]]
+    return Interval(p, -log(p), *((-log(p)).diff(*order) for order in orders))
 
 
 def stable(link: Link) -> tuple[Steps, Interval]:
     steps = Steps()
     a, b = steps.let("a", lower - eta), steps.let("b", upper - eta)
-    gap = steps.let("gap", upper - lower, "not b - a, which has lost the digits that close cutpoints differ in")
+    gap = steps.let(
+        "gap", upper - lower, "not b - a, which has lost the digits that close cutpoints differ in"
+    )
     return steps, link.interval(steps, a, b, gap)
