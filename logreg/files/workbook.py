@@ -1,0 +1,71 @@
+"""One sheet of an Excel or OpenDocument workbook."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from logreg.files.layout import HEAD_ROWS, Record, find_layout
+from logreg.files.options import DataFile, hint
+from logreg.files.part import Chunk, Task
+from logreg.files.unpack import damage_reported
+
+
+class Workbook:
+    """A sheet is read whole: the format caps it at about a million rows."""
+
+    quick_to_reread = False
+
+    def __init__(self, path: Path, title: str, options: DataFile, notes: list[str]) -> None:
+        options.refuse("a workbook", "delimiter", "encoding")
+        self.title = title
+        self.rows = _read_sheet(path, title, options.sheet, notes)
+        first = options.skip or 0
+        rows = enumerate(self.rows[first : first + HEAD_ROWS], first + 1)
+        head = [Record(line, line, [_text(cell) for cell in row]) for line, row in rows]
+        layout = find_layout(head, options, title, notes)
+        self.names, self.skip = layout.names, layout.skip
+        self.marks = {".", ","} if "," in layout.marks else set()
+
+    def tasks(self, positions: Sequence[int], keep_empty: bool) -> Iterator[Task]:
+        yield partial(self._chunk, positions, keep_empty)
+
+    def _chunk(self, positions: Sequence[int], keep_empty: bool) -> Chunk:
+        filled = [i for i in range(self.skip, len(self.rows)) if any(str(c).strip() for c in self.rows[i])]
+        kept = list(range(filled[0], filled[-1] + 1)) if keep_empty and filled else filled
+        columns = [_column([self.rows[i][j] for i in kept]) for j in positions]
+        return Chunk(columns, np.array(kept, int) + 1, self.title, "row")
+
+
+def _read_sheet(path: Path, title: str, wanted: str | None, notes: list[str]) -> list[list[Any]]:
+    try:
+        from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    except ImportError:
+        raise ImportError(f"Reading {title} needs the extra 'excel': pip install python-calamine") from None
+
+    with damage_reported(title, CalamineError), open(path, "rb") as stream:
+        book = CalamineWorkbook.from_filelike(stream)
+        if wanted is not None and wanted not in book.sheet_names:
+            raise ValueError(f"{title} has no sheet {wanted!r}; its sheets are {book.sheet_names}.")
+        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        for name in visible if wanted is None else [wanted]:
+            sheet = book.get_sheet_by_name(name)
+            if sheet.height:
+                if wanted is None and name != visible[-1]:
+                    notes.append(f"Read the sheet {name!r}. For another, give {hint('sheet', visible[-1])}.")
+                return sheet.to_python(skip_empty_area=False)
+    return []
+
+
+def _column(cells: list[Any]) -> pa.Array:
+    if all(type(cell) in (float, int) or cell == "" for cell in cells):
+        return pa.array([None if cell == "" else float(cell) for cell in cells], pa.float64())
+    return pa.array([_text(cell) or None for cell in cells], pa.string())
+
+
+def _text(cell: Any) -> str:
+    """A cell as text, with every digit of a number."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
