@@ -134,8 +134,9 @@ class Layout:
         for index, skip in skips.items():
             part, value = self.parts[index], values[index]
             if part.levels:
-                places.append(np.maximum(value.astype(np.int32) - skip, 0) * stride)
                 tests.append(value >= skip)
+                place = np.subtract(value, tests[-1] if skip else 0, dtype=np.int32)
+                places.append(place * stride if stride > 1 else place)
             else:
                 products = [
                     (
@@ -177,7 +178,7 @@ def _compress(entries: list[tuple[np.ndarray, np.ndarray]], n_rows: int, n_colum
     size = n_rows * len(entries)
     index_type = np.int32 if size < 2**31 else np.int64
     indices = np.stack([columns for columns, _ in entries], axis=1, dtype=index_type)
-    data = np.stack([values for _, values in entries], axis=1, dtype=np.float64)
+    data = np.stack([values for _, values in entries], axis=1).astype(np.float64, copy=False)
     starts = np.arange(0, size + 1, len(entries), dtype=index_type)
     sparse = csr_array((data.ravel(), indices.ravel(), starts), shape=(n_rows, n_columns))
     sparse.eliminate_zeros()

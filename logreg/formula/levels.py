@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -55,7 +55,7 @@ def as_level(value: Any) -> Level:
     if isinstance(value, float | np.floating | Decimal):
         number = float(value)
         return int(number) if number.is_integer() and abs(number) < 2**53 else number
-    return str(value)
+    return str(value).removesuffix(" 00:00:00")  # a day is one level, as a date or as its midnight
 
 
 def categorize(values: Any) -> Coded:
@@ -63,6 +63,10 @@ def categorize(values: Any) -> Coded:
         return values
     if values.dtype == bool:
         return Coded(values.view(np.int8), (False, True))
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iu" and values.size:
+        low, high = int(values.min()), int(values.max())
+        if high - low < 100:  # small whole numbers are their own codes, with no hashing
+            return Coded((values - low).astype(np.intp, copy=False), tuple(range(low, high + 1)))
     codes, distinct = pd.factorize(values)
     return Coded(codes, tuple(map(as_level, distinct.tolist())))
 
@@ -79,6 +83,7 @@ def sort_levels(levels: Iterable[Level]) -> list[Level]:
     return sorted(levels, key=_collation)
 
 
+@lru_cache(maxsize=4096)
 def _collation(level: Level) -> tuple[Any, ...]:
     if not isinstance(level, str):
         return (0, level)

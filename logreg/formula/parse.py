@@ -140,6 +140,12 @@ class _Variables:
 @lru_cache(maxsize=64)
 def _expand(algebra: str, dot: tuple[str, ...]) -> tuple[tuple[int, ...], ...]:
     """formulaic multiplies out the algebra of variables named v0, v1, ...; the intercept is ()."""
+    addends = algebra.split(" + ")
+    if all(addend == "." or addend.isidentifier() for addend in addends):
+        # A plain sum has nothing to multiply out, and formulaic's time grows with the square of its length.
+        names = (name for addend in addends for name in (dot if addend == "." else [addend]))
+        return ((), *dict.fromkeys((int(name[1:]),) for name in names))
+
     from formulaic.errors import FormulaicError
     from formulaic.parser import DefaultFormulaParser
 

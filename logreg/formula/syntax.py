@@ -8,6 +8,7 @@ from functools import cache, reduce
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from logreg.formula.expression import Call, Column, Constant, Expression, Node, blame, value_of
 from logreg.formula.frame import Frame, no_such_column
@@ -220,8 +221,9 @@ def _factor_call(tree: ast.Call) -> ast.Call:
     return ast.Call(tree.func, tree.args[:1], keywords)
 
 
-def _gather(*items: Any) -> list[Any]:
-    return list(items)
+def _gather(*items: Any) -> list[Any] | tuple[Any, ...]:
+    """A tuple if it holds columns, because a list could pass for a column itself."""
+    return items if any(isinstance(item, pd.Series) for item in items) else list(items)
 
 
 def _apply(function: str | Callable[..., Any], /, *arguments: Node, **options: Node) -> Node:

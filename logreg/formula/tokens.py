@@ -42,6 +42,9 @@ def skeleton(tokens: list[Token], name_variable: Callable[[list[Token]], str]) -
             text = name_variable(tokens[start:end])
         elif kind == "sign" and text in ("|", "||"):
             raise ValueError("A formula cannot hold |: random effects are not offered. See cluster=.")
+        elif kind == "sign" and text in ("^", "**") and pieces and pieces[-1].isidentifier():
+            # R reads x^2 as x crossed with itself, which is x: never what was meant.
+            raise ValueError(f"A power of one variable goes inside I(), as in I(x{text}2).")
         pieces.append(text)
         start = end
     return " ".join(pieces)

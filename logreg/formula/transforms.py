@@ -47,7 +47,7 @@ def _numeric(function: np.ufunc) -> Transform:
 
 
 def _equal(left: Any, right: Any) -> Any:
-    if isinstance(left, Coded) and isinstance(right, str | int | float):
+    if isinstance(left, Coded | np.ndarray) and isinstance(right, str):
         return _among(left, [right])
     return np.asarray(_plain(left) == _plain(right), dtype=bool)
 

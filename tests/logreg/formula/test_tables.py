@@ -1,0 +1,164 @@
+import pickle
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+TEXT = "y ~ a * x + C(k) + flag + log(z)"
+
+
+def in_two_chunks(table):
+    halves = [pa.Table.from_pandas(half, preserve_index=False) for half in (table[:50], table[50:])]
+    return pa.concat_tables(half.set_column(4, "a", half["a"].dictionary_encode()) for half in halves)
+
+
+KINDS = {
+    "objects": lambda t: t.astype(object),
+    "nullable": lambda t: t,
+    "arrow-backed": lambda t: t.convert_dtypes(dtype_backend="pyarrow"),
+    "categorical": lambda t: t.astype({"a": "category", "k": "category"}),
+    "polars": pl.from_pandas,
+    "polars categorical": lambda t: pl.from_pandas(t).with_columns(pl.col("a").cast(pl.Categorical)),
+    "polars lazy": lambda t: pl.from_pandas(t).lazy(),
+    "arrow": pa.Table.from_pandas,
+    "arrow dictionaries": in_two_chunks,
+    "dict": lambda t: {name: t[name].tolist() for name in t},
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_table_gives_the_same_design(encode, table, kind):
+    holes = table.convert_dtypes()
+    for row, name in enumerate(["y", "x", "k", "a", "flag", "b"]):
+        holes.loc[[row, 9], name] = None
+    complete = ~np.isin(np.arange(len(table)), [0, 1, 2, 3, 4, 9])
+    plain, _, expected = encode(TEXT, table[complete])
+    coding, design, matrix = encode(TEXT, KINDS[kind](holes))
+    assert coding.names == plain.names
+    assert_array_equal(matrix, expected)
+    assert_array_equal(design.rows, complete)
+    assert_array_equal(design.y, table.y[complete])
+    assert coding.missing == design.missing == dict.fromkeys(["y", "x", "k", "a", "flag"], 2)
+
+
+def test_extra_columns_drop_their_rows_and_travel_with_the_rest(encode, table):
+    table.loc[3, "z"] = table.loc[5, "x"] = np.nan
+    _, design, _ = encode("y ~ x", table, extra=["z", "a"])
+    assert design.missing == {"x": 1, "z": 1}
+    assert_array_equal(design.frame.values("z"), table.z.drop([3, 5]))
+    assert_array_equal(design.frame.values("a"), table.a.drop([3, 5]))
+
+
+def test_numbers_are_not_copied_and_later_edits_do_not_reach_them(encode, table):
+    _, design, before = encode("y ~ x", table)
+    assert np.shares_memory(design.frame.values("x"), table.x.to_numpy())
+    table.loc[0, "x"] = 99.0
+    assert_array_equal(design.matrix.toarray(), before)
+
+
+def test_text_sorts_as_in_r(encode):
+    levels = ["_x", "10", "9", "a", "A", "á", "ab", "b", "B", "Zoo"]
+    coding, _, _ = encode("y ~ g", {"y": [0, 1] * 10, "g": levels[::-1] * 2})
+    assert list(coding.variables["g"].levels) == levels
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "arrow"])
+def test_a_categorical_keeps_its_order_without_unused_levels(encode, table, library):
+    order = ["unused", "r", "p", "q"]
+    frame = table.assign(a=pd.Categorical(table.a, order, ordered=True))
+    if library == "polars":
+        frame = pl.from_pandas(table).with_columns(pl.col("a").cast(pl.Enum(order)))
+    frame = pa.Table.from_pandas(frame) if library == "arrow" else frame
+    assert encode("y ~ a", frame)[0].names == ["a[T.p]", "a[T.q]"]
+    outcome = encode("a ~ x", frame)[0].outcome
+    assert (outcome.levels, outcome.ordered) == (("r", "p", "q"), True)
+    assert not encode("a ~ x", table)[0].outcome.ordered
+
+
+def test_decimals_are_numbers(encode):
+    columns = {"y": [0, 1], "price": [Decimal("1.25"), Decimal("2.50")]}
+    for frame in (pd.DataFrame(columns), pa.table(columns)):
+        assert_array_equal(encode("y ~ price", frame)[2], [[1.25], [2.5]])
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas])
+def test_dates_need_a_stated_meaning(encode, table, convert):
+    days = pd.Series(pd.to_datetime(["2020-03-01", "2021-06-01", "2023-01-01"] * 40))
+    frame = convert(table.assign(day=days))
+    with pytest.raises(ValueError, match=r"day holds datetime.*dt\.year"):
+        encode("y ~ day", frame)
+    _, _, matrix = encode("y ~ I(day.dt.year) + I(day > '2021-01-01') + C(day)", frame)
+    assert_array_equal(matrix[:3], [[2020, 0, 0, 0], [2021, 1, 1, 0], [2023, 1, 0, 1]])
+
+
+def test_tables_that_cannot_be_used(encode, table):
+    slip = table.z.astype(str).mask(table.index == 7, "12 kg")
+    cases = {
+        "no rows": table[:0],
+        "No rows are left.*120 in 'z'": table.assign(z=None),
+        "2 columns named 'z'": pd.concat([table, table.z], axis=1),
+        "z holds numbers, and also '12 kg'": table.assign(z=slip),
+        "z has a different value in every row": table.assign(z=[f"name {i}" for i in table.index]),
+        "z is inf in row 4 ": table.assign(z=table.z.mask(table.index == 4, np.inf)),
+        "not ndarray": table.to_numpy(),
+    }
+    for message, frame in cases.items():
+        with pytest.raises(ValueError, match=message):
+            encode("y ~ z", frame)
+
+
+def test_a_bad_value_is_placed_among_all_rows(encode, table):
+    table.loc[2, "x"], table.loc[7, "z"] = np.nan, 0
+    for term in ("log(z)", "scale(log(z))"):
+        with pytest.raises(ValueError, match=r"log\(z\)\)? is -inf in row 7 .*z = 0"):
+            encode(f"y ~ x + {term}", table)
+
+
+def test_new_data_gets_the_coding_of_the_fit(encode, table):
+    coding, _, matrix = encode("y ~ a * scale(x) + poly(z, 3) + bs(x, df=5) + C(k)", table)
+    coding = pickle.loads(pickle.dumps(coding))
+    new = table.drop(columns="y").iloc[:, ::-1].astype({"k": float})
+    for rows in ([5], np.flatnonzero(table.a == "r"), []):
+        assert_array_equal(coding.encode(new.iloc[rows]).matrix.toarray(), matrix[rows])
+    assert_array_equal(coding.encode(new.iloc[5].to_dict()).matrix.toarray(), matrix[[5]])
+
+
+def test_missing_values_in_new_data_stay_aligned(encode, table):
+    coding, _, matrix = encode(TEXT, table)
+    design = coding.encode(table[:3].assign(a=[table.a[0], None, table.a[2]]))
+    assert_array_equal(design.spread(design.matrix.toarray()), matrix[:3] * [[1], [np.nan], [1]])
+    design = coding.encode(table[:1].assign(x=None))
+    assert np.isnan(design.spread(design.matrix.toarray())).all()
+
+
+def test_new_data_that_does_not_fit(encode, table):
+    coding, _, _ = encode(TEXT, table)
+    cases = {
+        "a has the level 's' in row 1 ": table[:2].assign(a=["p", "s"]),
+        "k has the level 7 in row 0 ": table.assign(k=7),
+        "no column 'z'": table.drop(columns="z"),
+        "numbers in 'x', but row 1 .*'12 kg'": table[:2].assign(x=["1", "12 kg"]),
+    }
+    for message, frame in cases.items():
+        with pytest.raises(ValueError, match=message):
+            coding.encode(frame)
+
+
+def test_one_variable_can_be_changed_through_all_its_terms(encode, table):
+    coding, design, _ = encode("y ~ a * x + I(x^2) + C(k)", table)
+    changes = {"a": "r", "k": 2, "x": table.x.to_numpy() + 0.5}
+    for name, value in changes.items():
+        changed = coding.encode(design.frame.assign({name: value})).matrix.toarray()
+        assert_array_equal(changed, coding.encode(table.assign(**{name: value})).matrix.toarray())
+
+
+def test_a_grid_holds_the_other_variables_at_typical_values(encode, table):
+    coding, _, _ = encode("y ~ x + z + C(k) + flag", table)
+    k = table.k.mode()[0]
+    expected = [[x, table.z.mean(), k == 2, k == 3, table.flag.mode()[0]] for x in (0, 1)]
+    assert_allclose(coding.encode(coding.grid({"x": [0, 1]})).matrix.toarray(), expected)
+    assert (coding.variables["z"].low, coding.variables["z"].high) == (table.z.min(), table.z.max())
