@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from logreg.files.labels import fold, respell
-from logreg.files.numbers import MISSING_NUMBERS, OTHER_MARK, Number, cast_numbers, missing_codes, read_number
+from logreg.files.numbers import MISSING_NUMBERS, OTHER_MARK, Number, cast_numbers, read_number
 from logreg.files.options import DataFile, hint
 from logreg.files.part import Cell, Chunk
 
@@ -66,6 +66,7 @@ class Column:
     def __init__(self, plan: Plan, options: DataFile) -> None:
         self.plan, self.options = plan, options
         self.missing = ("", *(MISSING_NUMBERS if options.missing is None else options.missing))
+        self.missing_codes = [number.value for number in map(read_number, options.missing or ()) if number]
         self.ids: dict[str, int] = {}
         self.counts: Counter[str] = Counter()
         self.n_numbers, self.whole, self.largest = 0, True, 0.0
@@ -80,15 +81,13 @@ class Column:
         if self.plan.as_text or cells.null_count == len(cells):
             return _coded(cells.cast(pa.string()).dictionary_encode())
         if not pa.types.is_string(cells.type):
-            values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-            codes = missing_codes(self.missing)
-            return _numbers(np.where(np.isin(values, codes), np.nan, values) if codes else values)
+            return self._numbers(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
         if self.plan.thousands:
             cells = pc.replace_substring_regex(cells, rf"(\d)[{self.plan.thousands}]", r"\1")
         if (cast := cast_numbers(cells, self.missing)) is None:
             return _coded(cells.dictionary_encode())
         values, row = cast
-        return _numbers(values)._replace(telling=None if row is None else (row, cells[row].as_py()))
+        return self._numbers(values)._replace(telling=None if row is None else (row, cells[row].as_py()))
 
     def add(self, piece: Numbers | Coded, chunk: Chunk) -> np.ndarray:
         """Count a chunk in. Returns it as values (float64), or as ids of spellings (int32)."""
@@ -146,6 +145,13 @@ class Column:
             lambda ids: pa.DictionaryArray.from_arrays(codes.take(ids), dictionary, ordered=self.ordered),
         )
 
+    def _numbers(self, values: np.ndarray) -> Numbers:
+        if self.missing_codes:
+            values = np.where(np.isin(values, self.missing_codes), np.nan, values)
+        if any((np.floor(some) < some).any() for some in (values[:64], values)):
+            return Numbers(values, whole=False)
+        return Numbers(values, True, float(np.fmax.reduce(np.abs(values), initial=0.0)))
+
     def _read_spellings(self, piece: Coded, chunk: Chunk) -> Numbers | None:
         """The chunk as numbers, if that is all it holds. Remembers where each kind of cell first appears."""
         if self.plan.as_text or (self.first_word and self.first_number):
@@ -165,7 +171,7 @@ class Column:
                     self._witness(number, cell(i))
             else:
                 words, self.first_word = True, self.first_word or cell(i)
-        return None if words or self.ids or piece.stated else _numbers(values[piece.codes])
+        return None if words or self.ids or piece.stated else self._numbers(values[piece.codes])
 
     def _witness(self, number: Number | None, cell: Cell) -> None:
         if number and number.mark:
@@ -239,12 +245,6 @@ def plan_like(name: str, levels: Sequence[Any] | None) -> Plan:
     if levels is None or not any(isinstance(level, str) for level in levels):
         return Plan(name, numeric=True)
     return Plan(name, known=tuple(map(str, levels)), as_text=True)
-
-
-def _numbers(values: np.ndarray) -> Numbers:
-    if any((np.floor(some) < some).any() for some in (values[:64], values)):
-        return Numbers(values, whole=False)
-    return Numbers(values, True, float(np.fmax.reduce(np.abs(values), initial=0.0)))
 
 
 def _coded(cells: pa.DictionaryArray) -> Coded:

@@ -2,7 +2,6 @@
 
 import math
 import re
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -69,7 +68,7 @@ def cast_numbers(cells: pa.Array, missing: tuple[str, ...]) -> tuple[np.ndarray,
     mark = "," if b"," in written else "."
     if mark == "," and b"." in written:
         return None
-    values = None if missing_codes(missing) else _cast(cells, mark)
+    values = _cast(cells, mark)
     if values is None:
         cells = pc.utf8_trim_whitespace(cells)
         absent = pc.is_in(cells, pa.array(missing, pa.string()))
@@ -97,9 +96,3 @@ def _telling_row(cells: pa.Array, mark: str, present: np.ndarray) -> int | None:
         if rows.any():
             return int(rows.argmax())
     return None
-
-
-@cache
-def missing_codes(missing: tuple[str, ...]) -> list[float]:
-    """The numbers, such as -999, among the spellings of a missing value."""
-    return [number.value for number in map(read_number, missing) if number]

@@ -24,14 +24,14 @@ class Parquet:
         options.refuse("Parquet", "delimiter", "encoding", "header", "skip", "sheet")
         self.path, self.title = path, title
         self.marks: set[str] = set()
-        with damage_reported(title, pa.ArrowInvalid), pa.OSFile(str(path)) as stream:
+        with damage_reported(title), pa.OSFile(str(path)) as stream:
             self._stored = pq.ParquetFile(stream).schema_arrow.names
         # pandas stores an unnamed index under such a name.
         self.names = ["" if name.startswith("__index_level_") else name for name in self._stored]
 
     def tasks(self, positions: Sequence[int], keep_empty: bool) -> Iterator[Task]:
         names, done = [self._stored[j] for j in positions], 0
-        with damage_reported(self.title, pa.ArrowInvalid), pa.OSFile(str(self.path)) as stream:
+        with damage_reported(self.title), pa.OSFile(str(self.path)) as stream:
             # Buffered reads keep memory level however large a row group is.
             file = pq.ParquetFile(stream, buffer_size=1 << 18, pre_buffer=False)
             for batch in file.iter_batches(max(1024, BATCH_CELLS // max(8, len(names))), columns=names):

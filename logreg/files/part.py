@@ -47,9 +47,11 @@ class Part(Protocol):
     """One file. A column that is not offered has the name ""."""
 
     title: str
-    names: list[str]
     quick_to_reread: bool  # so a parsed copy on the disk would gain nothing
     marks: set[str]  # the decimal marks that its first rows give reason to expect
+
+    @property
+    def names(self) -> list[str]: ...
 
     def tasks(self, positions: Sequence[int], keep_empty: bool) -> Iterator[Task]:
         """Work that yields the file's chunks, in order. The tasks may run on any thread."""

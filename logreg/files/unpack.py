@@ -1,12 +1,10 @@
 """From a path, a pipe or an archive to a file that can be opened more than once."""
 
-import lzma
 import re
 import shutil
 import sys
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -26,11 +24,14 @@ def open_bytes(path: Path, title: str) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def damage_reported(title: str, *errors: type[Exception]) -> Iterator[None]:
+def damage_reported(title: str) -> Iterator[None]:
     """Name the file when a library finds it unreadable."""
     try:
         yield
-    except (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, *errors) as error:
+    except Exception as error:
+        # Each decompressor and parser has error classes of its own; a plain ValueError is one of ours.
+        if type(error) is ValueError or isinstance(error, MemoryError):
+            raise
         raise ValueError(f"{title} is damaged or incomplete ({error}). Export or copy it again.") from error
 
 
@@ -64,7 +65,7 @@ def stored(name: str, scratch: Scratch) -> Path:
 
 def unzipped(path: Path, title: str, scratch: Scratch) -> Path | None:
     """The one file in a zip archive, or None if the archive is a workbook."""
-    with damage_reported(title, RuntimeError), zipfile.ZipFile(path) as archive:
+    with damage_reported(title), zipfile.ZipFile(path) as archive:
         if _WORKBOOK_MEMBERS.intersection(archive.namelist()):
             return None
         members = [name for name in archive.namelist() if name[-1] != "/" and not _hidden(Path(name))]

@@ -42,17 +42,17 @@ class Workbook:
 
 def _read_sheet(path: Path, title: str, wanted: str | None, notes: list[str]) -> list[list[Any]]:
     try:
-        from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+        from python_calamine import CalamineWorkbook, SheetVisibleEnum
     except ImportError:
         raise ImportError(f"Reading {title} needs the extra 'excel': pip install python-calamine") from None
 
-    with damage_reported(title, CalamineError), open(path, "rb") as stream:
+    with damage_reported(title), open(path, "rb") as stream:
         book = CalamineWorkbook.from_filelike(stream)
         if wanted is not None and wanted not in book.sheet_names:
             raise ValueError(f"{title} has no sheet {wanted!r}; its sheets are {book.sheet_names}.")
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         for name in visible if wanted is None else [wanted]:
-            sheet = book.get_sheet_by_name(name)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             if sheet.height:
                 if wanted is None and name != visible[-1]:
                     notes.append(f"Read the sheet {name!r}. For another, give {hint('sheet', visible[-1])}.")
@@ -68,4 +68,7 @@ def _column(cells: list[Any]) -> pa.Array:
 
 def _text(cell: Any) -> str:
     """A cell as text, with every digit of a number."""
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    if not isinstance(cell, float):
+        return str(cell)
+    # A fourth decimal keeps the number 1.234 from being taken for a thousand and more.
+    return f"{cell}0" if str(cell)[-4:-3] == "." else str(cell).removesuffix(".0")

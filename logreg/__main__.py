@@ -1,0 +1,7 @@
+"""`python -m logreg`."""
+
+import sys
+
+from logreg.cli import main
+
+sys.exit(main())

@@ -1,0 +1,53 @@
+"""`logreg fit`."""
+
+from argparse import Namespace
+from typing import Any
+
+from logreg.cli.messages import tell
+from logreg.cli.paths import check_outputs, data_file
+from logreg.stats.fit import fit
+
+_PASSED_ON = (
+    *("family", "link", "classes", "firth", "intercept", "alpha", "l1_ratio", "tol", "max_iter"),
+    *("weights", "sampling_weights", "trials", "offset", "cluster", "robust"),
+)
+
+
+def run(arguments: Namespace) -> None:
+    check_outputs([path for path in (arguments.save, arguments.report) if path is not None], [arguments.data])
+    intervals = {
+        name: value for name in ("level", "method") if (value := getattr(arguments, name)) is not None
+    }
+    if arguments.json and intervals:
+        raise ValueError("--level and --method shape the summary, which --json replaces. Leave one out.")
+    if arguments.report is not None:
+        from logreg.report import write_report  # before the fit, since it needs an extra
+
+    model = fit(arguments.formula, data_file(arguments), **_options(arguments))
+    if arguments.json:
+        from logreg.saving import dumps
+
+        text = dumps(model)
+        for note in model.state.notes:
+            tell(f"note: {note}")
+    else:
+        text = str(model.summary(**intervals))
+    if arguments.save is not None:
+        model.save(arguments.save)
+    if arguments.report is not None:
+        write_report(model, arguments.report)
+    print(text.rstrip("\n"))
+
+
+def _options(arguments: Namespace) -> dict[str, Any]:
+    options = {name: getattr(arguments, name) for name in _PASSED_ON}
+    for name in ("reference", "penalty_factor", "bounds"):
+        if pairs := getattr(arguments, name):
+            options[name] = dict(pairs)
+            if len(options[name]) < len(pairs):
+                raise ValueError(f"{name}= is given twice for the same name. Give it once.")
+    if "" in options.get("bounds", ()):
+        if len(options["bounds"]) > 1:
+            raise ValueError("--bounds without a name covers all coefficients, so it can be given only once.")
+        options["bounds"] = options["bounds"][""]
+    return options

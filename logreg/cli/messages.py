@@ -1,0 +1,30 @@
+"""What the command says on standard error."""
+
+import re
+import sys
+
+_PYTHON_ASIDE = re.compile(r" \(in Python, DataFile\(path, .*?\)\)")
+_KEYWORD = re.compile(
+    r"(?<![^\s(])(?<!, (?=reference))"  # C(x, reference=...) belongs to the formula
+    r"(family|link|classes|reference|weights|sampling_weights|trials|offset|cluster|robust|firth|alpha"
+    r"|l1_ratio|penalty_factor|bounds|tol|max_iter|threshold)=(True|\[\.\.\.\]|(?=[\s,.;:)]|$)|(?P<value>))"
+)
+
+
+def tell(message: str) -> None:
+    """Say something, with the library's keyword arguments spelt as this command's options."""
+    message = _KEYWORD.sub(_as_option, _PYTHON_ASIDE.sub("", message))
+    print(f"logreg: {message}", file=sys.stderr)
+
+
+def _as_option(match: re.Match[str]) -> str:
+    return "--" + match[1].replace("_", "-") + ("" if match["value"] is None else " ")
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory. Use fewer columns, or factors with fewer levels."
+    if not (isinstance(error, OSError) and error.strerror and error.filename):
+        return str(error)
+    swapped = isinstance(error, FileNotFoundError) and "~" in str(error.filename)[1:]
+    return f"{error.filename}: {error.strerror}." + " The data comes first, then the formula." * swapped
