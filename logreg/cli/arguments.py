@@ -145,8 +145,13 @@ def _add_reading(command: argparse.ArgumentParser) -> None:
     add("--encoding", metavar="NAME", help="such as cp1251 or shift_jis")
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
     add("--skip", metavar="N", type=int, help="the number of lines above the table")
-    add("--sheet", metavar="NAME", help="of a workbook (default: the first with data)")
-    add("--missing", metavar="TEXT", action="append", help="means missing, instead of NA etc.; repeatable")
+    add("--sheet", metavar="NAME", help="of a workbook (default: the first with a table)")
+    add(
+        "--missing",
+        metavar="TEXT",
+        action="append",
+        help="means missing too; repeatable; '' makes NA a label",
+    )
     add("--keep-case", action="store_true", help="keep labels apart that differ only in case")
 
 

@@ -18,7 +18,7 @@ from logreg.files.part import Cell, Chunk
 
 MAX_LEVELS = 100_000
 _EXACT_INTEGERS = 2.0**53
-_WITH_UNIT = re.compile(r"\s*(?:\W{0,3}|[A-Z]{3} )[\d.,' \u00a0]*\d\D{0,12}")
+_WITH_UNIT = re.compile(r"\s*(?:\W{0,3}|[A-Z]{3} )(\d(?:[\d.,' \u00a0]*\d)?)\D{0,12}")
 _TRUTH = {"false": False, "true": True}
 
 
@@ -65,7 +65,7 @@ class Column:
 
     def __init__(self, plan: Plan, options: DataFile) -> None:
         self.plan, self.options = plan, options
-        self.missing = ("", *(MISSING_NUMBERS if options.missing is None else options.missing))
+        self.missing = options.missing_with(MISSING_NUMBERS)
         self.missing_codes = [number.value for number in map(read_number, options.missing or ()) if number]
         self.ids: dict[str, int] = {}
         self.counts: Counter[str] = Counter()
@@ -196,7 +196,7 @@ class Column:
             return
         filled = {s: count for s, count in self.counts.items() if s.strip() not in self.missing}
         others = {s: count for s, count in filled.items() if read_number(s) is None}
-        words = {s: count for s, count in others.items() if not _WITH_UNIT.fullmatch(s)}
+        words = {s: count for s, count in others.items() if not _is_amount(s)}
         total = self.n_numbers + sum(filled.values())
         n_numbers, n_words = total - sum(others.values()), sum(words.values())
         if self.plan.numeric:
@@ -214,10 +214,12 @@ class Column:
         as_labels = "" if self.plan.numeric else f" To use the column's values as labels, write {term}."
         if mostly_words and not self.plan.numeric:
             return ValueError(f"Column {name!r} holds text, but {self.first_number}. Correct it.{as_labels}")
-        return ValueError(
-            f"Column {name!r} should hold plain numbers, but {word}. Correct the cell or, if it means "
-            f"'missing', give {hint('missing', word.text.strip()[:60])}.{as_labels}"
-        )
+        fix = "Write only the number, without a unit or sign of currency"
+        if not any(map(str.isdigit, word.text)) or word.text.startswith("#"):
+            fix = (
+                f"Correct the cell or, if it means 'missing', give {hint('missing', word.text.strip()[:60])}"
+            )
+        return ValueError(f"Column {name!r} should hold plain numbers, but {word}. {fix}.{as_labels}")
 
     def _thousands(self, marks: set[str]) -> str:
         """The mark that separates thousands in cells such as 1,234, if there are any."""
@@ -245,6 +247,12 @@ def plan_like(name: str, levels: Sequence[Any] | None) -> Plan:
     if levels is None or not any(isinstance(level, str) for level in levels):
         return Plan(name, numeric=True)
     return Plan(name, known=tuple(map(str, levels)), as_text=True)
+
+
+def _is_amount(cell: str) -> bool:
+    """Whether this is a number with a unit or a currency, as 12 kg or $5."""
+    match = _WITH_UNIT.fullmatch(cell)
+    return match is not None and read_number(match[1]) is not None
 
 
 def _coded(cells: pa.DictionaryArray) -> Coded:

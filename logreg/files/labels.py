@@ -28,7 +28,7 @@ def respell(
     """The level for each spelling, or None where it means missing. `known` are the levels of a fit."""
     key = tidy if options.keep_case else fold
     levels: dict[str, str | None] = {**_known_spellings(counts, known, options)}
-    missing = {"", *(MISSING_LABELS if options.missing is None else options.missing)}
+    missing = options.missing_with(MISSING_LABELS)
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     for spelling, count in counts.items():
         if spelling in levels:
@@ -72,7 +72,7 @@ def _check_unambiguous(
         )
     codes = [level for level in set(levels.values()) if level is not None]
     among_codes = len(codes) > 1 and all(re.fullmatch("[A-Z]{2}", code) for code in codes)
-    if options.missing is None and "NA" in levels and among_codes:
+    if among_codes and levels.get("NA", "") is None and "NA" not in (options.missing or ()):
         raise ValueError(
             f"Column {name!r} has 'NA' among codes such as {min(codes)!r}, so it may be a label or a missing "
             f"value. For missing, give {hint('missing', 'NA')}; for a label, {hint('missing', '')}."

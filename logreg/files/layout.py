@@ -74,7 +74,7 @@ class _Sample:
 
     def __init__(self, rows: list[Record], options: DataFile) -> None:
         self.rows, self.options = rows, options
-        self.missing = {"", *(MISSING_NUMBERS if options.missing is None else options.missing)}
+        self.missing = options.missing_with(MISSING_NUMBERS)
         lower = rows[len(rows) // 2 :]
         lengths = Counter(len(row.cells) for row in rows if not row.is_comment)
         lengths.update(len(row.cells) for row in lower)

@@ -19,7 +19,7 @@ _WITH_POINT = re.compile(
     re.I,
 )
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
-_TYPOGRAPHY = str.maketrans("\u2212\u2019\u00a0\u202f\u2009", "-'   ")
+_TYPOGRAPHY = str.maketrans("\u2212\u2019\u00a0\u202f\u2009\uff0e", "-'   .")
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _UNGROUP = str.maketrans("", "", ", '")
 _PROBE = 16

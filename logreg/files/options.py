@@ -11,8 +11,8 @@ from dataclasses import KW_ONLY, dataclass
 class DataFile:
     """A file, a folder or "-" (standard input). An option left at None is worked out from the content.
 
-    `skip` counts the lines above the table. `missing` replaces the usual spellings of a missing value.
-    `keep_case` keeps labels apart that differ only in case.
+    `skip` counts the lines above the table. `missing` adds to the usual spellings of a missing value,
+    or replaces them if it includes "". `keep_case` keeps labels apart that differ only in case.
     """
 
     path: str | os.PathLike[str]
@@ -46,6 +46,11 @@ class DataFile:
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
+
+    def missing_with(self, usual: Sequence[str]) -> tuple[str, ...]:
+        """Every spelling of a missing value, given the usual ones for a kind of column."""
+        own = tuple(self.missing or ())
+        return own if "" in own else ("", *usual, *own)
 
     def refuse(self, kind: str, *options: str) -> None:
         """Raise if one of these options, which mean nothing for this kind of file, was given."""

@@ -51,13 +51,17 @@ def _read_sheet(path: Path, title: str, wanted: str | None, notes: list[str]) ->
         if wanted is not None and wanted not in book.sheet_names:
             raise ValueError(f"{title} has no sheet {wanted!r}; its sheets are {book.sheet_names}.")
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        sheets = []
         for name in visible if wanted is None else [wanted]:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-            if sheet.height:
-                if wanted is None and name != visible[-1]:
-                    notes.append(f"Read the sheet {name!r}. For another, give {hint('sheet', visible[-1])}.")
-                return sheet.to_python(skip_empty_area=False)
-    return []
+            sheets.append(book.get_sheet_by_name(name, load_merged_cells=False))
+            if min(sheets[-1].height, sheets[-1].width) > 1:  # less than that is a cover page
+                break
+        else:
+            sheets.sort(key=lambda sheet: sheet.height)
+        if wanted is None and len(visible) > 1:
+            other = next(name for name in visible if name != sheets[-1].name)
+            notes.append(f"Read the sheet {sheets[-1].name!r}. For another, give {hint('sheet', other)}.")
+        return sheets[-1].to_python(skip_empty_area=False) if sheets else []
 
 
 def _column(cells: list[Any]) -> pa.Array:

@@ -75,7 +75,13 @@ def test_other_columns_show_the_decimal_mark(read):
 def test_options_settle_doubts(read):
     assert read(lines("1,234", "950"), decimal=".")["x"] == [1234, 950]
     assert read(lines("1,234", "950"), decimal=",")["x"] == [1.234, 950]
-    assert read(lines("1", "-999", "-", "-999.0"), missing=["-999", "-"])["x"] == [1, None, None, None]
+    assert read(lines("1", "-999", "-", "-999.0", "NA"), missing=["-999", "-"])["x"] == [
+        1,
+        None,
+        None,
+        None,
+        None,
+    ]
     assert read(lines("EU", "NA", "AS"), missing="")["x"] == ["EU", "NA", "AS"]
     assert read(lines("AA", "Aa ", "aa"), keep_case=True)["x"] == ["AA", "Aa", "aa"]
     with pytest.raises(ValueError, match=r"decimal mark ',', but line 2 .* '1\.5'"):

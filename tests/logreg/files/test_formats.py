@@ -49,7 +49,10 @@ def zipped(*contents):
 CONTENTS = {
     "csv": CSV,
     "parquet": as_parquet(TABLE),
-    "excel": as_workbook(data=[["Title"], [], list(TABLE), *zip(*TABLE.values(), strict=True)]),
+    "excel": as_workbook(
+        about=[["A cover page"], ["of two lines"]],
+        data=[["Title"], [], list(TABLE), *zip(*TABLE.values(), strict=True)],
+    ),
 }
 PACKINGS = {
     "plain": bytes,

@@ -50,6 +50,7 @@ SAME = {
     ),
     "spaces around names": CLEAN.replace("size", " size "),
     "case and spaces": CLEAN.replace("10,tea", "10,TEA "),
+    "nul padding": CLEAN.replace("3,tea", "3,tea\0\0"),
     "decomposed accent": CLEAN.replace("5,café\n0", "5,cafe\u0301\n0"),
     "typographic minus": CLEAN.replace("-", "\u2212"),
     "whole numbers with a point": CLEAN.replace("\n1,", "\n1.0,"),
