@@ -14,6 +14,11 @@ MEAN = "The mean of the outcome, and its two derivatives."
 INFORMATION = "Fisher's weight W, and the two derivatives of log W."
 PROBABILITIES = "The probability of each class, a line of `slope` each."
 
+# Numba settles the dimensions while it compiles, so each function must test them before it uses the scores.
+SCORES = '''    if X.ndim != 2 or theta.ndim != 1 or y.ndim != 1:
+        raise ValueError("X must have two dimensions, and theta and y one each")
+    z = _scores(theta, X, y)'''
+
 TEXTBOOK = '''@numba.vectorize
 def _sigmoid(z: float) -> float:
     zi = np.float64(z)
@@ -29,8 +34,6 @@ def sigmoid(z: float | np.ndarray) -> float | np.ndarray:
 
 @jit()
 def _scores(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    if X.ndim != 2 or theta.ndim != 1 or y.ndim != 1:
-        raise ValueError("X must have two dimensions, and theta and y one each")
     if len(theta) != X.shape[1]:
         raise ValueError("theta needs one entry for each column of X, which holds its own column of ones")
     if len(y) != len(X):
@@ -45,7 +48,7 @@ def _scores(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
 @jit()
 def log_likelihood(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> float:
     """ℓ(θ) = Σ y log h + (1 - y) log(1 - h)."""
-    z = _scores(theta, X, y)
+{scores}
     for i in range(len(z)):
         zi, yi = z[i], np.float64(y[i])
 {value}
@@ -55,7 +58,7 @@ def log_likelihood(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> float:
 @jit()
 def gradient(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """∇ℓ(θ) = Xᵀ(y - h)."""
-    z = _scores(theta, X, y)
+{scores}
     for i in range(len(z)):
         zi, yi = z[i], np.float64(y[i])
 {slope}
@@ -69,7 +72,7 @@ def gradient(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
 @jit()
 def hessian(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """∇²ℓ(θ) = -Xᵀ diag(h(1 - h)) X."""
-    z = _scores(theta, X, y)
+{scores}
     for i in range(len(z)):
         zi = z[i]
 {curve}
@@ -93,7 +96,8 @@ def curve_kernel(name: str, summary: str, steps: Steps, curve: Curve) -> str:
 
 def _textbook_functions(steps: Steps, forms: binomial.Binomial) -> str:
     losses = {name: assignments(steps, {"z[i]": result}, 2) for name, result in forms.loss._asdict().items()}
-    return TEXTBOOK.format(sigmoid=assignments(steps, {"h": forms.mean.value}, 1), **losses)
+    sigmoid = assignments(steps, {"h": forms.mean.value}, 1)
+    return TEXTBOOK.format(sigmoid=sigmoid, scores=SCORES, **losses)
 
 
 def source(link: Link) -> str:

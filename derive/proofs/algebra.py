@@ -110,3 +110,15 @@ def is_zero(expression: Expr) -> bool:
     # With √(2π) as one variable, no relation between √2 and √π is left for the rational function to miss.
     expression = expression.xreplace({sympy.pi: ROOT_TWO_PI**2 / 2})
     return not _fraction(_Variables(expression).rational(expression))
+
+
+def as_monomial(expression: Expr) -> Expr | None:
+    """An equal expression that is a single product, if cancelling leaves one. It must hold no logarithm."""
+    variables = _Variables(expression)
+    fraction = _fraction(variables.rational(expression))
+    if len(fraction.numer) != 1 or len(fraction.denom) != 1:
+        return None
+    product = fraction.as_expr()
+    for meaning, variable in reversed(variables.standing_for.items()):
+        product = product.xreplace({variable: meaning})
+    return product.doit()

@@ -30,14 +30,13 @@ from .notation import (
 )
 
 h, theta, x, t, u = symbols("h theta x t u", real=True)
-A = sympy.DiagMatrix(column(unfold(h_i * (1 - h_i))))
 spread = Named("h_i (1 - h_i)", h_i * (1 - h_i))
 
 
 def along(direction: str) -> tuple[Named, Named]:
     """u = X times the direction, and ℓ after a move of t times that direction."""
     u_i = Named(f"(X {direction})_i", MatrixSymbol("u", m, 1)[i, 0])
-    moved = unfold(ell).subs(OTHERS[i, 0], OTHERS[i, 0] + t * unfold(u_i))
+    moved = unfold(ell).xreplace({OTHERS[i, 0]: OTHERS[i, 0] + t * unfold(u_i)})
     return u_i, Named(rf"\ell(\theta + t {direction})", moved)
 
 
@@ -150,9 +149,9 @@ def updates() -> Section:
 
 def hessian() -> Section:
     u_i, moved = along("v")
-    matrix = Named(r"\left( X^T A X \right)_{jk}", (X.T * A * X)[j, k])
+    matrix = Named(r"\left( X^T A X \right)_{jk}", (X.T * column(unfold(spread * x_ik)))[j, 0])
     parts = [
-        "Let $`A`$ be the diagonal matrix of the $`h_i (1 - h_i)`$.",
+        "Let $`A`$ be the diagonal matrix that multiplies row $`i`$ by $`h_i (1 - h_i)`$.",
         equal(
             "Differentiating again gives the Hessian H.",
             D(ell, theta_j, theta_k),
@@ -180,7 +179,7 @@ def hessian() -> Section:
 def newton() -> Section:
     u_i, moved = along(r"\delta")
     H, slope, delta = MatrixSymbol("H", n, n), MatrixSymbol(r"\nabla", n, 1), MatrixSymbol("delta", n, 1)
-    product = Named(r"(H \delta)_j", -(X.T * A * column(unfold(u_i)))[j, 0])
+    product = Named(r"(H \delta)_j", -(X.T * column(unfold(spread * u_i)))[j, 0])
     parts = [
         equal(
             "To first order, a move by δ changes the gradient by Hδ.",
@@ -233,7 +232,10 @@ def boundary() -> Section:
     parts = [
         solved("The classes are equally likely exactly where z = 0.", Eq(g(z), S.Half), z, FiniteSet(0)),
         solved(
-            "With two features and θ₂ ≠ 0, that is a line.", Eq(line, 0), x2, FiniteSet(-(t0 + t1 * x1) / t2)
+            "With two features and θ₂ ≠ 0, that is a line.",
+            Eq(line, 0),
+            x2,
+            FiniteSet(-((t0 + t1 * x1) / t2)),
         ),
         f"Add the term $`\\theta_3 (x_1^2 + x_2^2)`$ with $`\\theta_3 \\ne 0`$, and let $`{radius.definition()}`$.",
         equal(

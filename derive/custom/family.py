@@ -1,0 +1,61 @@
+"""A user's family. It is only text, so it pickles, and a worker that receives it needs no SymPy."""
+
+import hashlib
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+import numba
+from numba.misc.appdirs import user_cache_dir
+
+from logreg.families import Family
+
+
+class Markdown(str):
+    """Text that a notebook renders and a terminal shows as it is."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_markdown_(self) -> str:
+        return (
+            self.replace("```math\n", "$$\n")
+            .replace("\n```\n", "\n$$\n")
+            .replace("$`", "$")
+            .replace("`$", "$")
+        )
+
+
+@dataclass(frozen=True)
+class DerivedFamily(Family):
+    source: str = field(repr=False)
+    derivation: str = field(default="", repr=False, compare=False)
+
+    def module(self) -> ModuleType:
+        return _load(self.source)
+
+    def address(self, kernel: str) -> int:
+        if kernel == "mean" and not hasattr(self.module(), "mean"):
+            raise ValueError(f"The family {self.name!r} has no mean to predict. Pass mean= to likelihood().")
+        return super().address(kernel)
+
+    def report(self) -> Markdown:
+        """The derivation, the error that was measured and the kernel's source."""
+        return Markdown(self.derivation)
+
+
+@cache
+def _load(source: str) -> ModuleType:
+    name = f"logreg_likelihood_{hashlib.sha256(source.encode()).hexdigest()[:24]}"
+    path = Path(numba.config.CACHE_DIR or user_cache_dir("logreg", False)) / "likelihoods" / f"{name}.py"
+    # The file is never run. Numba keeps compiled code beside it, and without it compiles in each process.
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists():
+            path.write_bytes(source.encode())
+    module = sys.modules[name] = ModuleType(name)
+    exec(compile(source, path, "exec"), vars(module))
+    return module
