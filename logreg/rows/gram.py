@@ -1,0 +1,86 @@
+"""The weighted Gram matrix of chosen rows, which is the Hessian of their loss.
+
+Rows are packed into panels and multiplied in registers. At tens of columns that beats a BLAS call, needs no copy
+of X, and leaves no second set of threads to change the bits.
+"""
+
+import numpy as np
+
+from logreg.families import STRIDE, call
+from logreg.generated.support import jit
+
+from .layouts import BATCH
+from .simd import LANES, fetch, fma, prefetch, splat, store
+from .sweeps import INDEX, PACK, STARTS, VALUES
+
+Array = np.ndarray
+
+
+@jit()
+def _add_products(panels: Array, dense: int, rows: int, weights: Array, scaled: Array, sums: Array, at: int) -> None:
+    """Add Zᵀ diag(weights) Z to the lower triangle of sums[at], in tiles of 4 by 8."""
+    size = sums.shape[1]
+    for j in range(0, dense, LANES):
+        for r in range(rows):
+            store(scaled, r * LANES, splat(weights[r]) * fetch(panels, j * BATCH + r * LANES))
+        for i in range(j, dense, 4):
+            source, target = (i - i % LANES) * BATCH + i % LANES, (at * size + i) * size + j
+            a = b = c = d = splat(0.0)
+            for ahead in range(4):
+                prefetch(sums, target + ahead * size)
+            for r in range(np.uintp(rows)):
+                v, k = fetch(scaled, r * LANES), np.uintp(source + r * LANES)
+                a = fma(splat(panels[k]), v, a)
+                b = fma(splat(panels[k + np.uintp(1)]), v, b)
+                c = fma(splat(panels[k + np.uintp(2)]), v, c)
+                d = fma(splat(panels[k + np.uintp(3)]), v, d)
+            store(sums, target, fetch(sums, target) + a)
+            store(sums, target + size, fetch(sums, target + size) + b)
+            store(sums, target + 2 * size, fetch(sums, target + 2 * size) + c)
+            store(sums, target + 3 * size, fetch(sums, target + 3 * size) + d)
+
+
+@jit()
+def gram(
+    parts: Array, centre: Array, kernel: int, width: int, chosen: Array, kept: Array, count: int,
+    places: Array, hessian: Array,
+) -> None:  # fmt: skip
+    """Fill `hessian` from the first `count` chosen rows. `places[k]` holds predictor k's positions in it.
+
+    Packed rows are [`width` dense columns, 1], and the sparse columns follow. With one predictor, kept[0] is each
+    row's curvature. With more it is the row's weight, then come y and z, and the kernel gives the curvature.
+    """
+    predictors, columns = places.shape
+    size = (columns + LANES - 1) // LANES * LANES
+    sums = np.zeros((predictors * (predictors + 1) // 2, size, size))
+    panels, scaled = np.zeros((width + LANES) * BATCH), np.empty(LANES * BATCH)
+    z, slope, curve = np.empty((predictors, STRIDE)), np.empty((predictors, STRIDE)), np.empty((predictors, STRIDE))
+    weights, last = np.empty(BATCH), len(parts) - 1
+    for first in range(0, count, BATCH):
+        rows, batch = min(BATCH, count - first), chosen.ctypes.data + 8 * first
+        if width:
+            x, starts = parts[0, VALUES], parts[0, STARTS]
+            call(parts[0, PACK], (x, 0, starts, width, centre, batch, rows, 0, 0, panels, 0))
+        for r in range(rows):
+            panels[(width - width % LANES) * BATCH + r * LANES + width % LANES] = 1.0
+            for c in range(predictors if predictors > 1 else 0):
+                z[c, r] = kept[2 + c, first + r]
+        for a in range(predictors):
+            if predictors > 1:
+                y = kept.ctypes.data + 8 * (kept.shape[1] + first)
+                call(kernel, (rows, STRIDE, predictors, a, z, y, weights, slope, curve))
+            for b in range(a + 1):
+                at = a * (a + 1) // 2 + b
+                for r in range(rows):
+                    weights[r] = kept[0, first + r] * (curve[b, r] if predictors > 1 else 1.0)
+                _add_products(panels, width + 1, rows, weights, scaled, sums, at)
+                if columns > width + 1:
+                    x, index, starts = parts[last, VALUES], parts[last, INDEX], parts[last, STARTS]
+                    target = sums.ctypes.data + 8 * at * size * size
+                    call(parts[last, PACK], (x, index, starts, width + 1, weights, batch, rows, 0, size, panels, target))
+    for a in range(predictors):
+        for b in range(predictors):
+            at = max(a, b) * (max(a, b) + 1) // 2 + min(a, b)
+            for i in range(columns):
+                for j in range(columns):
+                    hessian[places[a, i], places[b, j]] = sums[at, i, j] if j <= i else sums[at, j, i]

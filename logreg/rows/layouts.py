@@ -1,0 +1,227 @@
+"""How each way of storing X meets a block of rows: row by row, column by column, or sparse.
+
+Each function becomes a C function that the sweeps call by address, so a sweep compiles once for all layouts.
+They all take
+
+    x, index, starts    the values, their columns (sparse only), and where each line of values starts
+    width, centre       the number of columns, and what a dense layout subtracts from each
+
+`forward` adds (X - centre) coef to a line for each predictor, and `backward` adds (X - centre)ᵀ line to `sums`,
+with X - centre squared if `square`. Dense coefficients run predictor by predictor, sparse ones column by column.
+Lines are zero from `rows` to the next multiple of 8, and `coef` and `sums` have 8 spare numbers at their end.
+`pack` writes the chosen rows into panels of 8 columns, for the Hessian.
+"""
+
+from functools import cache
+
+import numpy as np
+from numba import from_dtype, types
+
+from logreg.families import BLOCK, STRIDE
+from logreg.generated.support import Ptr, compile_kernel
+
+from .simd import LANES, add_totals, fetch, fma, load, prefetch, splat, store
+
+BATCH = 128  # rows in a panel
+_SPARE = BLOCK  # the first line's padding, through which lanes pass to and from lines
+
+
+def row_forward(
+    x: Ptr, index: Ptr, starts: Ptr, width: int, centre: Ptr,
+    first: int, rows: int, predictors: int, ahead: int, coef: Ptr, lines: Ptr,
+) -> None:  # fmt: skip
+    step = starts[0]
+    last = (first + rows - 1) * step
+    for i in range(0, rows, 4):
+        a = (first + i) * step
+        b = a + step if i + 1 < rows else last
+        c = b + step if i + 2 < rows else last
+        d = c + step if i + 3 < rows else last
+        for k in range(predictors):
+            sa = sb = sc = sd = splat(0.0)
+            for j in range(0, width, LANES):
+                left, middle = width - j, fetch(centre, j)
+                beta = load(coef, k * width + j, left)
+                sa = fma(load(x, a + j, left) - middle, beta, sa)
+                sb = fma(load(x, b + j, left) - middle, beta, sb)
+                sc = fma(load(x, c + j, left) - middle, beta, sc)
+                sd = fma(load(x, d + j, left) - middle, beta, sd)
+                prefetch(x, a + ahead * step + 4 * j)
+                prefetch(x, a + ahead * step + 4 * j + 8)
+                prefetch(x, a + ahead * step + 4 * j + 16)
+                prefetch(x, a + ahead * step + 4 * j + 24)
+            add_totals(lines, k * STRIDE + i, sa, sb, sc, sd)
+
+
+def row_backward(
+    x: Ptr, index: Ptr, starts: Ptr, width: int, centre: Ptr,
+    first: int, rows: int, predictors: int, square: int, sums: Ptr, lines: Ptr,
+) -> None:  # fmt: skip
+    step = starts[0]
+    last = (first + rows - 1) * step
+    for i in range(0, rows, 4):
+        a = (first + i) * step
+        b = a + step if i + 1 < rows else last
+        c = b + step if i + 2 < rows else last
+        d = c + step if i + 3 < rows else last
+        for k in range(predictors):
+            at = k * STRIDE + i
+            va, vb, vc, vd = splat(lines[at]), splat(lines[at + 1]), splat(lines[at + 2]), splat(lines[at + 3])
+            for j in range(0, width, LANES):
+                left, middle = width - j, fetch(centre, j)
+                xa, xb = load(x, a + j, left) - middle, load(x, b + j, left) - middle
+                xc, xd = load(x, c + j, left) - middle, load(x, d + j, left) - middle
+                if square:
+                    four = fma(xa * va, xa, fma(xb * vb, xb, fma(xc * vc, xc, xd * vd * xd)))
+                else:
+                    four = fma(xa, va, fma(xb, vb, fma(xc, vc, xd * vd)))
+                store(sums, k * width + j, fetch(sums, k * width + j) + four)
+
+
+def row_pack(
+    x: Ptr, index: Ptr, starts: Ptr, width: int, centre: Ptr,
+    chosen: Ptr, rows: int, lines: int, size: int, panels: Ptr, sums: Ptr,
+) -> None:  # fmt: skip
+    for i in range(rows):
+        at, later = chosen[i] * starts[0], chosen[i + 4 if i + 4 < rows else i] * starts[0]
+        for j in range(0, width, LANES):
+            prefetch(x, later + j)
+            store(panels, j * BATCH + i * LANES, load(x, at + j, width - j) - fetch(centre, j))
+
+
+def column_forward(
+    x: Ptr, index: Ptr, starts: Ptr, width: int, centre: Ptr,
+    first: int, rows: int, predictors: int, ahead: int, coef: Ptr, lines: Ptr,
+) -> None:  # fmt: skip
+    for j in range(0, width, 2):
+        twin = j + 1 if j + 1 < width else j
+        a, b, ca, cb = starts[j] + first, starts[twin] + first, splat(centre[j]), splat(centre[twin])
+        next_a = starts[j + 2] + first if j + 2 < width else starts[0] + first + ahead
+        next_b = starts[j + 3] + first if j + 3 < width else starts[1 if width > 1 else 0] + first + ahead
+        for k in range(predictors):
+            ba, bb = splat(coef[k * width + j]), splat(coef[k * width + twin] if twin > j else 0.0)
+            for i in range(0, rows, LANES):
+                left, at = rows - i, k * STRIDE + i
+                prefetch(x, next_a + i)
+                prefetch(x, next_b + i)
+                both = fma(load(x, a + i, left) - ca, ba, fetch(lines, at))
+                store(lines, at, fma(load(x, b + i, left) - cb, bb, both))
+
+
+def column_backward(
+    x: Ptr, index: Ptr, starts: Ptr, width: int, centre: Ptr,
+    first: int, rows: int, predictors: int, square: int, sums: Ptr, lines: Ptr,
+) -> None:  # fmt: skip
+    for j in range(0, width, 4):
+        jb, jc = j + 1 if j + 1 < width else j, j + 2 if j + 2 < width else j
+        jd = j + 3 if j + 3 < width else j
+        a, b, c, d = starts[j] + first, starts[jb] + first, starts[jc] + first, starts[jd] + first
+        ca, cb, cc, cd = splat(centre[j]), splat(centre[jb]), splat(centre[jc]), splat(centre[jd])
+        for k in range(predictors):
+            sa = sb = sc = sd = zero = splat(0.0)
+            for i in range(0, rows, LANES):
+                left, v = rows - i, fetch(lines, k * STRIDE + i)
+                xa, xb = load(x, a + i, left) - ca, load(x, b + i, left) - cb
+                xc, xd = load(x, c + i, left) - cc, load(x, d + i, left) - cd
+                if square:
+                    sa, sb, sc, sd = fma(xa * v, xa, sa), fma(xb * v, xb, sb), fma(xc * v, xc, sc), fma(xd * v, xd, sd)
+                else:
+                    sa, sb, sc, sd = fma(xa, v, sa), fma(xb, v, sb), fma(xc, v, sc), fma(xd, v, sd)
+            add_totals(sums, k * width + j, sa, sb if jb > j else zero, sc if jc > j else zero, sd if jd > j else zero)
+
+
+def column_pack(
+    x: Ptr, index: Ptr, starts: Ptr, width: int, centre: Ptr,
+    chosen: Ptr, rows: int, lines: int, size: int, panels: Ptr, sums: Ptr,
+) -> None:  # fmt: skip
+    for j in range(width):
+        at, start, middle = (j - j % LANES) * BATCH + j % LANES, starts[j], centre[j]
+        for i in range(rows):
+            panels[at + i * LANES] = x[start + chosen[i]] - middle
+
+
+def sparse_forward(
+    x: Ptr, index: Ptr, starts: Ptr, width: int, centre: Ptr,
+    first: int, rows: int, predictors: int, ahead: int, coef: Ptr, lines: Ptr,
+) -> None:  # fmt: skip
+    for i in range(rows):
+        e, end = starts[first + i], starts[first + i + 1]
+        if predictors == 1:
+            sa = sb = sc = sd = 0.0
+            while e + 4 <= end:
+                sa += x[e] * coef[index[e]]
+                sb += x[e + 1] * coef[index[e + 1]]
+                sc += x[e + 2] * coef[index[e + 2]]
+                sd += x[e + 3] * coef[index[e + 3]]
+                e += 4
+            while e < end:
+                sa += x[e] * coef[index[e]]
+                e += 1
+            lines[i] += (sa + sb) + (sc + sd)
+            continue
+        for k in range(0, predictors, LANES):
+            sums = splat(0.0)
+            for f in range(e, end):
+                sums = fma(splat(x[f]), fetch(coef, index[f] * predictors + k), sums)
+            store(lines, _SPARE, sums)
+            for lane in range(min(LANES, predictors - k)):
+                lines[(k + lane) * STRIDE + i] += lines[_SPARE + lane]
+
+
+def sparse_backward(
+    x: Ptr, index: Ptr, starts: Ptr, width: int, centre: Ptr,
+    first: int, rows: int, predictors: int, square: int, sums: Ptr, lines: Ptr,
+) -> None:  # fmt: skip
+    for i in range(rows):
+        e, end = starts[first + i], starts[first + i + 1]
+        if predictors == 1:
+            v = lines[i]
+            if square:
+                for f in range(e, end):
+                    sums[index[f]] += v * x[f] * x[f]
+            else:
+                for f in range(e, end):
+                    sums[index[f]] += v * x[f]
+            continue
+        for k in range(0, predictors, LANES):
+            for lane in range(LANES):
+                lines[_SPARE + lane] = lines[(k + lane) * STRIDE + i] if k + lane < predictors else 0.0
+            slopes = fetch(lines, _SPARE)
+            for f in range(e, end):
+                at, value = index[f] * predictors + k, float(x[f])
+                store(sums, at, fma(splat(value * value if square else value), slopes, fetch(sums, at)))
+
+
+def sparse_gram(
+    x: Ptr, index: Ptr, starts: Ptr, dense: int, weights: Ptr,
+    chosen: Ptr, rows: int, lines: int, size: int, panels: Ptr, sums: Ptr,
+) -> None:  # fmt: skip
+    """Add to the lower triangle of a Gram matrix, whose sparse columns follow the `dense` ones in the panels."""
+    for i in range(rows):
+        begin, end = starts[chosen[i]], starts[chosen[i] + 1]
+        for e in range(begin, end):
+            j, v = dense + index[e], weights[i] * x[e]
+            for column in range(0, dense, LANES):
+                at = j * size + column
+                store(sums, at, fma(splat(v), fetch(panels, column * BATCH + i * LANES), fetch(sums, at)))
+            sums[j * size + j] += v * x[e]
+            for f in range(begin, e):
+                other = dense + index[f]  # entries may be unsorted or repeated
+                at = j * size + other if other < j else other * size + j
+                sums[at] += (2.0 if other == j else 1.0) * v * x[f]
+
+
+_LAYOUTS = {
+    "row": (row_forward, row_backward, row_pack),
+    "column": (column_forward, column_backward, column_pack),
+    "sparse": (sparse_forward, sparse_backward, sparse_gram),
+}
+
+
+@cache
+def addresses(layout: str, values: np.dtype, indices: np.dtype) -> tuple[int, ...]:
+    """A layout's three functions, compiled for these types."""
+    whole, real, places = types.intp, types.CPointer(types.float64), types.CPointer(types.intp)
+    head = (types.CPointer(from_dtype(values)), types.CPointer(from_dtype(indices)), places, whole, real)
+    signatures = [types.void(*head, first, whole, whole, whole, real, real) for first in (whole, whole, places)]
+    return tuple(compile_kernel(*pair).address for pair in zip(_LAYOUTS[layout], signatures, strict=True))

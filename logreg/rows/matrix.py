@@ -1,0 +1,265 @@
+"""X in memory: dense columns, a sparse part or both, read where they lie."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from logreg.families import BLOCK, Family
+
+from . import layouts
+from .convert import parts_of
+from .gram import gram
+from .simd import LANES
+from .sweeps import project, pull_back
+from .threads import over_chunks
+
+NOTHING = np.empty(0)
+_NO_ROWS = np.empty((0, 0))
+_INTP = np.dtype(np.intp)
+
+
+def as_matrix(X: Any) -> "Matrix":
+    """An array, a data frame of numbers or a SciPy sparse matrix, with no copy where its layout allows."""
+    return X if isinstance(X, Matrix) else Matrix(*parts_of(X))
+
+
+class Matrix:
+    """`dense` is a 2-D array or a list of columns, and `sparse` is CSR or None. There is no column of ones.
+
+    Column j of [dense | sparse] is column order[j] of the matrix.
+    """
+
+    def __init__(
+        self, n_rows: int, dense: Any, sparse: Any, names: list | None = None, order: np.ndarray | None = None
+    ) -> None:
+        self.dense, self.sparse, self.names, self.order = dense, sparse, names, order
+        self.width = len(dense) if isinstance(dense, list) else dense.shape[1]
+        self.shape = (n_rows, self.width + (0 if sparse is None else sparse.shape[1]))
+        self._places: dict[tuple[int, int], np.ndarray | None] = {}
+
+    @classmethod
+    def from_parts(
+        cls, n_rows: int, columns: Sequence[np.ndarray], sparse: Any = None, order: np.ndarray | None = None
+    ) -> "Matrix":
+        dense = [np.require(column, np.float64, "CA") for column in columns]
+        sparse = None if sparse is None or not sparse.shape[1] else parts_of(sparse)[2]
+        if any(column.shape != (n_rows,) for column in dense) or (sparse is not None and sparse.shape[0] != n_rows):
+            raise ValueError(f"Every column must have {n_rows} rows.")
+        in_order = order is None or np.array_equal(order, np.arange(len(order)))
+        return cls(n_rows, dense, sparse, order=None if in_order else np.asarray(order, dtype=np.intp))
+
+    def __reduce__(self) -> tuple:
+        """A copy is rebuilt from the data, since `parts` holds addresses."""
+        return _rebuild, (self.shape[0], self.dense, self.sparse, self.names, self.order)
+
+    # What the compiled sweeps need.
+
+    @cached_property
+    def by_row(self) -> bool:
+        return not isinstance(self.dense, list) and self.dense.strides[0] != self.dense.itemsize
+
+    @cached_property
+    def parts(self) -> np.ndarray:
+        """A line for each part: its three functions, its three arrays, its width and its first column."""
+        parts, self._held = [], []
+        if self.width:
+            base = self.dense[0] if isinstance(self.dense, list) else self.dense
+            if isinstance(self.dense, list):
+                starts = np.array([column.ctypes.data for column in self.dense], dtype=np.intp) - base.ctypes.data
+                starts //= base.itemsize
+            elif self.by_row:
+                starts = np.array([base.strides[0] // base.itemsize])
+            else:
+                starts = np.arange(self.width) * (base.strides[1] // base.itemsize)
+            code = layouts.addresses("row" if self.by_row else "column", base.dtype, _INTP)
+            parts.append((*code, base.ctypes.data, 0, starts.ctypes.data, self.width, 0))
+            self._held.append(starts)
+        if self.sparse is not None:
+            held = [np.ascontiguousarray(array) for array in (self.sparse.data, self.sparse.indices)]
+            code = layouts.addresses("sparse", held[0].dtype, held[1].dtype)
+            held.append(self.sparse.indptr.astype(np.intp))
+            parts.append((*code, *(array.ctypes.data for array in held), self.sparse.shape[1], self.width))
+            self._held += held
+        return np.array(parts, dtype=np.intp).reshape(-1, 8)
+
+    @cached_property
+    def block(self) -> int:
+        """Rows to a block: few enough that a block of whole rows stays in the first cache."""
+        return min(BLOCK, max(16, 2048 // self.width // LANES * LANES)) if self.width and self.by_row else BLOCK
+
+    @cached_property
+    def entries(self) -> float:
+        """Stored numbers in the average row of the sparse part."""
+        return 0.0 if self.sparse is None else self.sparse.nnz / max(self.shape[0], 1)
+
+    def pass_cost(self, predictors: int) -> float:
+        """Rough nanoseconds for one row to go forward and backward."""
+        return self.width * (0.45 + 0.15 * predictors) + self.entries * (1.5 + 0.3 * predictors)
+
+    @cached_property
+    def gram_cost(self) -> float:
+        """Rough nanoseconds for one row to join a Gram matrix."""
+        return 4 + 0.025 * (self.width + 10) ** 2 + self.entries * (1.2 * self.entries + 0.3 * self.width + 3)
+
+    def places(self, channels: int, predictors: int) -> np.ndarray | None:
+        """For each entry of theta as the layouts read it, its place in theta. None if they are the same."""
+        if (channels, predictors) not in self._places:
+            places = None
+            if self.order is not None or (self.sparse is not None and predictors > 1):
+                slopes = self._slopes(channels, predictors)
+                dense, sparse = slopes[:, : self.width].ravel(), slopes[:, self.width :].T.ravel()
+                places = np.concatenate([np.arange(channels), dense, sparse])
+            self._places[channels, predictors] = places
+        return self._places[channels, predictors]
+
+    def gram_places(self, channels: int, predictors: int) -> np.ndarray:
+        """For each predictor, the places in theta of [dense | ones | sparse]."""
+        slopes = self._slopes(channels, predictors)
+        ones = np.arange(predictors)[:, None]
+        return np.concatenate([slopes[:, : self.width], ones, slopes[:, self.width :]], axis=1)
+
+    def _slopes(self, channels: int, predictors: int) -> np.ndarray:
+        slopes = np.arange(channels, channels + predictors * self.shape[1]).reshape(predictors, self.shape[1])
+        return slopes if self.order is None else slopes[:, self.order]
+
+    def arrange(self, theta: np.ndarray, channels: int, predictors: int) -> np.ndarray:
+        """Theta as the layouts read it."""
+        if len(theta) != channels + predictors * self.shape[1]:
+            raise ValueError(f"X has {self.shape[1]} columns, which does not suit these coefficients.")
+        places, arranged = self.places(channels, predictors), np.zeros(len(theta) + LANES)
+        arranged[:-LANES] = theta if places is None else theta[places]
+        return arranged
+
+    def restore(self, arranged: np.ndarray, channels: int, predictors: int) -> np.ndarray:
+        """The inverse of `arrange`."""
+        places = self.places(channels, predictors)
+        if places is None:
+            return arranged[:-LANES]
+        theta = np.empty(len(places))
+        theta[places] = arranged[:-LANES]
+        return theta
+
+    def arrange_centre(self, centre: np.ndarray | None) -> np.ndarray:
+        arranged = np.zeros(self.width + LANES)
+        if centre is not None:
+            arranged[:-LANES] = centre[: self.width] if self.order is None else centre[self.order[: self.width]]
+        return arranged
+
+    # Products.
+
+    def scores(self, intercept: np.ndarray, coef: np.ndarray, offset: np.ndarray | None = None) -> np.ndarray:
+        """The linear predictors, a line for each channel."""
+        return self._project(0, intercept, coef, offset, len(intercept)).T
+
+    def predict(
+        self, family: Family, intercept: np.ndarray, coef: np.ndarray, offset: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Each class's probability, a column each. A row that holds NaN or infinity gets NaN."""
+        if len(intercept) != family.channels:
+            raise ValueError(f"The model needs {family.channels} intercepts, not {len(intercept)}.")
+        return self._project(family.address("probabilities"), intercept, coef, offset, family.classes)
+
+    def _project(
+        self, kernel: int, intercept: np.ndarray, coef: np.ndarray, offset: np.ndarray | None, columns: int
+    ) -> np.ndarray:
+        n, channels, predictors = self.shape[0], len(intercept), len(coef)
+        offset = NOTHING if offset is None else np.require(offset, np.float64, "CW")
+        if predictors > channels or len(offset) not in (0, n):
+            raise ValueError("Each line of coef needs an intercept, and each row of X an offset.")
+        theta = self.arrange(np.concatenate((intercept, coef), axis=None), channels, predictors)
+        out = np.empty((n, columns))
+        head = (self.parts, self.arrange_centre(None), theta, offset, kernel, channels, predictors)
+        cost = n * (self.pass_cost(predictors) + 3 * columns)
+        over_chunks(lambda start, stop: project(*head, start, stop, self.block, 1, out), n, self.block, cost)
+        return out
+
+    def reach(self, theta: np.ndarray, channels: int, predictors: int, centre: np.ndarray | None, step: int) -> float:
+        """The largest linear predictor in size, over the rows that a sweep with this `step` visits."""
+        theta, (block, unit) = self.arrange(theta, channels, predictors), self.blocks(step)
+        head = (self.parts, self.arrange_centre(centre), theta, NOTHING, 0, channels, predictors)
+
+        def work(start: int, stop: int) -> list[float]:
+            return [project(*head, start, stop, block, step, _NO_ROWS)]
+
+        return max(over_chunks(work, self.shape[0], unit, self.shape[0] * self.pass_cost(predictors) / step))
+
+    def blocks(self, step: int) -> tuple[int, int]:
+        """A block's rows and the distance between blocks. A sample takes short ones, so that it spreads."""
+        block = self.block if step == 1 else min(self.block, 16 if self.by_row else 64)
+        return block, block * step
+
+    def transpose_dot(self, v: np.ndarray) -> np.ndarray:
+        """v X, for v with a line for each result."""
+        v = np.require(v, np.float64, "CW")
+        (n, p), k, centre = self.shape, len(v), self.arrange_centre(None)
+        if v.shape != (k, n):
+            raise ValueError(f"v must have {n} columns, not shape {v.shape}.")
+
+        def work(start: int, stop: int) -> np.ndarray:
+            sums = np.zeros(k * p + LANES)
+            pull_back(parts, centre, v, start, stop, self.block, sums)
+            return sums
+
+        parts = self.parts
+        return self.restore(over_chunks(work, n, self.block, n * self.pass_cost(k), k * p), 0, k).reshape(k, p)
+
+    def gram(self, weights: np.ndarray, centre: np.ndarray | None = None) -> np.ndarray:
+        """Zᵀ diag(weights) Z for Z = [1, X - centre]. Only dense columns may have a centre."""
+        (n, p), places, middle = self.shape, self.gram_places(1, 1), self.arrange_centre(centre)
+        weights, parts = np.require(weights, np.float64, "CW").reshape(1, n), self.parts
+
+        def work(start: int, stop: int) -> np.ndarray:
+            result, kept = np.empty((p + 1, p + 1)), np.ascontiguousarray(weights[:, start:stop])
+            gram(parts, middle, 0, self.width, np.arange(start, stop), kept, stop - start, places, result)
+            return result
+
+        return over_chunks(work, n, BLOCK, n * self.gram_cost, p * p)
+
+    # Pieces.
+
+    def take(self, rows: Any) -> "Matrix":
+        """Some rows, by slice, mask or numbers."""
+        dense = [column[rows] for column in self.dense] if isinstance(self.dense, list) else self.dense[rows]
+        n_rows = len(np.broadcast_to(False, self.shape[0])[rows])
+        return _rebuild(n_rows, dense, None if self.sparse is None else self.sparse[rows], self.names, self.order)
+
+    def select(self, columns: Any) -> "Matrix":
+        """Some columns, in the order given. Contiguous columns are shared, not copied."""
+        columns = np.asarray(columns, dtype=np.intp)
+        stored = columns if self.order is None else np.argsort(self.order)[columns]
+        is_dense = stored < self.width
+        dense = self.dense.take(stored[is_dense], axis=1) if self.by_row else list(map(self.column, stored[is_dense]))
+        sparse = None if is_dense.all() else self.sparse[:, stored[~is_dense] - self.width]
+        order = np.argsort(~is_dense, kind="stable")
+        names = self.names and [self.names[j] for j in columns]
+        return _rebuild(self.shape[0], dense, sparse, names, order if (np.diff(order) < 0).any() else None)
+
+    def column(self, j: int) -> np.ndarray:
+        """Column j of the dense part."""
+        return self.dense[j] if isinstance(self.dense, list) else self.dense[:, j]
+
+    def toarray(self) -> np.ndarray:
+        array = np.empty(self.shape)
+        if self.width:
+            array[:, : self.width] = np.transpose(self.dense) if isinstance(self.dense, list) else self.dense
+        if self.sparse is not None:
+            array[:, self.width :] = self.sparse.toarray()
+        return array if self.order is None else array[:, np.argsort(self.order)]
+
+    def check_finite(self, names: Sequence | None = None) -> None:
+        """Raise an error that names the first value that is NaN or infinite."""
+        bad = np.flatnonzero(np.isnan(self.scores(np.zeros(1), np.zeros((1, self.shape[1])))[0]))
+        if len(bad):
+            row = self.take(bad[:1]).toarray()[0]
+            j, names = int(np.argmin(np.isfinite(row))), self.names if names is None else names
+            raise ValueError(
+                f"X contains {'NaN' if np.isnan(row[j]) else 'infinity'} in row {bad[0]}, column "
+                f"{j if names is None else repr(names[j])}. Drop that row or fill in the value."
+            )
+
+
+def _rebuild(n_rows: int, dense: Any, sparse: Any, names: list | None, order: np.ndarray | None) -> Matrix:
+    dense = [np.require(column, None, "CA") for column in dense] if isinstance(dense, list) else parts_of(dense)[1]
+    return Matrix(n_rows, dense, sparse, names, order)
