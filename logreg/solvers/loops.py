@@ -1,0 +1,256 @@
+"""The compiled loops of gradient descent and the perceptron, over an X in C order.
+
+They share one file because Numba's cache does not notice a change to a callee in another.
+A vector of coefficients holds the slopes, then zeros up to a multiple of LANES, then the intercept.
+Each loop makes up to len(history) passes, and returns how many it made and whether it is finished.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from logreg.families import call
+from logreg.generated.support import jit
+from logreg.rows.simd import LANES, fetch, fma, load, prefetch, splat, store, total
+
+BLOCK = 64  # rows to a call of the kernel, few enough to be in the cache when they are read again
+AHEAD = 8  # shuffled rows are asked for from memory this many rows before their turn
+
+# Without the runtime these neither allocate nor count references, which would cost more than a short row.
+_lean = jit(_nrt=False, forceinline=True)
+
+
+class Descent(NamedTuple):
+    """What stays the same from pass to pass. The intercept is that of the columns less their centres."""
+
+    kernel: int
+    X: np.ndarray
+    y: np.ndarray
+    centre: np.ndarray
+    metric: np.ndarray  # multiplies each coefficient's step
+    yardstick: np.ndarray  # multiplies each squared entry of the gradient, to free it of its column's unit
+    ridge: float  # for each row
+    batch: int
+    adaptive: bool
+    shuffle: bool
+    tol: float
+
+
+class Point(NamedTuple):
+    theta: np.ndarray
+    gradient: np.ndarray
+    slopes: np.ndarray  # of each row's loss in its z
+
+
+def coefficients(width: int) -> np.ndarray:
+    """Zeros, laid out as these loops want them."""
+    return np.zeros(-(-width // LANES) * LANES + 1)
+
+
+@_lean
+def _score(X: np.ndarray, row: int, centre: np.ndarray, theta: np.ndarray) -> float:
+    width, sums = X.shape[1], splat(0.0)
+    for j in range(0, width, LANES):
+        sums = fma(load(X, row * width + j, width - j) - fetch(centre, j), fetch(theta, j), sums)
+    return total(sums) + theta[-1]
+
+
+@_lean
+def _add_row(X: np.ndarray, row: int, centre: np.ndarray, factor: float, target: np.ndarray) -> None:
+    """Add a multiple of the centred row to the slopes."""
+    width = X.shape[1]
+    for j in range(0, width, LANES):
+        x = load(X, row * width + j, width - j) - fetch(centre, j)
+        store(target, j, fma(x, splat(factor), fetch(target, j)))
+
+
+@_lean
+def _expect(X: np.ndarray, y: np.ndarray, order: np.ndarray, i: int) -> None:
+    row, width = order[min(i + AHEAD, len(order) - 1)], X.shape[1]
+    prefetch(y, row)
+    for j in range(0, min(width + LANES - 1, 16 * LANES), LANES):
+        prefetch(X, row * width + j)
+
+
+@jit()
+def _shuffle(order: np.ndarray, rng: np.random.Generator) -> None:
+    for i in range(len(order) - 1, 0, -1):
+        j = int(rng.random() * (i + 1))
+        order[i], order[j] = order[j], order[i]
+
+
+@jit()
+def moments(X: np.ndarray, centred: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean (or 0) and mean square about it, which is exactly 0 for a constant column."""
+    n, width = X.shape
+    origin, mean, square = np.zeros(width), np.zeros(width), np.zeros(width)
+    for j in range(width * centred):
+        origin[j] = X[0, j]
+    for i in range(n):
+        for j in range(width):
+            x = X[i, j] - origin[j]
+            mean[j] += x
+            square[j] += x * x
+    for j in range(width):
+        shift = centred * mean[j] / n
+        mean[j], square[j] = origin[j] + shift, square[j] / n - shift * shift
+    return mean, square
+
+
+@_lean
+def _apply_kernel(
+    d: Descent, order: np.ndarray, first: int, rows: int, theta: np.ndarray, lines: np.ndarray
+) -> None:
+    """Fill the lines with z, y, the loss and its slope for the rows order[first:][:rows]."""
+    for i in range(rows):
+        _expect(d.X, d.y, order, first + i)
+        lines[0, i], lines[1, i] = _score(d.X, order[first + i], d.centre, theta), d.y[order[first + i]]
+    call(d.kernel, (rows, BLOCK, 1, -1, lines[0], lines[1], lines[2], lines[3], lines[4]))
+
+
+@jit(_nrt=False)
+def _evaluate(d: Descent, rows: np.ndarray, at: Point, lines: np.ndarray) -> float:
+    """J at a point, whose gradient and slopes this fills in."""
+    n, value, gradient = len(rows), 0.0, at.gradient
+    for j in range(len(gradient)):
+        gradient[j] = 0.0
+    for first in range(0, n, BLOCK):
+        _apply_kernel(d, rows, first, min(BLOCK, n - first), at.theta, lines)
+        block_loss = block_slope = 0.0
+        for i in range(min(BLOCK, n - first)):
+            _add_row(d.X, first + i, d.centre, lines[3, i], gradient)
+            at.slopes[first + i] = lines[3, i]
+            block_loss += lines[2, i]
+            block_slope += lines[3, i]
+        value += block_loss / n
+        gradient[-1] += block_slope / n
+    for j in range(len(gradient) - 1):
+        value += 0.5 * d.ridge * at.theta[j] ** 2
+        gradient[j] = gradient[j] / n + d.ridge * at.theta[j]
+    return value
+
+
+@jit(_nrt=False)
+def _step_by_batches(
+    d: Descent, order: np.ndarray, step: float, start: Point, end: Point, lines: np.ndarray
+) -> None:
+    """One pass, which moves end.theta.
+
+    An adaptive pass follows each batch's gradient, less the same at the start, plus the whole gradient at
+    the start (SVRG). The mean is the same, and the noise dies away at the minimum, so the step need not.
+    """
+    theta, sums, share = end.theta, end.gradient, -step / d.batch
+    correction = 1.0 if d.adaptive else 0.0
+    for j in range(len(sums)):
+        sums[j] = 0.0
+    for begin in range(0, len(order), d.batch):
+        stop, slope_sum = min(begin + d.batch, len(order)), 0.0
+        for first in range(begin, stop, BLOCK):
+            _apply_kernel(d, order, first, min(BLOCK, stop - first), theta, lines)
+            for i in range(min(BLOCK, stop - first)):
+                prefetch(start.slopes, order[min(first + i + AHEAD, len(order) - 1)])
+                slope = lines[3, i] - correction * start.slopes[order[first + i]]
+                _add_row(d.X, order[first + i], d.centre, slope, sums)
+                slope_sum += slope
+        # A short last batch takes a short step, so that every row counts the same.
+        rows = stop - begin
+        ridge, whole = splat(d.ridge), splat(correction)
+        for j in range(0, len(theta) - 1, LANES):
+            anchor = whole * (fetch(start.gradient, j) - ridge * fetch(start.theta, j))
+            direction = fma(fma(ridge, fetch(theta, j), anchor), splat(rows), fetch(sums, j))
+            store(theta, j, fma(fetch(d.metric, j) * splat(share), direction, fetch(theta, j)))
+            store(sums, j, splat(0.0))
+        theta[-1] += share * d.metric[-1] * (slope_sum + correction * rows * start.gradient[-1])
+
+
+@_lean
+def _judge(d: Descent, step: float, start: Point, end: Point, fell: bool) -> tuple[bool, float]:
+    """Whether to keep an adaptive pass, and the length of the next one's steps."""
+    moved = before = after = turned = 0.0
+    for j in range(len(start.theta)):
+        change = end.theta[j] - start.theta[j]
+        moved += change * change / d.metric[j] if change else 0.0
+        before += change * start.gradient[j]
+        after += change * end.gradient[j]
+        turned += d.metric[j] * (end.gradient[j] - start.gradient[j]) ** 2
+    # J is convex, so it has fallen if it is still falling: that holds where rounding hides the fall itself.
+    if not (fell or after <= 0.0):
+        return False, step / 2
+    if after <= before:
+        return True, step
+    if d.batch == len(d.y):
+        # Barzilai and Borwein's two estimates of 1 / curvature. The long one is safe where they agree.
+        long, short = moved / (after - before), (after - before) / turned
+        return True, long if long < 1.25 * short else short
+    # The secant says how far along this pass the minimum lay.
+    return True, step * min(max(before / (before - after), 0.5), 1.25)
+
+
+@jit()
+def descend(
+    d: Descent,
+    theta: np.ndarray,
+    step: np.ndarray,
+    order: np.ndarray,
+    rng: np.random.Generator,
+    history: np.ndarray,
+) -> tuple[int, bool]:
+    """Gradient descent, until the gradient is within tol. theta, step[0] and order carry over."""
+    n, size = len(order), len(theta)
+    rows, lines = np.arange(n), np.empty((5, BLOCK))
+    start, end = (
+        Point(theta.copy(), np.empty(size), np.empty(n)),
+        Point(theta.copy(), np.empty(size), np.empty(n)),
+    )
+    value = _evaluate(d, rows, start, lines)
+    for done in range(len(history)):
+        history[done] = value
+        for j in range(size):
+            end.theta[j] = theta[j] - (step[0] * d.metric[j] * start.gradient[j] if d.batch == n else 0.0)
+        if d.batch < n:
+            if d.shuffle:
+                _shuffle(order, rng)
+            _step_by_batches(d, order, step[0], start, end, lines)
+        reached = _evaluate(d, rows, end, lines)
+        if d.adaptive:
+            keep, step[0] = _judge(d, step[0], start, end, reached < value)
+            if not keep:
+                continue
+        start, end, value, length = end, start, reached, 0.0
+        for j in range(size):
+            theta[j] = start.theta[j]
+            length += d.yardstick[j] * start.gradient[j] ** 2
+        if length < d.tol**2:
+            return done + 1, True
+    return len(history), False
+
+
+@jit()
+def correct_mistakes(
+    X: np.ndarray,
+    y: np.ndarray,
+    rate: float,
+    intercept: bool,
+    shuffle: bool,
+    theta: np.ndarray,
+    order: np.ndarray,
+    rng: np.random.Generator,
+    history: np.ndarray,
+) -> tuple[int, bool]:
+    """The perceptron's rule, until a pass makes no mistake."""
+    centre = np.zeros(len(theta))
+    for done in range(len(history)):
+        if shuffle:
+            _shuffle(order, rng)
+        mistakes = 0
+        for i in range(len(order)):
+            _expect(X, y, order, i)
+            error = y[order[i]] - (_score(X, order[i], centre, theta) >= 0.0)
+            if error:
+                mistakes += 1
+                _add_row(X, order[i], centre, rate * error, theta)
+                theta[-1] += rate * error * intercept
+        history[done] = mistakes
+        if not mistakes:
+            return done + 1, True
+    return len(history), False

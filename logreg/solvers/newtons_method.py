@@ -1,0 +1,40 @@
+"""Newton's method as the textbook runs it: the engine's, with the exact Hessian at every step, from θ = 0."""
+
+from typing import Any
+
+import numpy as np
+
+from logreg.engine.existence import is_certain
+from logreg.engine.newton import minimize
+from logreg.engine.objective import EXACT
+from logreg.engine.penalty import Penalty
+from logreg.engine.schedule import LARGEST_HESSIAN
+from logreg.engine.start import is_sound
+from logreg.solvers.exercise import Exercise, amount, count
+from logreg.solvers.run import LogisticRun
+
+
+def newton(
+    X: Any, y: Any, max_iter: int = 100, ridge: float = 0.0, *, fit_intercept: bool = True
+) -> LogisticRun:
+    """Minimise J by the steps θ ← θ − H⁻¹∇J, each shortened if it would raise J.
+
+    history holds J before each step. ridge is the estimators' alpha.
+    """
+    max_iter, penalty = count(max_iter, "max_iter"), Penalty(amount(ridge, "ridge"))
+    exercise = Exercise(X, y, fit_intercept)
+    if exercise.width >= LARGEST_HESSIAN:
+        raise ValueError(
+            f"newton forms the whole Hessian, so it takes fewer than {LARGEST_HESSIAN:,} columns, and X has "
+            f"{exercise.width:,}. Use logreg.LogisticRegression."
+        )
+    task = exercise.task()
+    problem, theta = task.pose(penalty, np.zeros(1 + exercise.width), np.empty(0, dtype=np.intp), {})
+    start = problem.evaluate(theta, EXACT)
+    if not is_sound(start):
+        task.check_finite()
+        raise ValueError("X holds values too large to square (about 1e150). Rescale them.")
+    run = minimize(problem, start, max_iter=max_iter)
+    theta = problem.recentre(run.theta, -1)
+    converged = run.converged and (ridge > 0 or is_certain(problem, run) or exercise.has_minimum(theta))
+    return exercise.finish(LogisticRun, theta, np.array(run.history) / exercise.n, converged)
