@@ -9,7 +9,7 @@ __all__ = ["likelihood"]
 
 
 def __getattr__(name: str) -> Any:
-    # A user's likelihood is compiled with generated/, which the rest of this package must be able to do without.
+    # A user's likelihood is compiled with generated/, which the rest of this package must do without.
     if name == "likelihood":
         from .custom.pipeline import likelihood
 

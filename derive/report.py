@@ -10,36 +10,41 @@ from .proofs.claims import Claim, Section
 INTRODUCTION = """<!-- Written by `python -m logreg.derive --write`. Do not edit. -->
 # The derivation
 
-This page derives logistic regression from its likelihood, then the code that computes it. SymPy has proved every line
-marked ✓ and refuted every line marked ✗; `make derive` does so again, and fails if it cannot. The page and the kernels in
-`generated/` are written from the same objects that the proofs are about.
+This page derives logistic regression from its likelihood, then the code that computes it. SymPy has proved
+every line marked ✓ and refuted every line marked ✗; `make derive` does so again, and fails if it cannot. The
+page and the kernels in `generated/` are written from the same objects that the proofs are about.
 
-An identity is proved by reducing the difference of its sides to a rational function of exponentials, logarithms and error
-functions, and finding that to be zero. It then holds wherever both sides are defined. No proof relies on sample points.
-Sums run over any number $`m`$ of rows, counted from 0, and $`\\log`$ is the natural logarithm.
+An identity is proved by reducing the difference of its sides to a rational function of exponentials,
+logarithms and error functions, and finding that to be zero. It then holds wherever both sides are defined. No
+proof relies on sample points. Sums run over any number $`m`$ of rows, counted from 0, and $`\\log`$ is the
+natural logarithm.
 """
 
-STABLE = """A formula that is right on paper can overflow, or subtract two nearly equal numbers and keep only their rounding errors.
-So each kernel is a list of steps chosen to do neither. `where(c, a, b)` is `a` if `c` holds and otherwise `b`, and
-`times(a, b)` is a product that is 0 when `a` is, even if `b` is infinite. A condition only picks the form that rounds
-best: the proofs follow both outcomes of each one.
+STABLE = """
+A formula that is right on paper can overflow, or subtract two nearly equal numbers and keep only their
+rounding errors. So each kernel is a list of steps chosen to do neither. `where(c, a, b)` is `a` if `c` holds
+and otherwise `b`, and `times(a, b)` is a product that is 0 when `a` is, even if `b` is infinite. A condition
+only picks the form that rounds best: the proofs follow both outcomes of each one.
 
-The proofs are about exact arithmetic. The error bounds are about floating point, and are measured: the tests compare
-each compiled kernel with mpmath, for $`|z|`$ up to 700, with and without fused multiply-add. One ulp is the gap between
-a result and the next float, at most 2.2e-16 of its size.
+The proofs are about exact arithmetic. The error bounds are about floating point, and are measured: the tests
+compare each compiled kernel with mpmath, for $`|z|`$ up to 700, with and without fused multiply-add. One ulp
+is the gap between a result and the next float, at most 2.2e-16 of its size.
 
-- A result that passes through zero is measured against its neighbourhood. For the slope at a fractional $`y`$ that is the
-  size of its two terms; for $`(\\log W)'`$, and for `d_eta` of a middle class, it is at least 1.
-- The differences of scores, and of a cutpoint and $`\\eta`$, are taken as exact. Rounding one is no worse than rounding a score.
+- A result that passes through zero is measured against its neighbourhood. For the slope at a fractional $`y`$
+  that is the size of its two terms; for $`(\\log W)'`$, and for `d_eta` of a middle class, it is at least 1.
+- The differences of scores, and of a cutpoint and $`\\eta`$, are taken as exact. Rounding one is no worse
+  than rounding a score.
 - A result below 1e-300 is only required to be that small.
 """
 
-FUNCTIONS = """A loop that calls the C library's `exp` or `log1p` handles one row at a time. The kernels call their own, which have no
-branches, so that the compiler handles four or eight rows with each instruction.
+FUNCTIONS = """
+A loop that calls the C library's `exp` or `log1p` handles one row at a time. The kernels call their own,
+which have no branches, so that the compiler handles four or eight rows with each instruction.
 
-For `exp`, write $`x = k \\log 2 + r`$ with a whole number $`k`$; then $`e^x = 2^k e^r`$, and $`2^k`$ is a pattern of bits. For the
-logarithm, write $`1 + x = 2^k (1 + f)`$; then $`\\log(1 + f) = 2 \\, \\mathrm{atanh}(s)`$ with $`s = f / (2 + f)`$. What remains is a smooth
-function on a short interval, which `derive/approximations.py` interpolates at Chebyshev's nodes.
+For `exp`, write $`x = k \\log 2 + r`$ with a whole number $`k`$; then $`e^x = 2^k e^r`$, and $`2^k`$ is a
+pattern of bits. For the logarithm, write $`1 + x = 2^k (1 + f)`$; then
+$`\\log(1 + f) = 2 \\, \\mathrm{atanh}(s)`$ with $`s = f / (2 + f)`$. What remains is a smooth function on a
+short interval, which `derive/approximations.py` interpolates at Chebyshev's nodes.
 
 | Function | Terms | Relative error of the polynomial |
 | --- | --- | --- |

@@ -114,8 +114,6 @@ def sigmoid(z: float | np.ndarray) -> float | np.ndarray:
 
 @jit()
 def _scores(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    if X.ndim != 2 or theta.ndim != 1 or y.ndim != 1:
-        raise ValueError("X must have two dimensions, and theta and y one each")
     if len(theta) != X.shape[1]:
         raise ValueError("theta needs one entry for each column of X, which holds its own column of ones")
     if len(y) != len(X):
@@ -130,6 +128,8 @@ def _scores(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
 @jit()
 def log_likelihood(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> float:
     """ℓ(θ) = Σ y log h + (1 - y) log(1 - h)."""
+    if X.ndim != 2 or theta.ndim != 1 or y.ndim != 1:
+        raise ValueError("X must have two dimensions, and theta and y one each")
     z = _scores(theta, X, y)
     for i in range(len(z)):
         zi, yi = z[i], np.float64(y[i])
@@ -145,6 +145,8 @@ def log_likelihood(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> float:
 @jit()
 def gradient(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """∇ℓ(θ) = Xᵀ(y - h)."""
+    if X.ndim != 2 or theta.ndim != 1 or y.ndim != 1:
+        raise ValueError("X must have two dimensions, and theta and y one each")
     z = _scores(theta, X, y)
     for i in range(len(z)):
         zi, yi = z[i], np.float64(y[i])
@@ -164,6 +166,8 @@ def gradient(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
 @jit()
 def hessian(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """∇²ℓ(θ) = -Xᵀ diag(h(1 - h)) X."""
+    if X.ndim != 2 or theta.ndim != 1 or y.ndim != 1:
+        raise ValueError("X must have two dimensions, and theta and y one each")
     z = _scores(theta, X, y)
     for i in range(len(z)):
         zi = z[i]

@@ -3,7 +3,20 @@
 
 import math
 
-from .support import Ptr, exp, expm1, log, log1p, mills_remainder, phi, scratch, times, where, window_mass, window_moment
+from .support import (
+    Ptr,
+    exp,
+    expm1,
+    log,
+    log1p,
+    mills_remainder,
+    phi,
+    scratch,
+    times,
+    where,
+    window_mass,
+    window_moment,
+)
 
 
 def loss(
@@ -11,7 +24,8 @@ def loss(
 ) -> None:
     """Minus the log-likelihood, its gradient, and the Hessian's diagonal or its column `against`.
 
-    Operations: 62 arithmetic, 2 exp, 1 expm1, 1 log, 1 log1p, 2 mills_remainder, 1 phi, 1 window_mass, 1 window_moment.
+    Operations: 62 arithmetic, 2 exp, 1 expm1, 1 log, 1 log1p, 2 mills_remainder, 1 phi, 1 window_mass,
+    1 window_moment.
     """
     lowers, uppers = scratch(rows), scratch(rows)
     for i in range(rows):

@@ -30,7 +30,7 @@ def loss(
         excess = 1.0 / (r + t)  # hazard - t
         hazard = excess + t
         small = density / hazard  # the smaller probability
-        unlikely = 0.5 * (t * t) + log(2.5066282746310007 * hazard)  # -log(small), even where small underflows
+        unlikely = 0.5 * (t * t) + log(2.5066282746310007 * hazard)  # -log(small), without underflow
         unlikely_curve = 1.0 - excess * (r - excess)
         pull = density / (1.0 - small)
         likely = -log1p_near(-small)

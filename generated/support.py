@@ -1,5 +1,5 @@
 # Written by `python -m logreg.derive --write`. Do not edit.
-"""How kernels are compiled, and elementary functions without branches, which LLVM can vectorise."""
+"""How kernels are compiled, and elementary functions that have no branches and so vectorise."""
 
 import hashlib
 import math
@@ -296,8 +296,8 @@ def phi(t: float) -> float:
 @_inline
 def mills_remainder(t: float) -> float:
     """The r in φ(t)/Φ(-t) = t + 1/(t + r), for t ≥ 0."""
-    w = 1.0 / (t + _MILLS_CENTRE)
-    return w * _polynomial(_muladd(w, -2.0 * _MILLS_CENTRE, 1.0), _MILLS)
+    total = t + _MILLS_CENTRE
+    return _polynomial(1.0 - 2.0 * _MILLS_CENTRE / total, _MILLS) / total
 
 
 # Taylor's series of window_mass: table j multiplies (mh)^2j.

@@ -43,7 +43,7 @@ def _lower(steps: Steps, e: Basic) -> Basic:
 
 
 def _term(steps: Steps, term: Expr) -> Expr:
-    """A factor such as y or 1 - y switches its term off, even an infinite one, though not an undefined one."""
+    """A factor such as y or 1 - y switches off an infinite term, though not an undefined one."""
     switch = Mul(*(f for f in Mul.make_args(term) if f.free_symbols == {Y} and f.is_polynomial(Y)))
     rest = _lower(steps, term / switch)
     if switch == 1 or rest.is_number:

@@ -20,7 +20,8 @@ from .stabilise import Stable, stabilise
 OUTCOMES = (0.0, 1.0, 2.0, 7.0, 0.25, -1.0)
 POINTS = 81
 LEGEND = (
-    "For a link with distribution function $`g`$, write $`\\bar{g} = 1 - g`$, $`S = -\\log g`$ and $`F = -\\log \\bar{g}`$."
+    "For a link with distribution function $`g`$, write $`\\bar{g} = 1 - g`$, $`S = -\\log g`$ and"
+    " $`F = -\\log \\bar{g}`$."
     " These and their derivatives are computed by the link's proved stable forms."
 )
 
@@ -43,8 +44,9 @@ def likelihood(
     log_likelihood : a SymPy expression in `eta`, the linear predictor, and `y`, the outcome.
     mean : the outcome's mean as an expression in `eta`. Prediction needs it.
     name : what summaries call the family.
-    span, outcomes, tolerance : the compiled value and its two derivatives must be within this relative tolerance of
-        mpmath's, for predictors within ±span and each of the outcomes, wherever the expression is defined.
+    span, outcomes, tolerance : the compiled value and its two derivatives must be within this relative
+        tolerance of mpmath's, for predictors within ±span and each of the outcomes, wherever the expression
+        is defined. The second derivative's error is relative to the larger of the two derivatives.
 
     Raises
     ------
@@ -79,7 +81,8 @@ class _Request:
         if strangers := sorted(map(str, expression.free_symbols - allowed)):
             raise ValueError(
                 f"{role} may depend only on {' and '.join(sorted(map(str, allowed)))}, but it holds"
-                f" {', '.join(strangers)}. Substitute a number, or pass the very symbols that it was built from."
+                f" {', '.join(strangers)}. Substitute a number, or pass the very symbols that it was"
+                " built from."
             )
         if not expression.has(self.eta):
             raise ValueError(f"{role} does not depend on the linear predictor {self.eta}.")
@@ -122,8 +125,10 @@ def _uncompilable(expressions: list[Expr], request: _Request, error: Unprintable
         "it has" if error.part.func == culprit.func else f"its derivatives need {error.part.func}, which has"
     )
     return ValueError(
-        f"{request.as_typed(culprit)} cannot be compiled: {cause} no compiled form. Use real, twice differentiable"
-        " functions: powers, exp, log, erf, erfc, the trigonometric and hyperbolic ones, and loggamma of y alone."
+        f"{request.as_typed(culprit)} cannot be compiled: {cause} no compiled form. Use real, twice"
+        " differentiable"
+        " functions: powers, exp, log, erf, erfc, the trigonometric and hyperbolic ones, and"
+        " loggamma of y alone."
     )
 
 
@@ -135,8 +140,10 @@ def _inaccurate(expression: Expr, miss: Miss, request: _Request) -> ValueError:
     culprit = next(filter(fails, (part for part in _parts(expression) if part.has(link.eta))), expression)
     return ValueError(
         f"{request.as_typed(culprit)} is inaccurate in floating point. At {request.eta} = {miss.eta:g} and"
-        f" {request.y} = {miss.y:g} the kernel's {miss.quantity} is {miss.computed:.12g}, not {miss.exact:.12g}."
-        " Rewrite that part so that it neither cancels nor overflows, or pass a smaller span= or a larger tolerance=."
+        f" {request.y} = {miss.y:g} the kernel's {miss.quantity} is {miss.computed:.12g}, not"
+        f" {miss.exact:.12g}."
+        " Rewrite that part so that it neither cancels nor overflows, or pass a smaller span= or a"
+        " larger tolerance=."
     )
 
 

@@ -114,7 +114,7 @@ def _logarithm(argument: Expr) -> Expr:
 
 
 def _absorb_score(expression: Expr) -> Expr:
-    """In y u - log(1 + exp(u)) the two terms cancel. With u = failure - success they are collected instead."""
+    """In y u - log(1 + exp(u)) the terms cancel. Writing u = failure - success collects them instead."""
     parts = parts_of(logit.LINK)
     for u in sorted({loss.args[0] for loss in expression.atoms(parts.success, parts.failure)}, key=str):
         s, f = Dummy(), Dummy()

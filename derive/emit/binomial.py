@@ -15,9 +15,9 @@ INFORMATION = "Fisher's weight W, and the two derivatives of log W."
 PROBABILITIES = "The probability of each class, a line of `slope` each."
 
 # Numba settles the dimensions while it compiles, so each function must test them before it uses the scores.
-SCORES = '''    if X.ndim != 2 or theta.ndim != 1 or y.ndim != 1:
+SCORES = """    if X.ndim != 2 or theta.ndim != 1 or y.ndim != 1:
         raise ValueError("X must have two dimensions, and theta and y one each")
-    z = _scores(theta, X, y)'''
+    z = _scores(theta, X, y)"""
 
 TEXTBOOK = '''@numba.vectorize
 def _sigmoid(z: float) -> float:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping
 from functools import reduce
-from textwrap import indent
+from textwrap import fill, indent
 
 import sympy
 from sympy import Basic, Expr, Symbol
@@ -146,7 +146,7 @@ def _first_calls(steps: Steps, results: Iterable[Basic]) -> list[Symbol]:
 def row_loop(
     steps: Steps, inputs: Mapping[Symbol, str], results: Mapping[str, Basic], split: bool = True
 ) -> str:
-    """A loop over the rows, or two: a CPU overlaps the rounds of a short loop, but not those of a long one."""
+    """A loop over the rows, or two: a CPU overlaps the rounds of a short loop, not those of a long one."""
 
     def loop(results: Mapping[str, Basic], stored: Container[Symbol]) -> str:
         body = assignments(steps, results, 1, stored)
@@ -167,12 +167,13 @@ def _operations(body: str) -> str:
     calls = Counter(ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call))
     cheap = len(operators) + calls["times"]
     costly = sorted(calls.keys() - {"range", "scratch", "where", "times", "abs"})
-    return ", ".join([f"{cheap} arithmetic", *(f"{calls[name]} {name}" for name in costly)])
+    counts = ", ".join([f"{cheap} arithmetic", *(f"{calls[name]} {name}" for name in costly)])
+    return fill(f"Operations: {counts}.", 100)
 
 
 def kernel(name: str, summary: str, body: str) -> str:
     """A function with the signature that all kernels share."""
-    text = f'"""{summary}\n\nOperations: {_operations(body)}.\n"""\n{body}'
+    text = f'"""{summary}\n\n{_operations(body)}\n"""\n{body}'
     return f"def {name}(\n    {SIGNATURE}\n) -> None:\n{indent(text.rstrip(), '    ')}\n"
 
 
@@ -182,10 +183,13 @@ def module(summary: str, functions: list[str], package: str = "") -> str:
     used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
     libraries = {"numba": "import numba\n", "np": "import numpy as np\n"}
     names = sorted(used & {*VECTORISED.values(), "Ptr", "jit", "scratch"})
+    listed = ", ".join(names)
+    if len(listed) > 70:
+        listed = "(\n" + "".join(f"    {name},\n" for name in names) + ")"
     groups = [
         "import math\n" * ("math" in used),
         "".join(line for name, line in libraries.items() if name in used),
-        f"from {package}.support import {', '.join(names)}\n",
+        f"from {package}.support import {listed}\n",
     ]
     imports = "\n".join(filter(None, groups))
     return f'{NOTICE}"""{summary}"""\n\n{imports}\n\n{body}'

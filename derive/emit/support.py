@@ -3,7 +3,7 @@
 from ..approximations import constants, polynomials, window_series
 from .printer import NOTICE
 
-COMPILING = '''"""How kernels are compiled, and elementary functions without branches, which LLVM can vectorise."""
+COMPILING = '''"""How kernels are compiled, and elementary functions that have no branches and so vectorise."""
 
 import hashlib
 import math
@@ -202,8 +202,8 @@ def phi(t: float) -> float:
 @_inline
 def mills_remainder(t: float) -> float:
     """The r in φ(t)/Φ(-t) = t + 1/(t + r), for t ≥ 0."""
-    w = 1.0 / (t + _MILLS_CENTRE)
-    return w * _polynomial(_muladd(w, -2.0 * _MILLS_CENTRE, 1.0), _MILLS)
+    total = t + _MILLS_CENTRE
+    return _polynomial(1.0 - 2.0 * _MILLS_CENTRE / total, _MILLS) / total
 '''
 
 WINDOW = '''

@@ -9,9 +9,10 @@ from ..steps import Steps
 g = 1 - exp(-exp(z))
 
 STORY = r"""
-Write $`u = e^z`$. A failure costs exactly $`u`$. A success costs $`-\log(1 - e^{-u})`$, which cancels for small $`u`$;
-there $`g = u \, (1 - u R(-u))`$ is used, where $`R`$ is the remainder in $`e^x = 1 + x + x^2 R(x)`$. For large $`u`$,
-rounding $`z`$ alone moves $`e^{-u}`$ by about $`zu`$ units in the last place, so the bound grows with $`u`$.
+Write $`u = e^z`$. A failure costs exactly $`u`$. A success costs $`-\log(1 - e^{-u})`$, which cancels for
+small $`u`$; there $`g = u \, (1 - u R(-u))`$ is used, where $`R`$ is the remainder in
+$`e^x = 1 + x + x^2 R(x)`$. For large $`u`$, rounding $`z`$ alone moves $`e^{-u}`$ by about $`zu`$ units in
+the last place, so the bound grows with $`u`$.
 """
 INTERVAL_STORY = r"""
 An interval is survival to $`a`$ followed by an event with expected count $`e^b - e^a`$.

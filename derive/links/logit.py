@@ -9,9 +9,9 @@ from ..steps import Steps
 g = 1 / (1 + exp(-z))
 
 STORY = r"""
-Typed as it stands, $`g`$ overflows for $`z < -709`$, and $`1 - g`$ rounds to 0 for $`z > 37`$, which makes
-the loss infinite. Both are cured by working with $`e = \exp(-|z|)`$, which lies in $`[0, 1]`$. The smaller of the two
-probabilities is $`e/(1 + e)`$, and the sign of $`z`$ says which class it belongs to.
+Typed as it stands, $`e^{-z}`$ overflows for $`z < -709`$, and $`1 - g`$ rounds to 0 for $`z > 37`$, which
+makes the loss infinite. Both are cured by working with $`e = \exp(-|z|)`$, which lies in $`[0, 1]`$. The
+smaller of the two probabilities is $`e/(1 + e)`$, and the sign of $`z`$ says which class it belongs to.
 """
 INTERVAL_STORY = r"""
 For an interval, $`g(b) - g(a) = (1 - g(a)) \, g(b) \, (1 - e^{a - b})`$: a product, in which nothing cancels.

@@ -21,11 +21,13 @@ g = erfc(-z / sqrt(2)) / 2
 STORY = r"""
 $`\Phi(-t)`$ underflows at $`t = 38`$, and the loss's curvature $`\lambda(\lambda - t)`$, where
 $`\lambda = \varphi(t)/\Phi(-t)`$ is the hazard, cancels long before. The continued fraction
-$`\lambda = t + 1/(t + r)`$ gives $`\lambda`$ and $`\lambda - t`$ from one smooth, positive $`r(t)`$, with no subtraction.
+$`\lambda = t + 1/(t + r)`$ gives $`\lambda`$ and $`\lambda - t`$ from one smooth, positive $`r(t)`$, with no
+subtraction.
 """
 INTERVAL_STORY = r"""
-An interval is first mirrored, if need be, so that its middle is not negative. A narrow one is integrated by a series,
-one in the tail is measured in units of the density at its near end, and one around 0 is 1 less its two tails.
+An interval is first mirrored, if need be, so that its middle is not negative. A narrow one is integrated by a
+series, one in the tail is measured in units of the density at its near end, and one around 0 is 1 less its
+two tails.
 """
 
 
@@ -43,7 +45,7 @@ def tails(steps: Steps, z: Expr) -> Tails:
     rate, excess, rate_slope = hazard(steps, t)
     small = let("small", density / rate, "the smaller probability")
     unlikely = Curve(
-        let("unlikely", t**2 / 2 + log(sqrt(2 * pi) * rate), "-log(small), even where small underflows"),
+        let("unlikely", t**2 / 2 + log(sqrt(2 * pi) * rate), "-log(small), without underflow"),
         rate,
         let("unlikely_curve", rate_slope),
     )

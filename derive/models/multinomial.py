@@ -1,7 +1,7 @@
 """Any number of classes: class k has probability exp(z_k) / Σ exp(z_j).
 
-The kernel shifts all scores by the largest, `top`. The leading class's term is then exactly 1, so it is left out of
-the sum, `rest`, and a loss or a complement near 0 keeps its digits.
+The kernel shifts all scores by the largest, `top`. The leading class's term is then exactly 1, so it is left
+out of the sum, `rest`, and a loss or a complement near 0 keeps its digits.
 """
 
 from typing import NamedTuple

@@ -1,8 +1,9 @@
 """The procedure that decides identities: reduce a difference to a rational function, and see that it is 0.
 
-Each exponential, logarithm and other function becomes a variable of its own, by the laws exp(a + b) = exp(a) exp(b)
-and log|ab| = log|a| + log|b| alone. A rational function that is 0 in independent variables is 0 whatever they
-stand for, so True is a proof, valid wherever the expression is defined and real. False means only "not proved".
+Each exponential, logarithm and other function becomes a variable of its own, by the laws exp(a + b) = exp(a)
+exp(b) and log|ab| = log|a| + log|b| alone. A rational function that is 0 in independent variables is 0
+whatever they stand for, so True is a proof, valid wherever the expression is defined and real. False means
+only "not proved".
 """
 
 from math import lcm

@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy
 from sympy import Basic, Derivative, Expr, MatrixExpr, Reals, Set, Symbol
+from sympy.printing.latex import LatexPrinter
 
 from .algebra import is_zero
 
@@ -39,12 +40,23 @@ class Named(Expr):
     def _latex(self, printer: Any) -> str:
         return str(self.args[0])
 
+    def sort_key(self, order: Any = None) -> Any:
+        return Symbol(str(self.args[0])).sort_key(order)
+
     def definition(self) -> str:
         return f"{latex(self)} = {latex(self.args[1])}"
 
 
+class _Printer(LatexPrinter):
+    def _as_ordered_terms(self, expr: Expr, order: Any = None) -> list[Expr]:
+        """y - h, not -h + y."""
+        return sorted(expr.as_ordered_terms(), key=lambda term: bool(term.as_coeff_Mul()[0].is_negative))
+
+
 def latex(expression: Basic) -> str:
-    return sympy.latex(expression).replace(r"\frac{d}{d ", r"\frac{\partial}{\partial ")
+    # GitHub refuses the macro that SymPy uses for the names of functions.
+    text = _Printer().doprint(expression).replace(r"\operatorname", r"\mathrm")
+    return text.replace(r"\frac{d}{d ", r"\frac{\partial}{\partial ")
 
 
 def unfold(expression: Any) -> Any:

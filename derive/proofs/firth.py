@@ -17,9 +17,10 @@ from .claims import Claim, Named, Section, equal, latex
 from .notation import n
 
 STORY = r"""
-Firth's estimate maximises $`\ell + \frac{1}{2} \log \det F`$, where $`F = \sum_i W(z_i) \, x_i x_i^T`$ is the expected
-information and $`W = g'^2 / (g (1 - g))`$. A coefficient acts on $`F`$ only through the weights, so by the chain rule its
-derivative is a sum with a term for each row, found by letting that row's weight alone change.
+Firth's estimate maximises $`\ell + \frac{1}{2} \log \det F`$, where $`F = \sum_i W(z_i) \, x_i x_i^T`$ is the
+expected information and $`W = g'^2 / (g (1 - g))`$. A coefficient acts on $`F`$ only through the weights, so
+by the chain rule its derivative is a sum with a term for each row, found by letting that row's weight alone
+change.
 """
 RESULT = r"""
 Here $`h_i = W(z_i) \, x_i^T F^{-1} x_i`$ is the row's leverage. The adjusted score is therefore
@@ -53,7 +54,8 @@ def one_row() -> Claim:
     t, z, x, det, reach = symbols("t z x_{ij} det reach", real=True)
     W = Function("W")
     penalty = log(det * (1 + (W(z + t * x) - W(z)) * reach)) / 2
-    name = r"\left. \frac{d}{dt} \frac{1}{2} \log \det \left( F + (W(z_i + t x_{ij}) - W(z_i)) \, x_i x_i^T \right) \right|_{t=0}"
+    moved = r"F + (W(z_i + t x_{ij}) - W(z_i)) \, x_i x_i^T"
+    name = rf"\left. \frac{{d}}{{dt}} \frac{{1}}{{2}} \log \det \left( {moved} \right) \right|_{{t=0}}"
     leverage, slope = Named("h_i", W(z) * reach), Named(r"(\log W)'(z_i)", D(log(W(z)), z))
     sentence = "With u = εF⁻¹x that is det(F + εxxᵀ) = (1 + εxᵀF⁻¹x) det F, which gives one row's term."
     return equal(sentence, Named(name, penalty.diff(t).subs(t, 0).doit()), leverage * slope * x / 2)

@@ -13,11 +13,11 @@ from .branches import computes
 from .claims import Claim, Named, Section, equal, latex, tends
 
 ORDINAL = r"""
-With ordered classes, $`P(y \le k) = g(c_k - \eta)`$. A class lies between two cutpoints, so its probability is
-$`P = g(b) - g(a)`$, with $`a = \mathrm{lower} - \eta`$ and $`b = \mathrm{upper} - \eta`$. The first class has
-$`a = -\infty`$ and the last $`b = \infty`$. The subtraction loses every digit when the cutpoints are close or both
-lie in a tail, so each link has its own way round it. A result named `d_eta_lower` is the derivative of $`-\log P`$
-by $`\eta`$ and by the lower cutpoint.
+With ordered classes, $`P(y \le k) = g(c_k - \eta)`$. A class lies between two cutpoints, so its probability
+is $`P = g(b) - g(a)`$, with $`a = \mathrm{lower} - \eta`$ and $`b = \mathrm{upper} - \eta`$. The first class
+has $`a = -\infty`$ and the last $`b = \infty`$. The subtraction loses every digit when the cutpoints are
+close or both lie in a tail, so each link has its own way round it. A result named `d_eta_lower` is the
+derivative of $`-\log P`$ by $`\eta`$ and by the lower cutpoint.
 """
 
 
@@ -116,7 +116,8 @@ def multinomial_section() -> Section:
     preamble = "\n".join(f"{name} = {code(form)}" for name, form in shared.items())
     parts = [
         *softmax.parts(),
-        "The kernel takes the largest score, `top`, from all of them. The leading class's term is then exactly 1; `rest` is the"
+        "The kernel takes the largest score, `top`, from all of them. The leading class's term is"
+        " then exactly 1; `rest` is the"
         " sum of the other terms, and `behind` is how far the observed class's score lies below `top`.",
         f"```text\n{preamble}\n{assignments(steps, entry._asdict(), 0)}\n```",
         softmax.kernel_claim(),

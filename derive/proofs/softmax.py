@@ -17,9 +17,10 @@ z_j, z_k, z_y, shift = symbols("z_j z_k z_y c", real=True)
 total = Named("S", exp(z_j) + exp(z_k) + exp(z_y) + symbols("R", nonnegative=True))
 
 STORY = r"""
-Each of $`K`$ classes has a score, and $`p_k = e^{z_k} / S`$ with $`S = \sum_l e^{z_l}`$. A row of class $`y`$ has the loss
-$`L_y = -\log p_y`$. A derivative involves at most three classes, so the proofs keep the terms of all the others in $`S`$
-as one unknown constant, and hold for every $`K`$. Below, $`j`$, $`k`$ and $`y`$ are different classes.
+Each of $`K`$ classes has a score, and $`p_k = e^{z_k} / S`$ with $`S = \sum_l e^{z_l}`$. A row of class $`y`$
+has the loss $`L_y = -\log p_y`$. A derivative involves at most three classes, so the proofs keep the terms of
+all the others in $`S`$ as one unknown constant, and hold for every $`K`$. Below, $`j`$, $`k`$ and $`y`$ are
+different classes.
 """
 
 

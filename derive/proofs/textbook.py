@@ -17,7 +17,6 @@ from .notation import (
     h_i,
     i,
     j,
-    k,
     m,
     n,
     over_rows,
@@ -47,7 +46,8 @@ def at_start(name: str, expression: Expr) -> Named:
 def sigmoid() -> Section:
     half = S.Half
     parts = [
-        f"The model turns a score $`z = \\theta^T x`$ into a probability $`h = g(z)`$, where $`{g(z).definition()}`$.",
+        "The model turns a score $`z = \\theta^T x`$ into a probability $`h = g(z)`$, where"
+        f" $`{g(z).definition()}`$.",
         equal("Multiplying above and below by exp(z) gives a second form.", g(z), exp(z) / (1 + exp(z))),
         equal("A score of 0 is a toss of a coin.", g(S.Zero), half),
         equal("Changing the score's sign swaps the classes.", g(-z), 1 - g(z)),
@@ -101,7 +101,8 @@ def gradient() -> Section:
     chain = over_rows(sympy.Mul(by_h, spread, x_ij, evaluate=False))
     matrix = Named(r"\frac{1}{m} \left( X^T (h - y) \right)_j", (X.T * column(unfold(h_i - y_i)))[j, 0] / m)
     parts = [
-        f"A coefficient acts on $`z`$, $`z`$ on $`h`$, and $`h`$ on $`\\ell`$. Write $`{z_i.definition()}`$, where"
+        "A coefficient acts on $`z`$, $`z`$ on $`h`$, and $`h`$ on $`\\ell`$. Write"
+        f" $`{z_i.definition()}`$, where"
         " $`c_i`$ holds the terms of all other coefficients. The chain rule multiplies three derivatives.",
         equal("The first is of a row's term by h.", D(log_likelihood(h), h), y / h - (1 - y) / (1 - h)),
         equal(
@@ -132,7 +133,8 @@ def updates() -> Section:
             theta_j + alpha * D(ell, theta_j),
             theta_j - m * alpha * D(J, theta_j),
         ),
-        "An exponential family with its canonical link has the log-likelihood $`y z - A(z)`$, up to a term free of"
+        "An exponential family with its canonical link has the log-likelihood $`y z - A(z)`$, up to"
+        " a term free of"
         " $`z = \\theta x + c`$, and its mean is $`A'(z)`$.",
         equal(
             "Whatever A is, the gradient is the error times the input.",
@@ -194,7 +196,7 @@ def newton() -> Section:
         ),
         equal(
             "That choice, the update θ ← θ - H⁻¹∇, does make it zero.",
-            slope - sympy.MatMul(H, H.I, slope),
+            sympy.MatAdd(slope, sympy.MatMul(-1, H, H.I, slope)),
             sympy.ZeroMatrix(n, 1),
         ),
     ]
@@ -237,7 +239,8 @@ def boundary() -> Section:
             x2,
             FiniteSet(-((t0 + t1 * x1) / t2)),
         ),
-        f"Add the term $`\\theta_3 (x_1^2 + x_2^2)`$ with $`\\theta_3 \\ne 0`$, and let $`{radius.definition()}`$.",
+        "Add the term $`\\theta_3 (x_1^2 + x_2^2)`$ with $`\\theta_3 \\ne 0`$, and let"
+        f" $`{radius.definition()}`$.",
         equal(
             "Completing the squares turns z = 0 into a circle's equation.",
             line.subs(t2, any_t2) + t3 * (x1**2 + x2**2),
