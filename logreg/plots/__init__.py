@@ -1,0 +1,25 @@
+"""Plots of runs, estimators and models. Each takes ax= and returns the axes."""
+
+from importlib.util import find_spec
+
+if find_spec("matplotlib") is None:
+    raise ImportError(
+        'Plots need matplotlib: install logreg with its extra "plots", or pip install matplotlib'
+    )
+
+from logreg.plots.diagnostics import calibration, influence, roc
+from logreg.plots.effects import effect, odds_ratios
+from logreg.plots.fitting import convergence, cv, path
+from logreg.plots.regions import boundary
+
+__all__ = [
+    "boundary",
+    "calibration",
+    "convergence",
+    "cv",
+    "effect",
+    "influence",
+    "odds_ratios",
+    "path",
+    "roc",
+]

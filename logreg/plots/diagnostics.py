@@ -1,0 +1,84 @@
+"""How well a fit predicts, and which rows it leans on."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from logreg.plots.canvas import GUIDE, MANY_POINTS, axes, legend, plain
+from logreg.plots.outcomes import Contest, contests, require_model
+
+
+def roc(fitted: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Draw the ROC curve of the modelled class or, of three or more, of each against the rest.
+
+    A Model needs no X and y for its own rows, and no y for a table that holds the outcome.
+    """
+    from sklearn.metrics import RocCurveDisplay
+
+    curves = [contest for contest in contests(fitted, X, y) if 0 < contest.happened.mean() < 1]
+    if not curves:
+        raise ValueError("A ROC curve needs rows of at least two classes, but these all have the same")
+    ax = axes(ax)
+    for label, happened, probability, weight in curves:
+        RocCurveDisplay.from_predictions(
+            happened, probability, sample_weight=weight, name=plain(label), ax=ax
+        )
+    ax.plot([0, 1], [0, 1], **GUIDE)
+    ax.set(xlabel="False positive rate", ylabel="True positive rate", title="ROC curve")
+    legend(ax, loc="lower right")
+    return ax
+
+
+def calibration(fitted: Any, X: Any = None, y: Any = None, *, bins: int = 10, ax: Axes | None = None) -> Axes:
+    """Draw observed against predicted frequency, in groups of about equal weight. X and y: see roc."""
+    from sklearn.calibration import CalibrationDisplay
+
+    if not isinstance(bins, int | np.integer) or bins < 1:
+        raise ValueError(f"bins must be a whole number, 1 or more, not {bins!r}")
+    curves = list(contests(fitted, X, y))
+    ax = axes(ax)
+    for contest in curves:
+        display = CalibrationDisplay(*_grouped(contest, bins), contest.probability)
+        display.plot(ax=ax, name=plain(contest.label), ref_line=False, marker="o", markersize=5)
+    # A rare outcome fills only a corner of the unit square.
+    top = min(1.0, 1.1 * max(ax.dataLim.x1, ax.dataLim.y1))
+    ax.axline((0, 0), slope=1, **GUIDE)
+    limits = (-0.02 * top, 1.02 * top)
+    ax.set(xlim=limits, ylim=limits, aspect="equal", title="Calibration")
+    ax.set(xlabel="Mean predicted probability", ylabel="Observed frequency")
+    legend(ax, loc="upper left")
+    return ax
+
+
+def _grouped(contest: Contest, bins: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's observed frequency and mean prediction. calibration_curve would take no weights."""
+    _, happened, probability, weight = contest
+    edges = np.quantile(probability, np.arange(1, bins + 1) / bins, weights=weight, method="inverted_cdf")
+    group = np.searchsorted(edges[:-1], probability)
+    total, observed, predicted = (np.bincount(group, weight * part) for part in (1, happened, probability))
+    used = total > 0
+    return observed[used] / total[used], predicted[used] / total[used]
+
+
+def influence(model: Any, *, named: int = 3, ax: Axes | None = None) -> Axes:
+    """Draw each row's residual against its leverage, with Cook's distance as its area.
+
+    The `named` rows with the largest distance get their position in the data, counted from 0.
+    """
+    table = require_model(model).influence()
+    many = len(table) > MANY_POINTS
+    share = (table["cooks"] / table["cooks"].max()).fillna(0.0)
+
+    ax = axes(ax)
+    ax.axhline(0.0, **GUIDE)
+    area = (3 if many else 8) + 220 * share
+    ax.scatter(table["leverage"], table["deviance"], s=area, alpha=0.45, linewidths=0, rasterized=many)
+    for row, values in table.nlargest(named, "cooks").iterrows():
+        point = (values["leverage"], values["deviance"])
+        ax.annotate(f"row {row}", point, xytext=(8, 4), textcoords="offset points", fontsize="small")
+    ax.margins(x=0.12, y=0.08)
+    ax.set_xlim(left=0.0)
+    title = f"Influence (area: Cook's distance, at most {table['cooks'].max():.2g})"
+    ax.set(xlabel="Leverage", ylabel="Deviance residual", title=title)
+    return ax

@@ -1,0 +1,122 @@
+"""What a Model says of its variables: their odds ratios, and the effect of one on the prediction."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import AutoLocator, LogLocator, NullLocator, StrMethodFormatter
+
+from logreg.plots.canvas import GUIDE, axes, legend, plain
+from logreg.plots.outcomes import require_model
+
+MOST_ROWS = 40
+# Ratios beyond this, and infinite limits, are drawn to the edge.
+FURTHEST = 1e12
+
+
+def odds_ratios(
+    model: Any, *, level: float = 0.95, method: str = "wald", top: int = MOST_ROWS, ax: Axes | None = None
+) -> Axes:
+    """Draw a forest plot of the odds ratios, or of the `top` that are furthest from 1."""
+    return forest(require_model(model).odds_ratios(level=level, method=method), top, ax)
+
+
+def forest(ratios: Any, top: int = MOST_ROWS, ax: Axes | None = None) -> Axes:
+    """Draw a table from Model.odds_ratios."""
+    table = ratios.dropna(subset="odds_ratio")
+    if table.empty or top < 1:
+        raise ValueError(
+            "There is no odds ratio to draw: the model needs a predictor, and top must be 1 or more"
+        )
+    shown = table.iloc[strongest(table, top)].clip(1 / FURTHEST, FURTHEST)
+    rows = np.arange(len(shown))
+
+    ax = axes(ax, forest_size(len(shown)))
+    ax.set_xscale("log")
+    ax.axvline(1.0, **GUIDE)
+    label = "Odds ratio"
+    if "lower" in shown:
+        ax.hlines(rows, shown["lower"], shown["upper"], color="C0", linewidth=1.8)
+        label += f" with {ratios.columns.name} interval"
+    ax.plot(shown["odds_ratio"], rows, "o", color="C0", markersize=5)
+    names = [": ".join(map(str, name)) if isinstance(name, tuple) else name for name in shown.index]
+    ax.set_yticks(rows, [plain(name) for name in names])
+    ax.grid(axis="y", color="0.92")
+    ax.set_axisbelow(True)
+    _ratio_ticks(ax)
+    title = (
+        "Odds ratios"
+        if len(shown) == len(table)
+        else f"The {top} of {len(table)} odds ratios furthest from 1"
+    )
+    ax.set(xlabel=label, ylim=(len(shown) - 0.4, -0.6), title=title)
+    return ax
+
+
+def strongest(table: Any, top: int) -> np.ndarray:
+    """The positions, in order, of the `top` odds ratios that are furthest from 1."""
+    distance = np.abs(np.log(table["odds_ratio"].to_numpy().clip(1 / FURTHEST, FURTHEST)))
+    return np.sort(np.argsort(-distance, kind="stable")[:top])
+
+
+def forest_size(n_ratios: int) -> tuple[float, float]:
+    """Inches that leave room for every name."""
+    return 7.2, 1.4 + 0.26 * max(n_ratios, 3)
+
+
+def _ratio_ticks(ax: Axes) -> None:
+    low, high = ax.get_xlim()
+    if high / low < 8:
+        ax.xaxis.set_major_locator(AutoLocator())
+    elif high / low < 1000:
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    ax.xaxis.set_minor_locator(NullLocator())
+
+
+def effect(
+    model: Any, variable: str, *, values: Any = None, level: float = 0.95, ax: Axes | None = None
+) -> Axes:
+    """Draw the prediction as one variable changes and the others stay typical, with its confidence band."""
+    table = require_model(model).effect(variable, values=values, level=level)
+    curves = list(table.groupby("class", sort=False, dropna=False))
+    is_factor = table["value"].dtype.kind not in "fiu"
+
+    ax = axes(ax)
+    for k, (label, curve) in enumerate(curves):
+        name = plain(label) if len(curves) > 1 else None
+        if is_factor:
+            _draw_levels(ax, curve, 0.5 * ((k + 0.5) / len(curves) - 0.5), name)
+        else:
+            _draw_curve(ax, curve.sort_values("value"), name)
+    outcome = plain(model.state.outcome)
+    if not len(model.classes):
+        measure = f"Mean of {outcome}"
+    else:
+        measure = f"P({outcome} = {plain(curves[0][0])})" if len(curves) == 1 else "Probability"
+        ax.set_ylim(0.0, min(ax.get_ylim()[1], 1.02))
+    band = f", with {100 * level:g}% {'intervals' if is_factor else 'band'}" if "lower" in table else ""
+    ax.set(xlabel=plain(variable), ylabel=measure + band, title=f"Effect of {plain(variable)}")
+    legend(ax, title=outcome)
+    return ax
+
+
+def _draw_curve(ax: Axes, curve: Any, name: str | None) -> None:
+    (line,) = ax.plot(curve["value"], curve["probability"], label=name)
+    if "lower" in curve:
+        ax.fill_between(
+            curve["value"], curve["lower"], curve["upper"], color=line.get_color(), alpha=0.2, lw=0
+        )
+
+
+def _draw_levels(ax: Axes, curve: Any, shift: float, name: str | None) -> None:
+    places = np.arange(len(curve))
+    (dots,) = ax.plot(places + shift, curve["probability"], "o", label=name)
+    if "lower" in curve:
+        ax.vlines(places + shift, curve["lower"], curve["upper"], color=dots.get_color(), linewidth=1.8)
+    step = -(-len(curve) // MOST_ROWS)
+    levels = [plain(value) for value in curve["value"][::step]]
+    crowded = len(levels) * max(map(len, levels)) > 45
+    slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    ax.set_xticks(places[::step], levels, **slanted)
+    ax.set_xlim(-0.5, len(curve) - 0.5)

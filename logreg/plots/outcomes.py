@@ -1,0 +1,70 @@
+"""Classes, probabilities and observed outcomes, alike for a run, an estimator and a Model."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Contest(NamedTuple):
+    """One class against the rest. A row of trials appears twice: as its successes and its failures."""
+
+    label: object
+    happened: np.ndarray
+    probability: np.ndarray
+    weight: np.ndarray
+
+
+def require_model(model: Any) -> Any:
+    if not hasattr(model, "odds_ratios"):
+        raise ValueError(f"This plot needs a Model from logreg.fit, not a {type(model).__name__}")
+    return model
+
+
+def classes_of(fitted: Any) -> list[Any]:
+    classes = list(getattr(fitted, "classes_", getattr(fitted, "classes", ())))
+    if not classes:
+        raise ValueError(
+            f"This plot needs a fitted model of classes, and this {type(fitted).__name__} has none"
+        )
+    return classes
+
+
+def class_indices(y: Any, classes: list[Any], n_rows: int) -> np.ndarray:
+    """Each label's position among the fitted classes."""
+    labels = np.asarray(y)
+    if labels.shape != (n_rows,):
+        raise ValueError(f"y must hold one label for each of the {n_rows} rows, but has shape {labels.shape}")
+    position = {label: index for index, label in enumerate(classes)}
+    indices = np.array([position.get(label, -1) for label in labels.tolist()])
+    if (indices < 0).any():
+        row = int(indices.argmin())
+        known = ", ".join(map(str, classes))
+        raise ValueError(f"y has {labels.tolist()[row]!r} in row {row}, but the fitted classes are {known}")
+    return indices
+
+
+def contests(fitted: Any, X: Any, y: Any) -> Iterator[Contest]:
+    """The modelled class of two, or each class of more, on the rows that are complete."""
+    classes = classes_of(fitted)
+    if not hasattr(fitted, "predict_proba"):
+        raise ValueError(f"This plot needs probabilities, and a {type(fitted).__name__} gives only labels")
+    if y is None and hasattr(fitted, "observed"):
+        outcome, weight = fitted.observed(X)
+        probabilities = fitted.predict_proba(X)
+    elif X is None or y is None:
+        raise ValueError("Give both X and y: the rows to predict, and their true labels")
+    else:
+        probabilities = fitted.predict_proba(X)
+        outcome, weight = class_indices(y, classes, len(probabilities)), np.ones(len(probabilities))
+
+    for k in [1] if len(classes) == 2 else range(len(classes)):
+        share = outcome if len(classes) == 2 else np.where(np.isnan(outcome), np.nan, outcome == k)
+        weights = np.concatenate([weight * share, weight * (1 - share)])
+        probability = np.tile(probabilities[:, k], 2)
+        used = (weights > 0) & ~np.isnan(probability)
+        if not used.any():
+            raise ValueError("No row has both an outcome and a prediction: all have missing values")
+        yield Contest(
+            classes[k], np.repeat([True, False], len(share))[used], probability[used], weights[used]
+        )

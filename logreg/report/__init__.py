@@ -1,0 +1,10 @@
+"""A model's report, as one self-contained HTML file."""
+
+from importlib.util import find_spec
+
+if find_spec("jinja2") is None or find_spec("matplotlib") is None:
+    raise ImportError('The report needs the extra "plots": pip install jinja2 matplotlib')
+
+from logreg.report.page import render_report, write_report
+
+__all__ = ["render_report", "write_report"]

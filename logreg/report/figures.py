@@ -1,0 +1,96 @@
+"""The plots that suit a model, as images that can sit inside a page."""
+
+import io
+import warnings
+from base64 import b64encode
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import matplotlib.style
+from matplotlib.figure import Figure
+
+from logreg import plots
+from logreg.plots import effects
+from logreg.stats.model import Model
+
+MOST_EFFECTS = 12
+SIZE = (4.9, 3.9)
+# Text stays text, so that the browser finds a font for any script. The salt makes the bytes repeatable.
+STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "logreg",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 11,
+}
+RANKING = "How well the model ranks the rows: an area (AUC) of 0.5 is chance, and 1 is perfect."
+CALIBRATION = "Points near the diagonal mean that the probabilities can be taken at face value."
+INFLUENCE = "Large circles are the rows that move the fit most. Rows are counted from 0."
+
+
+class Image(NamedTuple):
+    title: str
+    address: str
+    caption: str
+
+
+class Gallery:
+    """Images, and the reasons why the model could not give others."""
+
+    def __init__(self) -> None:
+        self.images: list[Image] = []
+        self.notes: list[str] = []
+
+    def add(
+        self, name: str, draw: Callable[..., Any], caption: str = "", size: tuple[float, float] = SIZE
+    ) -> None:
+        with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
+            figure = Figure(figsize=size, layout="constrained")
+            try:
+                draw(ax=figure.subplots())
+            except ValueError as reason:
+                self.notes.append(f"{name} is left out: {str(reason).rstrip('.')}.")
+                return
+            svg = io.BytesIO()
+            figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
+        self.images.append(
+            Image(name, f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}", caption)
+        )
+
+
+def figures(model: Model, ratios: Any) -> dict[str, Gallery]:
+    return {"forest": _forest(model, ratios), "effects": _effects(model), "checks": _checks(model)}
+
+
+def _forest(model: Model, ratios: Any) -> Gallery:
+    gallery = Gallery()
+    if ratios is not None and len(ratios):
+        size = effects.forest_size(min(len(ratios), effects.MOST_ROWS))
+        gallery.add("The plot of the odds ratios", partial(effects.forest, ratios), size=size)
+    return gallery
+
+
+def _effects(model: Model) -> Gallery:
+    gallery, variables = Gallery(), model.variables
+    if len(variables) > MOST_EFFECTS:
+        gallery.notes.append(
+            f"The first {MOST_EFFECTS} of {len(variables):,} variables; logreg.plots.effect draws any."
+        )
+    for variable in variables[:MOST_EFFECTS]:
+        gallery.add(f"The effect of {variable}", partial(plots.effect, model, variable))
+    return gallery
+
+
+def _checks(model: Model) -> Gallery:
+    gallery = Gallery()
+    if not model.has_data:
+        gallery.notes.append("These plots need the rows of the fit, which a saved model does not hold.")
+        return gallery
+    if len(model.classes):
+        gallery.add("The ROC curve", partial(plots.roc, model), RANKING)
+        gallery.add("The calibration plot", partial(plots.calibration, model), CALIBRATION)
+    if model.state.family == "binomial" and model.has_errors:
+        gallery.add("The influence plot", partial(plots.influence, model), INFLUENCE)
+    return gallery

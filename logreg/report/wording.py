@@ -1,0 +1,190 @@
+"""What each odds ratio means, in a sentence."""
+
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from logreg.formula.expression import Call, Column
+from logreg.plots.effects import strongest
+from logreg.stats.model import Model
+
+if TYPE_CHECKING:
+    from logreg.formula.coding import Coding
+    from logreg.formula.layout import Part
+
+MOST_SENTENCES = 200
+STEPS = {
+    "log": "each 2.718-fold increase in {}",
+    "log2": "each doubling of {}",
+    "log10": "each tenfold increase in {}",
+    "center": "each increase of 1 in {}",
+    "scale": "each increase of one standard deviation in {}",
+}
+NO_MEANING = "so its ratio has no meaning alone; see the plots of the effects."
+
+
+class Meaning(NamedTuple):
+    name: str
+    ratio: str
+    interval: str
+    sentence: str
+
+
+def meanings(model: Model, ratios: Any) -> list[Meaning]:
+    """A line for each row of the table of odds ratios, or for the strongest of very many."""
+    columns, found = model.state.columns, []
+    for position in strongest(ratios, MOST_SENTENCES):
+        values, (k, column) = ratios.iloc[position], divmod(int(position), len(columns))
+        ratio, name = values["odds_ratio"], columns[column]
+        if model.state.family == "multinomial":
+            name = f"{model.classes[k + 1]}: {name}"
+        if math.isnan(ratio):
+            found.append(Meaning(name, "", "", "No estimate: this column is a combination of earlier ones."))
+            continue
+        interval = f"{number(values['lower'])} to {number(values['upper'])}" if "lower" in values else ""
+        found.append(
+            Meaning(name, number(ratio), interval, _sentence(model, column, _odds(model, k), number(ratio)))
+        )
+    return found
+
+
+def cautions(model: Model, ratios: Any) -> list[str]:
+    """What a reader must know before reading the ratios, or why there are none."""
+    state = model.state
+    if ratios is None:
+        kind = f"the {state.link} link" if state.classes else "a likelihood of its own"
+        return [f"This model uses {kind}, so its coefficients are not log-odds and it has no odds ratios."]
+    if not len(ratios):
+        return ["This model has no predictors, so it has no odds ratios."]
+    notes = [
+        "The odds of an event are its probability divided by that of the alternative. A ratio "
+        "above 1 raises them and one below 1 lowers them; it is not a ratio of probabilities. Each sentence "
+        "compares rows that are alike in the model's other variables, and describes an association, which "
+        "need not be a cause."
+    ]
+    if "lower" in ratios:
+        notes.append("Where an interval includes 1, the data do not settle the direction.")
+    elif state.penalised:
+        notes.append("A penalty or a bound holds these ratios back, so they have no intervals.")
+    if state.aliased:
+        notes.append(
+            "Some columns have no estimate, and the ratios of those they repeat include their effect."
+        )
+    if len(ratios) > MOST_SENTENCES:
+        notes.append(f"These are the {MOST_SENTENCES} of {len(ratios):,} ratios that are furthest from 1.")
+    return notes
+
+
+def number(ratio: float) -> str:
+    """Three digits, or enough to show two digits of the distance from 1."""
+    if 0 < abs(ratio - 1) < 0.1:
+        return f"{ratio:.{min(15, 1 - math.floor(math.log10(abs(ratio - 1))))}f}"
+    return f"{ratio:,.0f}" if 999.5 <= ratio < 1e6 else f"{ratio:#.3g}".removesuffix(".")
+
+
+def _odds(model: Model, k: int) -> str:
+    outcome, classes = model.state.outcome, model.state.classes
+    if model.state.family == "ordinal":
+        return f"odds of {outcome} being above any given level"
+    if model.state.family == "multinomial":
+        return f"odds of {outcome} = {classes[k + 1]} against {classes[0]}"
+    return "odds of a success" if model.state.trials is not None else f"odds of {outcome} = {classes[1]}"
+
+
+def _sentence(model: Model, column: int, odds: str, ratio: str) -> str:
+    coding = model.coding
+    if coding is None:
+        return (
+            f"The {odds} are multiplied by {ratio} for each increase of 1 in {model.state.columns[column]}."
+        )
+    skips, chosen = _locate(coding, column)
+    for index in skips:
+        if reason := _not_alone(coding, coding.parts[index]):
+            return reason
+
+    # A factor with a column for every level compares nothing: it says which rows the ratio is about.
+    within = [index for index, skip in skips.items() if coding.parts[index].levels and not skip]
+    varied = [index for index in skips if index not in within]
+    levels = [f"{_name(coding.parts[i])} is {coding.parts[i].levels[chosen[i]]}" for i in within]
+    if not varied:
+        where = _listed(levels + ["every other term is 0"] * (len(coding.terms) > 1))
+        if coding.intercept or model.state.family == "ordinal":
+            return f"The {odds} are {ratio} times those of the baseline when {where}."
+        return f"Not a ratio, as the model has no intercept: the {odds} are {ratio} when {where}."
+    held = _held(coding, skips, varied)
+    if held is None:
+        return f"This column overlaps other terms, {NO_MEANING}"
+    provided = f", when {_listed(levels + held)}" if levels or held else ""
+    *others, last = (_change(coding.parts[index], chosen[index]) for index in varied)
+    if not others:
+        return f"The {odds} are multiplied by {ratio} {last}{provided}."
+    if len(others) == 1:
+        subject = f"The ratio of the {odds} {others[0]}"
+    else:
+        subject = f"The interaction of the effects {_listed(others)} on the {odds}"
+    return f"{subject} is itself multiplied by {ratio} {last}{provided}."
+
+
+def _locate(coding: "Coding", column: int) -> tuple[dict[int, int], dict[int, int]]:
+    """The column's term, as its parts' skips, and which level of each part the column stands for."""
+    pairs = zip(coding.terms, coding.layout.skips, strict=True)
+    term, skips = next((term, skips) for term, skips in pairs if column in term.columns)
+    rest, chosen = column - term.columns.start, {}
+    for index, skip in skips.items():
+        rest, place = divmod(rest, coding.parts[index].size - skip)
+        chosen[index] = place + skip
+    return skips, chosen
+
+
+def _not_alone(coding: "Coding", part: "Part") -> str | None:
+    """Why this part cannot change while the rest of the model stays the same, if it cannot."""
+    columns = part.expression.columns
+    if not part.levels and part.width > 1:
+        return f"This is one of {part.width} pieces of the curve in {_listed(columns)}, {NO_MEANING}"
+    others = [other.expression for other in coding.parts if other is not part] + list(coding.offsets)
+    sharing = [other for other in others if set(other.columns) & set(columns)]
+    if sharing and set(columns) <= {name for other in sharing for name in other.columns}:
+        labels = _listed([other.label for other in sharing])
+        return f"{_name(part)} cannot change without {labels}, {NO_MEANING}"
+    return None
+
+
+def _held(coding: "Coding", skips: dict[int, int], varied: list[int]) -> list[str] | None:
+    """The values at which every other term that the change would move is zero, if there are such values."""
+    conditions = []
+    for other in coding.layout.skips:
+        if other is skips or not other.keys() >= set(varied):
+            continue
+        silencers = [
+            coding.parts[index]
+            for index, skip in other.items()
+            if index not in skips and (skip or not coding.parts[index].levels)
+        ]
+        if not silencers:
+            return None
+        conditions += [f"{_name(part)} is {part.levels[0] if part.levels else 0}" for part in silencers]
+    return list(dict.fromkeys(conditions))
+
+
+def _change(part: "Part", level: int) -> str:
+    if part.levels:
+        return f"for {_name(part)} = {part.levels[level]} rather than {part.levels[0]}"
+    node = part.expression.node
+    # With a further argument, such as another base, the call means something else.
+    is_usual = "," not in part.expression.label
+    if (
+        isinstance(node, Call)
+        and node.function in STEPS
+        and is_usual
+        and isinstance(node.arguments[0], Column)
+    ):
+        return "for " + STEPS[str(node.function)].format(node.arguments[0].name)
+    return f"for each increase of 1 in {_name(part)}"
+
+
+def _name(part: "Part") -> str:
+    return part.expression.source or part.expression.label
+
+
+def _listed(items: Any) -> str:
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last
