@@ -158,7 +158,7 @@ def looks_numeric(value: Any) -> bool:
 
 
 def _values(part: Part, frame: Frame) -> np.ndarray:
-    """A factor's codes, or floats of shape [rows, width] whose columns are contiguous if they can be."""
+    """A factor's codes, or floats of shape [rows, width] whose columns are contiguous."""
     if not frame.n_rows:  # an empty column has no telling type, and a user's function may not cope
         return np.zeros(0, dtype=np.int32) if part.levels else np.zeros((0, part.width))
     value = part.expression.evaluate(frame)
@@ -167,13 +167,11 @@ def _values(part: Part, frame: Frame) -> np.ndarray:
     numbers = value.decode() if isinstance(value, Coded) else value
     if numbers.dtype == object or numbers.size != frame.n_rows * part.width:
         raise ValueError(f"{part.expression.label} must give {part.width} number(s) for each row.")
-    if numbers.dtype not in (np.float32, np.float64):
-        numbers = numbers.astype(np.float64)
-    return numbers[:, None] if numbers.ndim == 1 else np.asfortranarray(numbers)
+    return np.asfortranarray(numbers, dtype=np.float64).reshape(frame.n_rows, part.width, order="F")
 
 
 def _vector(expression: Expression, frame: Frame) -> np.ndarray:
-    return np.ascontiguousarray(_values(Part(expression), frame)[:, 0], dtype=np.float64)
+    return _values(Part(expression), frame)[:, 0]
 
 
 def _codes(coded: Coded, part: Part, frame: Frame) -> np.ndarray:

@@ -139,10 +139,7 @@ class Layout:
                 places.append(place * stride if stride > 1 else place)
             else:
                 products = [
-                    (
-                        shift + k * stride,
-                        column if so_far is None else np.multiply(so_far, column, dtype=float),
-                    )
+                    (shift + k * stride, column if so_far is None else so_far * column)
                     for k, column in enumerate(value.T[skip:])
                     for shift, so_far in products
                 ]

@@ -30,7 +30,8 @@ def split_sides(formula: str) -> tuple[list[Token], list[Token]]:
 
 def skeleton(tokens: list[Token], name_variable: Callable[[list[Token]], str]) -> str:
     """The right-hand side with each column or call replaced by the name that name_variable gives it."""
-    pieces, start = [], 0
+    pieces: list[str] = []
+    start = 0
     while start < len(tokens):
         kind, text = tokens[start]
         end = start + 1

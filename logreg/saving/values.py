@@ -19,13 +19,15 @@ def encode(value: Any) -> Any:
         return value if math.isfinite(value) else {"$float": str(value)}
     if value is None or isinstance(value, str | int):
         return value
-    if isinstance(value, list | tuple):
+    if isinstance(value, tuple):
+        return {"$tuple": encode(list(value))}
+    if isinstance(value, list):
         return list(map(encode, value))
     if not isinstance(value, dict):
         raise ValueError(f"The model cannot be saved: it holds a {type(value).__name__}, which JSON cannot.")
     if all(isinstance(key, str) and not key.startswith("$") for key in value):
         return {key: encode(item) for key, item in value.items()}
-    return {"$dict": encode(list(value.items()))}
+    return {"$dict": encode(list(map(list, value.items())))}
 
 
 def _encode_array(array: np.ndarray) -> dict[str, Any]:
@@ -45,6 +47,8 @@ def decode(value: Any) -> Any:
     match value:
         case {"$float": text} if text in _NOT_FINITE:
             return float(text)
+        case {"$tuple": list(items)}:
+            return tuple(decode(items))
         case {"$dict": list(pairs)}:
             return dict(decode(pairs))
         case {"$array": list(items), "dtype": str(dtype), "shape": list(shape)} if _DTYPE.fullmatch(dtype):

@@ -33,7 +33,7 @@ def test_awkward_numbers_keep_their_bits():
 
 
 def test_a_users_keys_and_labels_stay_what_they_were():
-    value = {"weights": {0: 1.5, "0": 2}, "dropped": {"$float": "nan"}, "labels": ["nan", "$array", None]}
+    value = {"weights": {0: 1.5, "0": 2}, "dropped": {"$float": "nan"}, "labels": ("nan", ["$array"])}
     assert round_trip(value) == value
     assert round_trip(np.array(["1", 1], dtype=object)).tolist() == ["1", 1]
 
