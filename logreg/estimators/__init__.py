@@ -1,0 +1,1 @@
+"""The faces for prediction: scikit-learn estimators and the regularisation path."""

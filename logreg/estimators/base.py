@@ -1,0 +1,121 @@
+"""What a fitted estimator can do: predict, and be saved."""
+
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse, special
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from logreg.rows.matrix import Matrix
+
+from . import state
+from .training import Training, family_for, nonempty_matrix
+
+
+def _feature_names(matrix: Matrix) -> list[str] | None:
+    """As in scikit-learn, columns have names only if all of them are text."""
+    if matrix.names is None:
+        return None
+    is_text = {isinstance(name, str) for name in matrix.names}
+    if len(is_text) > 1:
+        raise ValueError("Some of X's column names are text and some are not. Make them all text.")
+    return matrix.names if True in is_text else None
+
+
+class LinearClassifier(ClassifierMixin, BaseEstimator):
+    """Predicts from `classes_`, `coef_` and `intercept_` alone, so a user may set or change them."""
+
+    classes_: np.ndarray
+    coef_: Any
+    intercept_: np.ndarray
+
+    def _keep(self, training: Training, intercept: np.ndarray, coef: np.ndarray) -> None:
+        """Called last, so that a fit that fails or is interrupted leaves the estimator as it was."""
+        if names := _feature_names(training.rows.matrix):
+            self.feature_names_in_ = np.array(names, dtype=object)
+        else:
+            vars(self).pop("feature_names_in_", None)
+        self.classes_, self.n_features_in_ = training.classes, coef.shape[1]
+        self.intercept_, self.coef_ = intercept.copy(), coef.copy()
+
+    def _dense_coef(self) -> np.ndarray:
+        return self.coef_.toarray() if sparse.issparse(self.coef_) else np.atleast_2d(self.coef_)
+
+    def _apply(self, X: Any, probabilities: bool) -> np.ndarray:
+        if not hasattr(self, "coef_"):
+            check_is_fitted(self, "coef_")
+        matrix, coef, intercept = nonempty_matrix(X), self._dense_coef(), np.atleast_1d(self.intercept_)
+        known = getattr(self, "feature_names_in_", None)
+        if matrix.names != (None if known is None else known.tolist()):
+            validate_data(self, X, reset=False, skip_check_array=True)
+        if matrix.shape[1] != coef.shape[1]:
+            raise ValueError(
+                f"X has {matrix.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{coef.shape[1]} features as input."
+            )
+        if probabilities:
+            result = matrix.predict(family_for(max(len(coef), 2)), intercept, coef)
+        else:
+            result = matrix.scores(intercept, coef).T
+        flat = result.ravel(order="K")
+        if (
+            least := flat[flat.argmin()]
+        ) != least:  # argmin finds NaN, which any value that is not finite leaves
+            matrix.check_finite()
+        return result
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The log odds of the second class or, with more classes, a column of scores for each."""
+        scores = self._apply(X, probabilities=False)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable class of each row."""
+        scores = self.decision_function(X)
+        return np.take(self.classes_, scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each class, a column each in the order of `classes_`."""
+        return self._apply(X, probabilities=True)
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """The logarithm of `predict_proba`, finite even where a probability rounds to 0."""
+        scores = self.decision_function(X)
+        if scores.ndim == 1:
+            return special.log_expit(np.column_stack([-scores, scores]))
+        scores = scores - scores.max(axis=1, keepdims=True)
+        return scores - special.logsumexp(scores, axis=1, keepdims=True)
+
+    def sparsify(self) -> Self:
+        """Hold `coef_` as a sparse array."""
+        check_is_fitted(self)
+        self.coef_ = sparse.csr_array(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Hold `coef_` as a NumPy array, as a fit leaves it."""
+        check_is_fitted(self)
+        self.coef_ = self._dense_coef()
+        return self
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the estimator as JSON, for `logreg.load`."""
+        from logreg.saving import save
+
+        save(self, path)
+
+    def to_state(self) -> dict[str, Any]:
+        check_is_fitted(self)
+        return state.of(self, self._dense_coef())
+
+    @classmethod
+    def from_state(cls, saved: dict[str, Any]) -> Self:
+        return state.restore(cls, saved)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

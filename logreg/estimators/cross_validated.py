@@ -1,0 +1,247 @@
+"""`LogisticRegressionCV`: choose the penalty by cross-validation, then fit all the rows with it."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from sklearn.metrics import get_scorer
+
+from logreg.engine.penalty import Penalty
+from logreg.engine.solve import solve
+from logreg.progress import Progress
+
+from . import arguments
+from .base import LinearClassifier
+from .folds import scorer_for, split
+from .path import strongest_first
+from .training import Training, prepare
+
+
+class Search(NamedTuple):
+    """The fits on the folds. The last three are indexed by fold, l1 ratio and alpha."""
+
+    alphas: np.ndarray
+    l1_ratios: np.ndarray
+    scores: np.ndarray
+    thetas: np.ndarray
+    n_iter: np.ndarray
+
+    @property
+    def means(self) -> np.ndarray:
+        return self.scores.mean(axis=0)
+
+    @property
+    def errors(self) -> np.ndarray:
+        """The standard errors of the means; a single fold has none."""
+        folds = len(self.scores)
+        return self.scores.std(axis=0, ddof=1) / np.sqrt(folds) if folds > 1 else np.nan * self.means
+
+    def choose(self, rule: str) -> tuple[float, float, np.ndarray]:
+        """An alpha, an l1 ratio, and the mean of the folds' coefficients there."""
+        means = self.means
+        i, j = _best(means)
+        if rule == "one_se":
+            close = means[i] >= means[i, j] - self.errors[i, j]
+            j = int(np.where(close, self.alphas, -1).argmax())
+        return self.alphas[j], self.l1_ratios[i], self.thetas[:, i, j].mean(axis=0)
+
+    def average_of_bests(self) -> tuple[float, float, np.ndarray]:
+        i, j = np.transpose([_best(scores) for scores in self.scores])
+        return (
+            self.alphas[j].mean(),
+            self.l1_ratios[i].mean(),
+            self.thetas[np.arange(len(i)), i, j].mean(axis=0),
+        )
+
+
+def _best(scores: np.ndarray) -> tuple[int, int]:
+    """A tie goes to the earlier alpha, as in scikit-learn."""
+    j, i = divmod(int(scores.T.argmax()), len(scores))
+    return i, j
+
+
+class LogisticRegressionCV(LinearClassifier):
+    """`LogisticRegression` with `alpha` and `l1_ratio` chosen by cross-validation.
+
+    Parameters
+    ----------
+    alphas : int or list of float
+        The penalties to try. A count spreads them from 1e4 to 1e-4.
+    Cs : int or list of float
+        1/alphas, in place of `alphas`.
+    l1_ratios : list of float
+        The mixes to try, each from 0 (ridge) to 1 (lasso).
+    cv : int, splitter or list of (train, test)
+        By default 5 stratified folds, which keep each of `fit`'s `groups` together.
+    scoring : str or callable
+        A scikit-learn scorer. By default the folds are scored by log loss, and `score` gives the accuracy.
+    rule : "best" or "one_se"
+        Take the best mean score, or the strongest penalty within one standard error of it.
+    refit : bool
+        If False, average each fold's best fit instead of fitting all the rows.
+    use_legacy_attributes : bool
+        Give the attributes the shapes and dicts that they had before scikit-learn 1.10.
+    verbose : int
+        Print each fold's best score.
+
+    The other arguments are `LogisticRegression`'s.
+
+    Attributes
+    ----------
+    alpha_, C_, l1_ratio_ : float
+        The choice.
+    alphas_, Cs_, l1_ratios_ : arrays
+        The candidates.
+    scores_, n_iter_ : arrays of shape (n_folds, n_l1_ratios, n_alphas)
+        A higher score is better.
+    mean_scores_, score_errors_ : arrays of shape (n_l1_ratios, n_alphas)
+        The mean over the folds, and its standard error.
+    coefs_paths_ : array of shape (n_folds, n_l1_ratios, n_alphas, 1 or n_classes, n_features [+ 1])
+        The folds' coefficients, with the intercept last.
+    """
+
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    def __init__(
+        self,
+        *,
+        alphas: Any = 10,
+        Cs: Any = None,
+        l1_ratios: Any = (0.0,),
+        penalty: str = "auto",
+        cv: Any = None,
+        scoring: str | Callable | None = None,
+        rule: str = "best",
+        refit: bool = True,
+        penalty_factor: Any = None,
+        bounds: Any = None,
+        fit_intercept: bool = True,
+        class_weight: dict | str | None = None,
+        tol: float | None = None,
+        max_iter: int | None = None,
+        use_legacy_attributes: bool = False,
+        verbose: int = 0,
+        solver: str = "auto",
+        dual: bool = False,
+        intercept_scaling: float = 1.0,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.alphas = alphas
+        self.Cs = Cs
+        self.l1_ratios = l1_ratios
+        self.penalty = penalty
+        self.cv = cv
+        self.scoring = scoring
+        self.rule = rule
+        self.refit = refit
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.tol = tol
+        self.max_iter = max_iter
+        self.use_legacy_attributes = use_legacy_attributes
+        self.verbose = verbose
+        self.solver = solver
+        self.dual = dual
+        self.intercept_scaling = intercept_scaling
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """The weights count in the fits and in the scores. `groups` go to the splitter."""
+        self._check_arguments()
+        alphas = arguments.alphas_for(self.alphas, self.Cs)
+        l1_ratios = arguments.l1_ratios_for(self.penalty, self.l1_ratios)
+        training = prepare(X, y, sample_weight, self.class_weight)
+        search = self._search(X, training, groups, alphas, l1_ratios)
+        alpha, l1_ratio, theta = search.choose(self.rule) if self.refit else search.average_of_bests()
+        if self.refit:
+            penalty, names = self._penalty(training, alpha, l1_ratio), training.rows.matrix.names
+            theta = solve(
+                training.rows, training.family, penalty, start=theta, names=names, **self._options()
+            ).theta
+        lines = training.family.predictors
+        self._keep(training, theta[:lines], theta[lines:].reshape(lines, -1))
+        self._keep_search(search, float(alpha), float(l1_ratio))
+        return self
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The score that `scoring` names or, by default, the accuracy."""
+        if self._scoring() is None:
+            return super().score(X, y, sample_weight)
+        keywords = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return get_scorer(self.scoring)(self, X, y, **keywords)
+
+    def _check_arguments(self) -> None:
+        arguments.check_shared(self)
+        arguments.choice("rule", self.rule, ("best", "one_se"))
+        arguments.choice("refit", self.refit, (True, False))
+        if not (self._scoring() is None or callable(get_scorer(self.scoring))):
+            raise ValueError(f"scoring must be a scorer or its name; got {self.scoring!r}.")
+        if self.rule == "one_se" and not self.refit:
+            raise ValueError(
+                'rule="one_se" conflicts with refit=False, which averages the best fit of each fold.'
+            )
+
+    def _scoring(self) -> Any:
+        return None if arguments.is_unset(self.scoring) else self.scoring
+
+    def _penalty(self, training: Training, alpha: float, l1_ratio: float) -> Penalty:
+        return Penalty.of(training.rows.n_columns, alpha, l1_ratio, self.penalty_factor, self.bounds)
+
+    def _options(self) -> dict[str, Any]:
+        return {"intercept": self.fit_intercept, "tol": self.tol, "max_iter": self.max_iter}
+
+    def _search(
+        self, X: Any, training: Training, groups: Any, alphas: np.ndarray, l1_ratios: np.ndarray
+    ) -> Search:
+        folds, family = split(self.cv, X, training, groups), training.family
+        if self.rule == "one_se" and len(folds) < 2:
+            raise ValueError('rule="one_se" needs at least two folds for a standard error.')
+        shape = (len(folds), len(l1_ratios), len(alphas))
+        scores, n_iter = np.empty(shape), np.empty(shape, dtype=np.int32)
+        thetas = np.empty((*shape, family.predictors * (1 + training.rows.n_columns)))
+        with Progress("Cross-validation", scores.size, "fit") as progress:
+            for k, fold in enumerate(folds):
+                rows, score = fold.rows(training), scorer_for(self._scoring(), X, training, fold)
+                for i, l1_ratio in enumerate(l1_ratios):
+                    penalty, starts = self._penalty(training, 1.0, l1_ratio), thetas[k - 1, i] if k else None
+                    for j, fit in strongest_first(rows, family, penalty, alphas, starts, **self._options()):
+                        thetas[k, i, j], n_iter[k, i, j] = fit.theta, fit.n_iter
+                        scores[k, i, j] = score(fit.intercept, fit.coef)
+                        progress.advance()
+                if self.verbose:
+                    print(f"fold {k}: best score {scores[k].max():.6g}")
+        return Search(alphas, l1_ratios, scores, thetas, n_iter)
+
+    def _keep_search(self, search: Search, alpha: float, l1_ratio: float) -> None:
+        lines = len(self.coef_)
+        slopes = search.thetas[..., lines:].reshape(*search.scores.shape, lines, -1)
+        paths = (
+            np.concatenate([slopes, search.thetas[..., :lines, None]], -1) if self.fit_intercept else slopes
+        )
+        with np.errstate(divide="ignore"):
+            self.Cs_, C = 1 / search.alphas, float(1 / np.float64(alpha))
+        self.alphas_, self.l1_ratios_ = search.alphas, search.l1_ratios
+        self.mean_scores_, self.score_errors_ = search.means, search.errors
+        fitted = {"alpha_": alpha, "C_": C, "l1_ratio_": l1_ratio}
+        fitted |= {"scores_": search.scores, "n_iter_": search.n_iter, "coefs_paths_": paths}
+        is_legacy = self.use_legacy_attributes and not arguments.is_unset(self.use_legacy_attributes)
+        vars(self).update(self._legacy(fitted) if is_legacy else fitted)
+
+    def _legacy(self, fitted: dict[str, Any]) -> dict[str, Any]:
+        """One entry for each class that has coefficients, with the alphas' axis before the l1 ratios'."""
+        labels = self.classes_[-len(self.coef_) :].tolist()
+
+        def turned(values: np.ndarray) -> np.ndarray:
+            return values[:, 0] if arguments.is_unset(self.l1_ratios) else values.swapaxes(1, 2)
+
+        return {name: np.full(len(labels), fitted[name]) for name in ("alpha_", "C_", "l1_ratio_")} | {
+            "scores_": dict.fromkeys(labels, turned(fitted["scores_"])),
+            "n_iter_": turned(fitted["n_iter_"])[None],
+            "coefs_paths_": {
+                label: turned(fitted["coefs_paths_"][..., k, :]) for k, label in enumerate(labels)
+            },
+        }
