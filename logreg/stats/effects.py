@@ -1,0 +1,179 @@
+"""Average marginal effects, with standard errors by the delta method.
+
+An effect travels as an array [outcome, 1 + len(θ)]: its value, then its gradient in θ.
+"""
+
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from logreg.families import Family
+from logreg.rows.block import Block
+from logreg.stats import sums
+from logreg.stats.normal import critical_value, wald
+from logreg.stats.tables import Table
+from logreg.stats.training import Training
+
+if TYPE_CHECKING:
+    from logreg.stats.model import Model
+
+# A central difference with this relative step is good to about ten digits.
+STEP = 1e-5
+
+
+def variables(model: "Model") -> list[str]:
+    coding = model.coding
+    if coding is None:
+        return list(model.state.columns)
+    in_terms = {name for term in coding.terms for name in term.variables}
+    return [
+        name for name, variable in coding.variables.items() if name in in_terms and variable.kind != "other"
+    ]
+
+
+def check_variable(model: "Model", name: str) -> None:
+    known = variables(model)
+    if name not in known:
+        nearest = get_close_matches(str(name), known, n=10, cutoff=0)
+        raise ValueError(
+            f"{name!r} is not a variable of the model, which has {', '.join(map(repr, nearest))}"
+        )
+
+
+def marginal_effects(model: "Model", level: float, chosen: Sequence[str] | None) -> Table:
+    critical_value(level)
+    training = model.data("marginal_effects()")
+    chosen = [chosen] if isinstance(chosen, str) else chosen
+    for name in chosen or ():
+        check_variable(model, name)
+    names, values, variances = [], [], []
+    for name, effect in _effects(model, training, variables(model) if chosen is None else chosen):
+        names.append(name)
+        values.append(effect[:, 0].copy())
+        if model.has_errors:
+            gradient = effect[:, 1:][:, model.state.free]
+            variances.append(((gradient @ model.free_covariance()) * gradient).sum(axis=1))
+    if not names:
+        raise ValueError("the model has no variables, so it has no marginal effects")
+    classes = model.state.classes if model.family.channels > 1 else None
+    estimates = np.transpose(values)
+    if not model.has_errors:
+        return Table(names, classes, {"effect": estimates})
+    errors = np.sqrt(np.maximum(np.transpose(variances), 0))
+    return Table(names, classes, {"effect": estimates, **wald(estimates, errors, level)}, level, "wald")
+
+
+def _effects(model: "Model", training: Training, chosen: Sequence[str]) -> Iterator[tuple[str, np.ndarray]]:
+    plain = _plain_columns(model)
+    if any(name in plain for name in chosen):
+        by_score, total = training.rows.reduce(_mean_slopes, model.family, model.state.theta)
+        by_score /= total
+    for name in chosen:
+        if name in plain:
+            yield name, _of_column(model, by_score, plain[name])
+        elif model.coding is not None and model.coding.variables[name].kind == "factor":
+            yield from _of_factor(model, training, model.coding.variables[name])
+        else:
+            yield name, _if_estimated(model, _of_number(model, training, name))
+
+
+def _if_estimated(model: "Model", effect: np.ndarray) -> np.ndarray:
+    """An effect that depends on aliased coefficients alone is unknown, not zero."""
+    return effect if effect[:, 1:][:, model.state.free].any() else np.full_like(effect, np.nan)
+
+
+def _plain_columns(model: "Model") -> dict[str, int]:
+    """The variables that enter the model once, as they are, each with its column."""
+    if model.coding is None:
+        return {name: j for j, name in enumerate(model.state.columns)}
+    plain = {}
+    for name, variable in model.coding.variables.items():
+        terms = [term for term in model.coding.terms if name in term.variables]
+        if variable.kind == "number" and [term.name for term in terms] in ([name], [f"`{name}`"]):
+            plain[name] = terms[0].columns[0]
+    return plain
+
+
+def _summed(block: Block, family: Family, value: np.ndarray, by_channel: np.ndarray) -> np.ndarray:
+    """The weighted sum of a quantity, then its gradient in θ, from each row's value and derivatives in z."""
+    if block.weight is not None:
+        value, by_channel = value * block.weight, by_channel * block.weight
+    return np.concatenate([[value.sum()], sums.pull_back(block.matrix, family, by_channel)])
+
+
+def _mean_slopes(block: Block, family: Family, theta: np.ndarray) -> tuple[np.ndarray, float]:
+    """Σ w ∂(mean)/∂η as an effect, for each linear predictor η; and Σ w."""
+    z, weight = sums.scores(block, family, theta), sums.weight_of(block)
+
+    def of_class(k: int, c: int) -> np.ndarray:
+        p, slope, curve = sums.class_terms(family, z, k, against=c)  # P = exp(−loss), by the chain rule
+        return _summed(block, family, -p * slope[c], p * (slope * slope[c] - curve))
+
+    if family.channels == 1:
+        _, slope, curve = family.mean(z)
+        return _summed(block, family, slope[0], curve)[None, None], weight.sum()
+    by_score = [[of_class(k, c) for k in range(family.classes)] for c in range(family.predictors)]
+    return np.array(by_score), weight.sum()
+
+
+def _of_column(model: "Model", by_score: np.ndarray, column: int) -> np.ndarray:
+    positions = model.family.channels + column + model.layout.n_columns * np.arange(model.family.predictors)
+    slopes = model.state.theta[positions] if model.state.free[positions].any() else positions * np.nan
+    if not model.has_errors:  # a gradient for each column would be a p × p matrix
+        return np.tensordot(slopes, by_score[:, :, :1], 1)
+    effect = np.tensordot(slopes, by_score, 1)
+    effect[:, 1 + positions] += by_score[:, :, 0].T
+    return effect
+
+
+def _mean(block: Block, family: Family, theta: np.ndarray) -> np.ndarray:
+    """Σ w mean, as an effect."""
+    z = sums.scores(block, family, theta)
+    if family.channels == 1:
+        return _summed(block, family, *family.mean(z)[:2])[None]
+    terms = (sums.class_terms(family, z, k) for k in range(family.classes))
+    return np.array([_summed(block, family, p, -p * slope) for p, slope, _ in terms])
+
+
+def _mean_if(model: "Model", training: Training, name: str, values: Any, factor: Any = 1.0) -> np.ndarray:
+    """The average of factor × mean, were a variable to take other values. The offset stays as it is."""
+    assert training.coding is not None and training.frame is not None
+    block = training.block()
+    weight = sums.weight_of(block)
+    matrix = training.coding.encode(training.frame.assign({name: values})).matrix
+    changed = Block(matrix, block.y, weight * factor / weight.sum(), block.offset)
+    return changed.reduce(_mean, model.family, model.state.theta)
+
+
+def _of_factor(model: "Model", training: Training, factor: Any) -> Iterator[tuple[str, np.ndarray]]:
+    base = _mean_if(model, training, factor.name, factor.reference)
+    for level in factor.levels:
+        if level != factor.reference:
+            change = _mean_if(model, training, factor.name, level) - base
+            yield f"{factor.name}[{level}]", _if_estimated(model, change)
+
+
+def _of_number(model: "Model", training: Training, name: str) -> np.ndarray:
+    """The slope through every term that holds the variable, by differences: transforms have no derivatives."""
+    assert training.frame is not None
+    x = training.frame.values(name).astype(float)
+    spread = x.std()
+    if spread == 0:
+        return np.zeros_like(_mean_if(model, training, name, x))
+    # Near zero the step shrinks, for the sake of log(x); and no step leaves the range that the fit saw.
+    step = np.maximum(STEP * np.clip(np.abs(x), 1e-4 * spread, spread), 4 * np.spacing(np.abs(x)))
+
+    def slope(step: np.ndarray) -> np.ndarray:
+        below, above = np.maximum(x - step, x.min()), np.minimum(x + step, x.max())
+        factor = 1 / (above - below)
+        return _mean_if(model, training, name, above, factor) - _mean_if(model, training, name, below, factor)
+
+    fine, coarse = slope(step), slope(4 * step)
+    if np.abs(fine - coarse)[:, 0].max() > 1e-3 * np.abs(fine[:, 0]).max() + 1e-6 / spread:
+        raise ValueError(
+            f"{name} has no slope at some rows, where a term that holds it jumps. Make that term a column "
+            f"of its own, or leave {name} out with variables=[...]"
+        )
+    return fine

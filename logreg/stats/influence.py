@@ -1,0 +1,105 @@
+"""Residuals, leverage and Cook's distance. With `weights=`, each is that of one copy of the row."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from logreg.families import Family
+from logreg.rows.block import Block
+from logreg.stats import sums
+from logreg.stats.prediction import at_scores
+from logreg.stats.totals import saturated_loss
+from logreg.stats.variances import quadratic_form, score_covariances, square_root, uncentre
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from logreg.stats.model import Model
+
+KINDS = ("deviance", "pearson", "response")
+
+
+def residuals(model: "Model", kind: str) -> np.ndarray:
+    if kind not in KINDS:
+        raise ValueError(f"kind must be one of {', '.join(map(repr, KINDS))}, not {kind!r}")
+    if kind != "response" and not model.state.classes:
+        raise ValueError(
+            f'a derived likelihood states no variance, so it has no {kind} residuals: use "response"'
+        )
+    block = model.data("residuals()").block()
+    z = sums.scores(block, model.family, model.state.theta)
+    return _residuals(model, block, z, at_scores(model, z), kind)
+
+
+def _residuals(model: "Model", block: Block, z: np.ndarray, fitted: np.ndarray, kind: str) -> np.ndarray:
+    y = block.y
+    if not model.state.classes:
+        return y - fitted[:, 0]
+    if model.family.channels > 1:  # among several classes a residual has a size but no sign
+        if kind == "response":
+            return np.eye(fitted.shape[1])[y.astype(np.intp)] - fitted
+        loss = model.family.loss(z, y)[0]
+        return np.sqrt(2 * loss if kind == "deviance" else np.expm1(loss))
+    response = y * fitted[:, 0] - (1 - y) * fitted[:, 1]  # y − P, accurate in both tails
+    trials = 1 if block.trials is None else block.trials
+    if kind == "response":
+        return response
+    if kind == "pearson":
+        return response * np.sqrt(trials / np.maximum(fitted[:, 0] * fitted[:, 1], np.finfo(float).tiny))
+    excess = model.family.loss(z, y)[0] - (0 if block.trials is None else saturated_loss(y))
+    return np.copysign(np.sqrt(2 * trials * np.maximum(excess, 0)), response)
+
+
+def influence(model: "Model") -> "pd.DataFrame":
+    import pandas as pd
+
+    model.free_covariance()
+    training = model.data("influence()")
+    block, n_classes = training.block(), len(model.state.classes)
+    z = sums.scores(block, model.family, model.state.theta)
+    fitted = at_scores(model, z)
+    many = model.family.channels > 1
+    columns = {"fitted": fitted[np.arange(len(fitted)), block.y.astype(np.intp)] if many else fitted[:, -1]}
+    for kind in ("deviance", "pearson") if n_classes else ("response",):
+        columns[kind] = _residuals(model, block, z, fitted, kind)
+    columns["leverage"], columns["cooks"] = _leverage_and_cooks(model, block, z)
+    return pd.DataFrame(columns, pd.Index(np.flatnonzero(training.used), name="row"))
+
+
+def _information(family: Family, n_classes: int, z: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Each row's expected information about z, as [channel, channel, row]; without classes, the observed."""
+    if not n_classes:
+        return family.loss(z, y)[2][None]
+    terms = (sums.class_terms(family, z, k) for k in range(n_classes))
+    return sum(p * slope * slope[:, None] for p, slope, _ in terms)  # type: ignore[return-value]
+
+
+def _leverage_and_cooks(model: "Model", block: Block, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """With V the covariance of a row's z: leverage is tr(W V), and deleting the row moves θ by one Newton step."""
+    family, free, weight = model.family, model.state.free, sums.weight_of(block)
+    if model.state.weighting == "sampling_weights":
+        own = weight = weight / sums.copies_of(block).mean()
+    else:
+        own = np.ones(block.n_rows) if block.trials is None else block.trials
+    information = _information(family, len(model.state.classes), z, block.y)
+    centre = sums.centre_of(block, family) if model.has_constant else None
+    total = sums.cross_products(block.matrix, family, lambda c, d: weight * information[c, d], centre)
+    root = uncentre(square_root(np.linalg.inv(total[np.ix_(free, free)]), free), model.layout, centre)
+
+    information *= own
+    slope = own * family.loss(z, block.y)[1]
+    leverage, cooks = np.empty(block.n_rows), np.empty(block.n_rows)
+    for rows, covariance in score_covariances(block.matrix, family, root):
+        hat = np.einsum("cdn,den->nce", information[:, :, rows], covariance)
+        leverage[rows] = np.einsum("ncc->n", hat)
+        cooks[rows] = quadratic_form(_undo_own_pull(hat, slope[:, rows]), covariance) / model.n_parameters
+    return leverage, cooks
+
+
+def _undo_own_pull(hat: np.ndarray, slope: np.ndarray) -> np.ndarray:
+    """(I − hat)⁻¹ slope in each row; NaN for a row that alone determines a parameter."""
+    rest = np.eye(len(slope)) - hat
+    if len(slope) == 1:
+        return slope / np.where(rest[:, 0, 0] > 1e-10, rest[:, 0, 0], np.nan)
+    rest[np.linalg.det(rest) < 1e-10] = np.nan
+    return np.linalg.solve(rest, slope.T[:, :, None])[:, :, 0].T

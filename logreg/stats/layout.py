@@ -1,0 +1,51 @@
+"""Where each parameter sits in the engine's flat vector θ."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from logreg.families import Family
+
+INTERCEPT = "Intercept"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """θ holds a constant for each channel, then a row of slopes for each linear predictor."""
+
+    family: Family
+    n_columns: int
+
+    @property
+    def size(self) -> int:
+        return self.family.channels + self.family.predictors * self.n_columns
+
+    def split(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The constants and the slopes, as views."""
+        channels = self.family.channels
+        return theta[:channels], theta[channels:].reshape(self.family.predictors, self.n_columns)
+
+    def first_channel(self, offset: np.ndarray | None) -> np.ndarray | None:
+        """An offset as the engine takes it. Lowering a multinomial's baseline raises every other class."""
+        return -offset if offset is not None and self.family.predictors > 1 else offset
+
+    def of_channel(self, channel: int) -> np.ndarray:
+        """The positions of a channel's constant and, if it has any, its slopes."""
+        if channel >= self.family.predictors:
+            return np.array([channel])
+        first = self.family.channels + channel * self.n_columns
+        return np.concatenate([[channel], np.arange(first, first + self.n_columns)])
+
+    def of_columns(self, columns: np.ndarray) -> np.ndarray:
+        """The positions of some columns' slopes, in every linear predictor."""
+        return self.split(np.arange(self.size))[1][:, columns].ravel()
+
+    def of_coef(self, intercept: bool) -> np.ndarray:
+        """The positions of `Model.coef`, in its shape."""
+        first = 0 if intercept else 1
+        if self.family.name == "multinomial":
+            return np.array([self.of_channel(k)[first:] for k in range(1, self.family.channels)])
+        return self.of_channel(0)[first:]
+
+    def of_cutpoints(self) -> np.ndarray:
+        return np.arange(self.family.predictors, self.family.channels)

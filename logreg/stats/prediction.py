@@ -1,0 +1,146 @@
+"""Predicted probabilities, their confidence limits, and classes."""
+
+from numbers import Real
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from logreg.rows.matrix import as_matrix
+from logreg.stats import sums
+from logreg.stats.effects import check_variable
+from logreg.stats.new_rows import NewRows, new_rows
+from logreg.stats.normal import critical_value
+from logreg.stats.variances import quadratic_form, score_covariances, square_root
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from logreg.stats.model import Model
+
+GRID_POINTS = 100
+
+
+class Interval(NamedTuple):
+    estimate: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+
+
+def at_scores(model: "Model", z: np.ndarray) -> np.ndarray:
+    """Each class's probability as [row, class]; for a likelihood without classes, its mean in one column."""
+    if not model.state.classes:
+        return model.family.mean(z)[0].reshape(-1, 1)
+    return np.column_stack([sums.class_terms(model.family, z, k)[0] for k in range(len(model.state.classes))])
+
+
+def _estimate(model: "Model", rows: NewRows) -> np.ndarray:
+    intercept, coef = model.layout.split(model.state.theta)
+    if model.family.classes:
+        return rows.matrix.predict(model.family, intercept, coef, rows.offset)
+    return at_scores(model, rows.matrix.scores(intercept, coef, rows.offset))
+
+
+def predict(model: "Model", new: Any, offset: Any) -> np.ndarray:
+    rows = new_rows(model, new, offset)
+    return rows.spread(_estimate(model, rows))
+
+
+def chosen_classes(probabilities: np.ndarray, threshold: float) -> np.ndarray:
+    """Each row's position among the classes; any position where the probabilities are NaN."""
+    if not (isinstance(threshold, Real) and 0 <= threshold <= 1):
+        raise ValueError(f"threshold must lie between 0 and 1, not {threshold!r}")
+    if probabilities.shape[1] == 2:
+        return (probabilities[:, 1] > threshold).astype(np.intp)
+    if threshold != 0.5:
+        raise ValueError("threshold= applies to models of two classes only")
+    return probabilities.argmax(axis=1)
+
+
+def classify(model: "Model", probabilities: np.ndarray, threshold: float) -> np.ndarray:
+    classes, chosen = model.classes, chosen_classes(probabilities, threshold)
+    if len(classes) == 0:
+        return probabilities[:, 0]
+    labels, missing = classes[chosen], np.isnan(probabilities[:, 0])
+    if missing.any():
+        labels = labels.astype(float if classes.dtype.kind in "iuf" else object)
+        labels[missing] = np.nan
+    return labels
+
+
+def predict_interval(model: "Model", new: Any, level: float, offset: Any) -> Interval:
+    rows = new_rows(model, new, offset)
+    return Interval(*map(rows.spread, _interval(model, rows, level)))
+
+
+def _interval(model: "Model", rows: NewRows, level: float) -> Interval:
+    critical = critical_value(level)
+    root = square_root(model.free_covariance(), model.state.free)
+    z = rows.matrix.scores(*model.layout.split(model.state.theta), rows.offset)
+    estimate = _estimate(model, rows)
+    lower, upper = np.empty_like(estimate), np.empty_like(estimate)
+    limits = _through_the_link if model.family.channels == 1 else _on_the_logit_scale
+    for part, covariance in score_covariances(rows.matrix, model.family, root):
+        lower[part], upper[part] = limits(model, z[:, part].copy(), covariance, critical)
+    return Interval(estimate, lower, upper)
+
+
+def _through_the_link(model: "Model", z: np.ndarray, covariance: np.ndarray, critical: float) -> tuple:
+    margin = critical * np.sqrt(covariance[0])
+    below, above = at_scores(model, z - margin), at_scores(model, z + margin)
+    return np.minimum(below, above), np.maximum(below, above)
+
+
+def _on_the_logit_scale(model: "Model", z: np.ndarray, covariance: np.ndarray, critical: float) -> tuple:
+    """The delta method for log(P / (1 − P)), which keeps the limits between 0 and 1."""
+    terms = [sums.class_terms(model.family, z, k) for k in range(len(model.state.classes))]
+    p = np.column_stack([probability for probability, _, _ in terms])
+    variance_of_log = np.column_stack([quadratic_form(slope, covariance) for _, slope, _ in terms])
+    rest = np.maximum(
+        np.einsum("nk,kj->nj", p, 1 - np.eye(p.shape[1])), np.finfo(float).tiny
+    )  # 1 − P without cancellation
+    odds = np.exp(np.minimum(critical * np.sqrt(np.maximum(variance_of_log, 0)) / rest, 700))
+    return p / (p + rest * odds), p * odds / (p * odds + rest)
+
+
+def effect(model: "Model", variable: str, values: Any, level: float) -> "pd.DataFrame":
+    import pandas as pd
+
+    check_variable(model, variable)
+    values, rows = (_along_column if model.coding is None else _along_variable)(model, variable, values)
+    if model.has_errors:
+        columns = dict(zip(("probability", "lower", "upper"), _interval(model, rows, level), strict=True))
+    else:
+        columns = {"probability": _estimate(model, rows)}
+    classes = model.state.classes or [None]
+    first = int(len(classes) == 2)
+    return pd.DataFrame(
+        {
+            "value": np.tile(values, len(classes) - first),
+            "class": np.repeat(classes[first:], len(values)),
+            **{title: rows.spread(column)[:, first:].T.ravel() for title, column in columns.items()},
+        }
+    )
+
+
+def _along_variable(model: "Model", name: str, values: Any) -> tuple[np.ndarray, NewRows]:
+    coding = model.coding
+    assert coding is not None
+    variable = coding.variables[name]
+    if values is None:
+        is_factor = variable.kind == "factor"
+        values = list(variable.levels) if is_factor else np.linspace(variable.low, variable.high, GRID_POINTS)
+    values = np.atleast_1d(values)
+    design = coding.encode(coding.grid({name: values}))
+    return values, NewRows(design.matrix, model.layout.first_channel(design.offset), design.rows)
+
+
+def _along_column(model: "Model", name: str, values: Any) -> tuple[np.ndarray, NewRows]:
+    training, j = model.data("effect()"), model.state.columns.index(name)
+    if values is None:
+        column = training.block().matrix.select(np.array([j])).toarray()
+        values = np.linspace(column.min(), column.max(), GRID_POINTS)
+    values = np.atleast_1d(values)
+    totals = training.rows.reduce(sums.column_sums)
+    grid = np.tile(totals[1:] / totals[0], (len(values), 1))
+    grid[:, j] = values
+    return values, NewRows(as_matrix(grid))
