@@ -4,7 +4,6 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import repeat
 from pathlib import Path
 from typing import IO
 
@@ -55,12 +54,12 @@ def _write(scorer: Scorer, source: Source, keep: list[str], output: IO[bytes]) -
         raise ValueError(f"the output has a column {clash.pop()!r} of its own, so it cannot keep that one.")
     names = as_text(pa.array([*keep, *own])).to_pylist()
     labels = as_text(pa.array(scorer.classes))
-    copies = source.verbatim(keep) if keep else repeat([])
+    copies = _Copies(source, keep)
     unscored, header = 0, True
-    for scored, kept in zip(scorer.batches(source, {}), copies, strict=False):
+    for scored in scorer.batches(source, {}):
         missing = np.isnan(scored.probabilities[:, 0])
         columns = [
-            *map(as_text, kept),
+            *map(as_text, copies.take(len(missing))),
             *(pa.array(column, mask=missing) for column in scored.probabilities.T),
             labels.take(pa.array(scored.chosen, mask=missing)),
         ]
@@ -71,10 +70,22 @@ def _write(scorer: Scorer, source: Source, keep: list[str], output: IO[bytes]) -
     return unscored
 
 
+class _Copies:
+    """The kept columns, handed out in step with the predictions, whose batches may be of other sizes."""
+
+    def __init__(self, source: Source, keep: list[str]) -> None:
+        self._rest = source.verbatim(keep)
+        self._ready = pa.schema([(name, pa.string()) for name in keep]).empty_table()
+
+    def take(self, n_rows: int) -> list[pa.ChunkedArray]:
+        while self._ready.num_columns and self._ready.num_rows < n_rows:
+            self._ready = pa.concat_tables([self._ready, next(self._rest)])
+        taken, self._ready = self._ready[:n_rows], self._ready[n_rows:]
+        return taken.columns
+
+
 def as_text(cells: pa.Array) -> pa.Array:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if pa.types.is_dictionary(cells.type):
-        cells = cells.dictionary_decode()
     if not pa.types.is_string(cells.type):
         return cells
     runs = pc.and_not(

@@ -57,7 +57,8 @@ class Scorer:
             like = {**extra, **self.fitted.inputs()}
             # A model with only an intercept needs no column, but the rows must still be counted.
             columns = list(like) or source.names[:1]
-            return ((batch, batch) for batch in source.scan(columns, labels=columns, like=like).batches())
+            tables = map(pa.table, source.scan(columns, labels=columns, like=like).batches())
+            return ((table, table) for table in tables)
         if source.is_sparse:
             if others := set(extra) - {"y"}:
                 raise ValueError(f"a LIBSVM file has no column {others.pop()!r}: its outcome is y.")

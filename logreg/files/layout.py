@@ -55,7 +55,9 @@ def find_layout(head: list[Record], options: DataFile, title: str, notes: list[s
     if named:
         names = _header_names(top, body, sample.width, title)
     else:
-        names = [""] * sample.width
+        # A column between two that hold something is real, even if its first rows are empty.
+        used = [j for j in range(sample.width) if _default_name(j, body)] or [0]
+        names = [f"V{j + 1}" if used[0] <= j <= used[-1] else "" for j in range(sample.width)]
         if options.header is None:
             notes.append(
                 f"{title} seems to have no header, so its columns are V1, V2 and so on. "

@@ -96,11 +96,10 @@ class Source:
         """`scan`, as one table."""
         return self.scan(columns, labels, like).table()
 
-    def verbatim(self, columns: Sequence[str]) -> Iterator[list[pa.Array]]:
-        """These columns as written, in the batches of a scan with `like`."""
+    def verbatim(self, columns: Sequence[str]) -> Iterator[pa.Table]:
+        """These columns as text, just as written, for the rows of a scan with `like`."""
         for chunk in in_order(task for _, task in self._tasks(columns, predicting=True)):
-            if len(chunk.lines):
-                yield chunk.columns
+            yield pa.table([column.cast(pa.string()) for column in chunk.columns], list(columns))
 
     def sparse(self, names: Sequence[str] | None = None) -> tuple[Any, np.ndarray, list[str]]:
         """A LIBSVM file as X (CSR), y and the features' names. Given names, X has just those features."""

@@ -11,7 +11,7 @@ from sklearn import metrics
 from sklearn.datasets import dump_svmlight_file
 
 import logreg
-from logreg.files import delimited
+from logreg.files import delimited, parquet
 
 
 @pytest.fixture(autouse=True)
@@ -37,6 +37,17 @@ def test_one_row_out_for_each_row_in(ok, frame):
     assert out.g.equals(new.g.str.upper())
     np.testing.assert_allclose(out.p_yes, p, rtol=1e-12)
     assert list(out.prediction.fillna("")) == list(np.select([p > 0.3, p <= 0.3], ["yes", "no"], ""))
+
+
+def test_kept_columns_stay_in_step_with_batches_of_another_size(ok, monkeypatch):
+    monkeypatch.setattr(parquet, "BATCH_CELLS", 12_000)
+    rng = np.random.default_rng(0)
+    wide = pd.DataFrame(rng.normal(size=(4000, 10))).add_prefix("x").assign(y=rng.integers(0, 2, 4000))
+    wide.to_parquet("wide.parquet")
+    ok("fit", "wide.parquet", "--save", "m.json")
+    out = table(ok("predict", "m.json", "wide.parquet", "--keep", "x3"))
+    np.testing.assert_allclose(out.x3, wide.x3)
+    np.testing.assert_allclose(out.p_1, logreg.load("m.json").predict_proba(wide)[:, 1])
 
 
 def test_no_rows_give_a_header(ok):
