@@ -48,3 +48,20 @@ class Rows(ABC):
     @abstractmethod
     def reduce(self, function: Callable, *args: Any, combine: Callable[[Any, Any], Any] = add) -> Any:
         """Combine function(block, *args) over the blocks, in their order. Both must be picklable."""
+
+    def select(self, columns: Any) -> "Rows":
+        """The same rows with only these columns."""
+        return _Selection(self, columns)
+
+
+class _Selection(Rows):
+    def __init__(self, whole: Rows, columns: Any) -> None:
+        self.whole, self.columns = whole, columns
+        self.n_rows, self.n_columns, self.latency = whole.n_rows, len(columns), whole.latency
+
+    def reduce(self, function: Callable, *args: Any, combine: Callable[[Any, Any], Any] = add) -> Any:
+        return self.whole.reduce(_on_selection, self.columns, function, args, combine=combine)
+
+
+def _on_selection(block: Rows, columns: Any, function: Callable, args: tuple) -> Any:
+    return function(block.select(columns), *args)

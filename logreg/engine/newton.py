@@ -1,0 +1,135 @@
+"""Newton's method, damped by a line search. It is the only minimiser, for every family, penalty and layout."""
+
+import math
+from typing import NamedTuple
+
+
+from .directions import Model, Step
+from .linalg import dot
+from .objective import DIAGONAL, Array, Effort, Objective, Point
+from .schedule import Schedule
+
+MOST_STEPS = 20_000
+MOST_HESSIANS = 1_000
+
+
+class Run(NamedTuple):
+    theta: Array
+    value: float  # at theta
+    point: Point  # the last one evaluated, a short step from theta
+    model: Model
+    history: list[float]  # the value before each step
+    gap: float  # the estimated fall that remained at `point`, relative to the value
+    converged: bool
+
+
+def minimize(
+    objective: Objective,
+    start: Array | Point,
+    tolerance: float = 1e-18,
+    max_iter: int = MOST_STEPS,
+    schedule: Schedule | None = None,
+    max_hessians: int = MOST_HESSIANS,
+    rough: bool = False,
+) -> Run:
+    """Step until the fall that remains is below `tolerance` times the value, or is lost in rounding.
+
+    A `rough` run takes any curvature's word for that.
+    """
+    schedule = schedule or Schedule()
+    point = start if isinstance(start, Point) else objective.evaluate(start, schedule.effort)
+    model, progress = Model(objective, schedule.memory), _Progress(objective, tolerance)
+    model.learn(point)
+    while len(progress.history) < max_iter and max_hessians > 0:
+        step = model.step(point)
+        exact = point.exact and point.hessian is not None
+        max_hessians -= exact
+        progress.record(point, step, exact, exact or rough or model.trusted)
+        if (rough and progress.gap <= progress.target) or (progress.is_done(step) and (exact or not schedule.end_exact)):
+            return progress.finish(point, model, True, step)
+        effort = schedule.raise_effort() if progress.needs_better_curvature(step) else None
+        if effort is None:
+            effort = schedule.next(progress.gap, progress.target, progress.scale)
+        found = _search(objective, point, step, effort, schedule.always)
+        if found is None and exact:
+            return progress.finish(point, model, progress.gap <= 1e-9 * progress.scale)
+        if found is None:  # the approximate curvature misled
+            effort = schedule.raise_effort()
+            if effort is None and not model.learnt:
+                return progress.finish(point, model, step.decrement <= 1e-13 * progress.scale)
+            found, model.learnt = objective.evaluate(point.theta, effort or DIAGONAL), 0
+        model.learn(found, point)
+        point = found
+    return progress.finish(point, model, False)
+
+
+class _Progress:
+    """The stopping test. It rests on the gradient over all rows and columns, never on a small change in value."""
+
+    def __init__(self, objective: Objective, tolerance: float) -> None:
+        self.objective, self.tolerance = objective, tolerance
+        self.history: list[float] = []
+        self.gap = self.best = self.scale = math.inf
+        self.idle = 0
+
+    def record(self, point: Point, step: Step, exact: bool, trusted: bool) -> None:
+        self.history.append(point.value)
+        self.scale, self.exact, self.trusted = abs(point.value) + self.objective.size, exact, trusted
+        self.target, self.previous = self.tolerance * self.scale, self.gap
+        self.gap = step.decrement / 2
+        self.bound = 0.0 if trusted else self.objective.gap(point, step.slope)
+        if self.bound < math.inf:
+            self.gap = max(self.gap, self.bound / 4)
+        self.idle = 0 if self.gap < 0.8 * self.best else self.idle + 1
+        self.best = min(self.best, self.gap)
+
+    def is_done(self, step: Step) -> bool:
+        if self.idle >= (2 if self.exact else 20) and step.decrement <= (1e-11 if self.exact else 1e-17) * self.scale:
+            return True  # rounding has taken over
+        if not (self.gap <= self.target and self.bound < math.inf):
+            return False
+        # One far-out row can hold all the curvature. The gap then seems small, but shrinks only by e at each step.
+        is_quick = self.gap <= 0.2 * self.previous < math.inf
+        return is_quick or not self.trusted or self.objective.reach(step.direction) < 0.5
+
+    def needs_better_curvature(self, step: Step) -> bool:
+        """Whether the curvature says that the work is done, and nothing can confirm it."""
+        return self.bound == math.inf and step.decrement <= 1e3 * self.target
+
+    def finish(self, point: Point, model: Model, converged: bool, last: Step | None = None) -> Run:
+        theta, value = point.theta, point.value
+        if last is not None and self.gap <= self.target:
+            theta, value = last.take(theta, 1.0), value - last.decrement / 2
+        return Run(theta, value, point, model, self.history, self.gap / (self.scale + 1e-300), converged)
+
+
+def _search(objective: Objective, point: Point, step: Step, effort: Effort, insist: bool) -> Point | None:
+    """The first point along the step that is low enough. Retries bring no curvature unless we `insist`."""
+    scale, length = abs(point.value) + objective.size, 1.0
+    if not 0 < step.decrement < math.inf:
+        return None
+    if step.decrement > 8 * scale:
+        length = 8 * scale / step.decrement
+    for attempt in range(60):
+        trial = objective.evaluate(step.take(point.theta, length), effort if insist or not attempt else None)
+        promised, rise = length * step.decrement, trial.value - point.value
+        if _is_finite(trial) and (rise <= -1e-4 * promised or _is_level(point, trial, promised, scale)):
+            return trial
+        # The lowest point of the parabola through what is known, kept within bounds.
+        length *= min(max(promised / (2 * (rise + promised)), 0.1), 0.5) if -promised < rise < math.inf else 0.2
+        if length * step.decrement < 1e-22 * scale:
+            break
+    return None
+
+
+def _is_finite(point: Point) -> bool:
+    return math.isfinite(point.value + dot(point.gradient, point.theta))
+
+
+def _is_level(point: Point, trial: Point, promised: float, scale: float) -> bool:
+    """Near the minimum the value is lost in rounding, but the gradient still shows that a step did not overshoot."""
+    if promised > 1e-9 * scale or trial.value - point.value > 1e-10 * scale:
+        return False
+    return dot(trial.gradient - point.gradient, trial.theta - point.theta) <= 1.9 * promised
+
+

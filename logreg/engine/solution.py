@@ -1,0 +1,84 @@
+"""A finished fit, in the user's coordinates."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from logreg.errors import ConvergenceError
+
+from .linalg import Cholesky
+from .newton import Run
+from .objective import EXACT, Array
+from .problem import Problem
+
+
+@dataclass
+class Solution:
+    theta: Array  # each channel's intercept, then each predictor's slopes
+    loss: float  # without the penalty
+    aliased: Array
+    problem: Problem = field(repr=False)
+    run: Run = field(repr=False)
+
+    @property
+    def intercept(self) -> Array:
+        return self.theta[: self.problem.family.channels]
+
+    @property
+    def coef(self) -> Array:
+        return self.problem.slopes(self.theta)
+
+    @property
+    def free(self) -> Array:
+        """Which entries of theta were estimated."""
+        free, family = ~self.problem.pinned, self.problem.family
+        free[0] &= family.channels == family.predictors
+        return free
+
+    @property
+    def history(self) -> Array:
+        return np.array(self.run.history)
+
+    @property
+    def n_iter(self) -> int:
+        return len(self.run.history)
+
+    @property
+    def converged(self) -> bool:
+        return self.run.converged
+
+    def covariance(self) -> Array:
+        """The inverse of the objective's Hessian over theta, with zeros for the entries that were not estimated."""
+        problem, point, factor = self.problem, self.run.point, self.run.model.factor
+        if factor is None or not (point.exact and point.hessian is not None and factor.intact):
+            hessian = problem.evaluate(self.run.theta, EXACT).hessian
+            assert hessian is not None
+            factor = Cholesky(hessian, problem.free, np.zeros(len(hessian)))
+        if not factor.intact:
+            raise ConvergenceError(
+                "The likelihood is flat or curves upward in some direction at the estimate, so there are no "
+                "standard errors. Drop or centre columns that nearly repeat others, or use a penalty."
+            )
+        covariance = np.zeros((len(self.theta), len(self.theta)))
+        covariance[np.ix_(problem.free, problem.free)] = factor.inverse()
+        for view in (covariance, covariance.T):
+            _to_user(problem, view)
+        return (covariance + covariance.T) / 2
+
+
+def to_user(problem: Problem, theta: Array) -> Array:
+    """Theta for the columns as given, with each shift that changes nothing settled."""
+    theta = theta.copy()
+    _to_user(problem, theta)
+    return theta
+
+
+def _to_user(problem: Problem, lines: Array) -> None:
+    """A linear map in place, along the first axis."""
+    family, p = problem.family, problem.rows.n_columns
+    channels, predictors = family.channels, family.predictors
+    if problem.centre is not None:
+        for k in range(predictors):
+            lines[k] -= np.einsum("j,j...", problem.centre, lines[channels + k * p : channels + (k + 1) * p])
+    if channels > predictors:
+        lines[:channels] -= lines[0].copy()

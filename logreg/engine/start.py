@@ -1,0 +1,74 @@
+"""Where a fit begins: the model without slopes, then a rough fit to a sample of the rows."""
+
+import math
+
+import numpy as np
+
+from logreg.families import Family
+
+from .newton import minimize
+from .objective import Array, Point
+from .problem import Problem
+from .schedule import Thrifty
+
+_WIDEST_STEP = 16
+_ROWS_PER_COLUMN = 8  # of the rarest class, in a sample
+_SHORTEST_PASS = 60e3  # nanoseconds; below this a sample saves nothing
+
+
+def null_intercepts(family: Family, totals: Array) -> Array | float:
+    """The intercepts that give each class its share of the weight."""
+    if family.name == "multinomial":
+        return np.log(totals / totals[0])
+    if not family.classes:
+        return 0.0
+    if family.link == "logit" and family.name == "binomial":
+        return math.log(totals[1] / totals[0])
+    from scipy.special import ndtri
+
+    totals = totals[::-1] if family.name == "binomial" else totals
+    below, above = np.cumsum(totals)[:-1], np.cumsum(totals[::-1])[-2::-1]
+    if family.link == "probit":
+        quantiles = np.sign(above - below) * ndtri(np.minimum(below, above) / (below + above))
+    else:
+        quantiles = np.log(below / above if family.link == "logit" else np.log1p(below / above))
+    return quantiles if family.name == "binomial" else np.append(0.0, quantiles)
+
+
+def first_point(problem: Problem, theta: Array, schedule: Thrifty, cold: bool) -> Point:
+    """The first evaluation over all rows: at theta, or from a cold start nearer to the minimum."""
+    if not schedule.always:
+        shares = problem.survey.totals / problem.weight
+        problem.curvature = problem.curvature or problem.weight * (1 - float(shares @ shares) or 1.0) / 2
+        if cold and (found := _from_samples(problem, theta, schedule)) is not None:
+            return found
+    return problem.evaluate(theta, schedule.effort)
+
+
+def _from_samples(problem: Problem, theta: Array, schedule: Thrifty) -> Point | None:
+    rows, totals = problem.rows, problem.survey.totals
+    rarest = rows.n_rows * totals.min() / problem.weight
+    widest = min(rarest / (_ROWS_PER_COLUMN * (rows.n_columns + 1)), problem.survey.costs.sweep / _SHORTEST_PASS)
+    if widest < 3:
+        return None
+    steps = [int(min(widest, 128)), _WIDEST_STEP] if widest >= 4 * _WIDEST_STEP else [int(min(widest, _WIDEST_STEP))]
+    ceiling = None
+    for step in steps:
+        sample = problem.sample(step)
+        plan = Thrifty(sample)
+        point = sample.evaluate(theta, plan.effort)
+        if not is_sound(point):
+            return None
+        ceiling = ceiling or point.value + 0.1 * abs(point.value)
+        # The sample's own minimum is this far from the whole's, so there is no gain in going much closer.
+        noise = len(theta) * step * problem.weight / rows.n_rows / (abs(point.value) + problem.size + 1e-300)
+        theta = minimize(sample, point, 0.1 * noise, 12, plan, rough=True).theta
+        problem.curvature = sample.curvature
+    point = problem.evaluate(theta, schedule.effort)
+    return point if ceiling is not None and is_sound(point) and point.value < ceiling else None
+
+
+def is_sound(point: Point) -> bool:
+    """Whether the value and its derivatives are finite."""
+    curvature = point.gradient if point.hessian is None else point.hessian.diagonal()
+    return math.isfinite(point.value) and bool(np.isfinite(point.gradient).all() and np.isfinite(curvature).all())
