@@ -58,6 +58,14 @@ class Bound(NamedTuple):
     growth: Expr = S.One
 
 
+class Ordinal(NamedTuple):
+    """What a link adds in order to serve ordered classes too."""
+
+    story: str
+    interval: Callable[[Steps, Expr, Expr, Expr], Interval]  # of a = lower - eta, b = upper - eta and b - a
+    bound: Bound  # growth is in eta, lower and upper
+
+
 @dataclass(frozen=True)
 class Link:
     name: str
@@ -65,6 +73,4 @@ class Link:
     cdf: Expr  # g(z)
     tails: Callable[[Steps, Expr], Tails]
     bound: Bound  # growth is in z
-    interval_story: str
-    interval: Callable[[Steps, Expr, Expr, Expr], Interval]  # of a = lower - eta, b = upper - eta and b - a
-    interval_bound: Bound  # growth is in eta, lower and upper
+    ordinal: Ordinal | None = None

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from sympy import Expr, Function, S, erfc, exp, log, oo, pi, sqrt
 
-MEANINGS: dict[type, Callable[..., Expr]] = {}
+MEANINGS: dict[Callable, Callable[..., Expr]] = {}
 
 # where(condition, a, b) computes both a and b, then keeps one: a loop that uses it has no branch.
 where = Function("where")

@@ -34,6 +34,7 @@ is the gap between a result and the next float, at most 2.2e-16 of its size.
   that is the size of its two terms; for $`(\\log W)'`$, and for `d_eta` of a middle class, it is at least 1.
 - The differences of scores, and of a cutpoint and $`\\eta`$, are taken as exact. Rounding one is no worse
   than rounding a score.
+- A class with one cutpoint has the bound of an interval with both ends there.
 - A result below 1e-300 is only required to be that small.
 """
 

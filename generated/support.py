@@ -1,5 +1,5 @@
 # Written by `python -m logreg.derive --write`. Do not edit.
-"""How kernels are compiled, and elementary functions that have no branches and so vectorise."""
+"""How kernels are compiled, and elementary functions that vectorise."""
 
 import hashlib
 import math
@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba import types
 from numba.core.caching import FunctionCache
 from numba.core.ccallback import CFunc
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
 Ptr: TypeAlias = Any  # a C pointer to float64
 
@@ -153,7 +153,8 @@ _MILLS = (
     4.579738431755593e-08,
 )
 
-_inline = register_jitable(forceinline=True, error_model="numpy", no_cfunc_wrapper=True)
+_inline: Any = register_jitable(forceinline=True, error_model="numpy", no_cfunc_wrapper=True)
+_intrinsic: Any = numba.extending.intrinsic  # a caller omits the first argument, which mypy cannot know
 _real, _DOUBLE = types.float64, ir.DoubleType()
 
 
@@ -162,13 +163,13 @@ def _fuse(builder: Any, *operands: Any) -> Any:
     return builder.call(builder.module.declare_intrinsic("llvm.fmuladd", [_DOUBLE], kind), operands)
 
 
-@intrinsic
+@_intrinsic
 def _muladd(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, fused where the CPU can. Nothing here relies on the fusing."""
     return _real(_real, _real, _real), lambda context, builder, signature, args: _fuse(builder, *args)
 
 
-@intrinsic
+@_intrinsic
 def _polynomial(typing: Any, x: Any, coefficients: Any) -> Any:
     """Horner's rule in x² over pairs of terms, which halves the chain of dependent operations."""
 
@@ -183,23 +184,23 @@ def _polynomial(typing: Any, x: Any, coefficients: Any) -> Any:
     return _real(_real, coefficients), build
 
 
-@intrinsic
+@_intrinsic
 def _bits(typing: Any, x: Any) -> Any:
     return types.int64(_real), lambda context, builder, _, args: builder.bitcast(args[0], ir.IntType(64))
 
 
-@intrinsic
+@_intrinsic
 def _from_bits(typing: Any, bits: Any) -> Any:
     return _real(types.int64), lambda context, builder, _, args: builder.bitcast(args[0], _DOUBLE)
 
 
-@intrinsic
+@_intrinsic
 def where(typing: Any, condition: Any, a: Any, b: Any) -> Any:
     """a if condition else b, as one instruction."""
     return _real(types.boolean, _real, _real), lambda context, builder, _, args: builder.select(*args)
 
 
-@intrinsic
+@_intrinsic
 def times(typing: Any, a: Any, b: Any) -> Any:
     """a * b, but exactly 0 where a is 0, even if b is infinite."""
 
@@ -210,7 +211,7 @@ def times(typing: Any, a: Any, b: Any) -> Any:
     return _real(_real, _real), build
 
 
-@intrinsic
+@_intrinsic
 def scratch(typing: Any, size: Any) -> Any:
     """Room for a line of a block on the stack, where LLVM knows that it overlaps nothing."""
     signature = types.CPointer(_real)(types.intp)

@@ -12,7 +12,7 @@ from ..link import Curve, eta, y
 Kernel = Callable[[np.ndarray, float], tuple[np.ndarray, ...]]
 
 DIGITS = 340  # enough to see the smallest float beside 1
-SECOND_OPINION = 3000
+SECOND_OPINION = 420  # a result that was finite before has lost at most DIGITS of these
 TINY = 1e-290
 QUANTITIES = ("value", "first derivative", "second derivative")
 

@@ -2,7 +2,7 @@
 
 from textwrap import indent
 
-from ..link import Link, eta, lower, upper
+from ..link import Ordinal, eta, lower, upper
 from ..models import ordinal
 from .binomial import PROBABILITIES
 from .multinomial import LOSS_OF_CHANNELS
@@ -49,8 +49,8 @@ CUTPOINTS = {
 }
 
 
-def source(link: Link) -> str:
-    steps, forms = ordinal.stable(link)
+def source(name: str, model: Ordinal) -> str:
+    steps, forms = ordinal.stable(model)
     lines = dict(zip(["losses", *forms._fields[2:]], forms[1:], strict=True))
     inputs = {eta: "z[i]", lower: "lowers[i]", upper: "uppers[i]"}
     loss = LOSS.format(
@@ -60,4 +60,4 @@ def source(link: Link) -> str:
     one_class = row_loop(steps, CUTPOINTS, {"slope[below + i]": forms.probability}, split=False)
     classes = CLASSES + indent(one_class, "    ")
     functions = [kernel("loss", LOSS_OF_CHANNELS, loss), kernel("probabilities", PROBABILITIES, classes)]
-    return module(f"Ordered classes with the {link.name} link: P(y ≤ k) = g(z[1 + k] - z[0]).", functions)
+    return module(f"Ordered classes with the {name} link: P(y ≤ k) = g(z[1 + k] - z[0]).", functions)

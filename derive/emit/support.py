@@ -3,7 +3,7 @@
 from ..approximations import constants, polynomials, window_series
 from .printer import NOTICE
 
-COMPILING = '''"""How kernels are compiled, and elementary functions that have no branches and so vectorise."""
+COMPILING = '''"""How kernels are compiled, and elementary functions that vectorise."""
 
 import hashlib
 import math
@@ -18,7 +18,7 @@ from llvmlite import ir
 from numba import types
 from numba.core.caching import FunctionCache
 from numba.core.ccallback import CFunc
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
 Ptr: TypeAlias = Any  # a C pointer to float64
 
@@ -58,7 +58,8 @@ def compile_kernel(function: Callable, signature: Any = KERNEL) -> Any:
 '''
 
 INSTRUCTIONS = '''
-_inline = register_jitable(forceinline=True, error_model="numpy", no_cfunc_wrapper=True)
+_inline: Any = register_jitable(forceinline=True, error_model="numpy", no_cfunc_wrapper=True)
+_intrinsic: Any = numba.extending.intrinsic  # a caller omits the first argument, which mypy cannot know
 _real, _DOUBLE = types.float64, ir.DoubleType()
 
 
@@ -67,13 +68,13 @@ def _fuse(builder: Any, *operands: Any) -> Any:
     return builder.call(builder.module.declare_intrinsic("llvm.fmuladd", [_DOUBLE], kind), operands)
 
 
-@intrinsic
+@_intrinsic
 def _muladd(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, fused where the CPU can. Nothing here relies on the fusing."""
     return _real(_real, _real, _real), lambda context, builder, signature, args: _fuse(builder, *args)
 
 
-@intrinsic
+@_intrinsic
 def _polynomial(typing: Any, x: Any, coefficients: Any) -> Any:
     """Horner's rule in x² over pairs of terms, which halves the chain of dependent operations."""
 
@@ -88,23 +89,23 @@ def _polynomial(typing: Any, x: Any, coefficients: Any) -> Any:
     return _real(_real, coefficients), build
 
 
-@intrinsic
+@_intrinsic
 def _bits(typing: Any, x: Any) -> Any:
     return types.int64(_real), lambda context, builder, _, args: builder.bitcast(args[0], ir.IntType(64))
 
 
-@intrinsic
+@_intrinsic
 def _from_bits(typing: Any, bits: Any) -> Any:
     return _real(types.int64), lambda context, builder, _, args: builder.bitcast(args[0], _DOUBLE)
 
 
-@intrinsic
+@_intrinsic
 def where(typing: Any, condition: Any, a: Any, b: Any) -> Any:
     """a if condition else b, as one instruction."""
     return _real(types.boolean, _real, _real), lambda context, builder, _, args: builder.select(*args)
 
 
-@intrinsic
+@_intrinsic
 def times(typing: Any, a: Any, b: Any) -> Any:
     """a * b, but exactly 0 where a is 0, even if b is infinite."""
 
@@ -115,7 +116,7 @@ def times(typing: Any, a: Any, b: Any) -> Any:
     return _real(_real, _real), build
 
 
-@intrinsic
+@_intrinsic
 def scratch(typing: Any, size: Any) -> Any:
     """Room for a line of a block on the stack, where LLVM knows that it overlaps nothing."""
     signature = types.CPointer(_real)(types.intp)

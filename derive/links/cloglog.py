@@ -2,7 +2,7 @@
 
 from sympy import Expr, Max, exp, log
 
-from ..link import Bound, Curve, Interval, Link, Tails, eta, upper, z
+from ..link import Bound, Curve, Interval, Link, Ordinal, Tails, eta, upper, z
 from ..primitives import exp_remainder, expm1, log1p_near, times, where
 from ..steps import Steps
 
@@ -70,13 +70,5 @@ def interval(steps: Steps, a: Expr, b: Expr, gap: Expr) -> Interval:
     )
 
 
-LINK = Link(
-    "cloglog",
-    STORY,
-    g,
-    tails,
-    Bound(8, Max(1, exp(z))),
-    INTERVAL_STORY,
-    interval,
-    Bound(16, Max(1, exp(upper - eta))),
-)
+ORDINAL = Ordinal(INTERVAL_STORY, interval, Bound(16, Max(1, exp(upper - eta))))
+LINK = Link("cloglog", STORY, g, tails, Bound(8, Max(1, exp(z))), ORDINAL)

@@ -2,7 +2,7 @@
 
 from sympy import Abs, Expr, Le, exp, log
 
-from ..link import Bound, Curve, Interval, Link, Tails, z
+from ..link import Bound, Curve, Interval, Link, Ordinal, Tails, z
 from ..primitives import expm1, log1p_near, where
 from ..steps import Steps
 
@@ -66,4 +66,4 @@ def interval(steps: Steps, a: Expr, b: Expr, gap: Expr) -> Interval:
     )
 
 
-LINK = Link("logit", STORY, g, tails, Bound(4), INTERVAL_STORY, interval, Bound(8))
+LINK = Link("logit", STORY, g, tails, Bound(4), Ordinal(INTERVAL_STORY, interval, Bound(8)))

@@ -1,8 +1,8 @@
 """The probit link: g is the normal distribution function Φ, with density φ."""
 
-from sympy import Abs, And, Expr, Le, Max, S, erfc, exp, log, pi, sqrt
+from sympy import Abs, And, Expr, Le, Max, erfc, exp, log, pi, sqrt
 
-from ..link import Bound, Curve, Interval, Link, Tails, eta, lower, upper, z
+from ..link import Bound, Curve, Interval, Link, Ordinal, Tails, eta, lower, upper, z
 from ..primitives import (
     expm1,
     log1p,
@@ -116,5 +116,6 @@ def interval(steps: Steps, a: Expr, b: Expr, gap: Expr) -> Interval:
     )
 
 
+# The density at the far end is exp(-FALL) times that at the near one, and FALL is rounded.
 FALL = Abs((upper - eta) ** 2 - (lower - eta) ** 2) / 2
-LINK = Link("probit", STORY, g, tails, Bound(8), INTERVAL_STORY, interval, Bound(16, Max(S.One, FALL)))
+LINK = Link("probit", STORY, g, tails, Bound(8), Ordinal(INTERVAL_STORY, interval, Bound(16, Max(1, FALL))))

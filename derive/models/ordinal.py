@@ -2,7 +2,7 @@
 
 from sympy import Expr, S, log, oo
 
-from ..link import Interval, Link, eta, lower, upper, z
+from ..link import Interval, Link, Ordinal, eta, lower, upper, z
 from ..steps import Steps
 
 # The first class has no lower cutpoint and the last no upper one.
@@ -21,10 +21,10 @@ def textbook(link: Link, position: str) -> Interval:
     return Interval(p, -log(p), *((-log(p)).diff(*order) for order in orders))
 
 
-def stable(link: Link) -> tuple[Steps, Interval]:
+def stable(ordinal: Ordinal) -> tuple[Steps, Interval]:
     steps = Steps()
     a, b = steps.let("a", lower - eta), steps.let("b", upper - eta)
     gap = steps.let(
         "gap", upper - lower, "not b - a, which has lost the digits that close cutpoints differ in"
     )
-    return steps, link.interval(steps, a, b, gap)
+    return steps, ordinal.interval(steps, a, b, gap)

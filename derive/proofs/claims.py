@@ -1,6 +1,6 @@
 """A claim is a sentence, the formula that the report shows, and the means to decide that same formula."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -20,10 +20,13 @@ class Claim:
     verdict: str = "proved"
 
 
+Parts = list[str | Claim]  # prose is Markdown
+
+
 @dataclass(frozen=True)
 class Section:
     title: str
-    parts: Sequence[str | Claim]  # prose is Markdown
+    parts: Parts
 
     def claims(self) -> Iterator[Claim]:
         return (part for part in self.parts if isinstance(part, Claim))

@@ -5,7 +5,7 @@ from sympy import Eq, S, Symbol, log, oo, solveset
 
 from ..link import z
 from ..models.binomial import log_likelihood
-from .claims import Claim, Named, Section, equal, negative, positive, refuted, tends, unfold
+from .claims import Claim, Named, Parts, Section, equal, negative, positive, refuted, tends, unfold
 from .notation import J, ell, g, m, theta_j
 
 theta = Symbol("theta", real=True)
@@ -27,7 +27,7 @@ def section() -> Section:
         r"\frac{\partial J_{10}}{\partial z} - \frac{\partial J}{\partial z}",
         D(one_row - one_row / log(10), z),
     )
-    parts = [
+    parts: Parts = [
         refuted(
             MISSING_SIGN,
             negative("For a row with y = 1 it is negative, and the true cost is its opposite.", one_row),

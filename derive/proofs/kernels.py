@@ -5,12 +5,12 @@ from functools import partial
 from sympy import Basic, Expr, oo
 
 from ..emit.printer import assignments, code
-from ..link import Bound, Curve, Link, y, z
+from ..link import Bound, Curve, Link, Ordinal, y, z
 from ..models import binomial, multinomial, ordinal
 from ..steps import Steps
 from . import softmax
 from .branches import computes
-from .claims import Claim, Named, Section, equal, latex, tends
+from .claims import Claim, Named, Parts, Section, equal, latex, tends
 
 ORDINAL = r"""
 With ordered classes, $`P(y \le k) = g(c_k - \eta)`$. A class lies between two cutpoints, so its probability
@@ -57,7 +57,7 @@ def link_section(link: Link) -> Section:
     bend, loss = Named("g''", link.cdf.diff(z, 2)), Curve(*map(Named, ("L", "L'", "L''"), textbook.loss))
     spread = Named("g (1 - g)", g * (1 - g))
     expected = Named(r"\mathbb{E}[L'']", textbook.loss.curve.subs(y, link.cdf))
-    parts = [
+    parts: Parts = [
         f"```math\n{g.definition()}, \\qquad {slope.definition()}\n```",
         tends("g starts from 0.", g, z, -oo, 0),
         tends("It ends at 1.", g, z, oo, 1),
@@ -82,8 +82,8 @@ def link_section(link: Link) -> Section:
     return Section(f"The {link.name} link", parts)
 
 
-def interval_claims(link: Link) -> list[Claim]:
-    steps, forms = ordinal.stable(link)
+def interval_claims(link: Link, model: Ordinal) -> list[Claim]:
+    steps, forms = ordinal.stable(model)
 
     def holds(position: str) -> bool:
         pairs = zip(forms, ordinal.textbook(link, position), strict=True)
@@ -97,16 +97,18 @@ def interval_claims(link: Link) -> list[Claim]:
 
 
 def ordinal_section(links: list[Link]) -> Section:
-    parts: list[str | Claim] = [ORDINAL]
+    parts: Parts = [ORDINAL]
     for link in links:
-        steps, forms = ordinal.stable(link)
+        if link.ordinal is None:
+            continue
+        steps, forms = ordinal.stable(link.ordinal)
         parts += [
             f"#### Ordinal {link.name}",
-            link.interval_story,
+            link.ordinal.story,
             listing(steps, forms._asdict()),
-            *interval_claims(link),
+            *interval_claims(link, link.ordinal),
         ]
-        parts.append(f"**Error bound:** {stated(link.interval_bound)}.")
+        parts.append(f"**Error bound:** {stated(link.ordinal.bound)}.")
     return Section("Ordered classes", parts)
 
 
@@ -114,7 +116,7 @@ def multinomial_section() -> Section:
     steps, entry = multinomial.stable()
     shared = {"term": multinomial.TERM, "scale": multinomial.SCALE, "loss": multinomial.LOSS}
     preamble = "\n".join(f"{name} = {code(form)}" for name, form in shared.items())
-    parts = [
+    parts: Parts = [
         *softmax.parts(),
         "The kernel takes the largest score, `top`, from all of them. The leading class's term is"
         " then exactly 1; `rest` is the"

@@ -9,12 +9,13 @@ from sympy import Expr, IndexedBase, S, Sum, exp, log, symbols
 from ..models import multinomial as model
 from ..steps import Steps
 from .branches import computes
-from .claims import Claim, Named, equal, unfold
+from .claims import Claim, Named, Parts, equal, unfold
 from .notation import g, k
 
 z_j, z_k, z_y, shift = symbols("z_j z_k z_y c", real=True)
-# R is the sum of exp(z) over the classes that a claim does not mention, however many there are.
-total = Named("S", exp(z_j) + exp(z_k) + exp(z_y) + symbols("R", nonnegative=True))
+# The sum of exp(z) over the classes that a claim does not mention, however many there are.
+others = symbols("R", nonnegative=True)
+total = Named("S", exp(z_j) + exp(z_k) + exp(z_y) + others)
 
 STORY = r"""
 Each of $`K`$ classes has a score, and $`p_k = e^{z_k} / S`$ with $`S = \sum_l e^{z_l}`$. A row of class $`y`$
@@ -72,9 +73,8 @@ def _general_claims() -> list[Claim]:
 
     S_, terms = symbols("S", positive=True), exp(scores[k])
     return [
-        equal(
-            "The probabilities sum to S/S, which is 1.", over_classes(terms / S_), over_classes(terms) / S_
-        ),
+        equal("The probabilities share a denominator.", over_classes(terms / S_), over_classes(terms) / S_),
+        equal("So they sum to 1.", Named(r"\sum_k p_k", p(z_j) + p(z_k) + p(z_y) + others / total), S.One),
         equal(
             "Adding c to every score multiplies S by exp(c).",
             over_classes(exp(scores[k] + shift)),
@@ -89,7 +89,7 @@ def _general_claims() -> list[Claim]:
     ]
 
 
-def parts() -> list[str | Claim]:
+def parts() -> Parts:
     return [
         STORY,
         *_general_claims(),

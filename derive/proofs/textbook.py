@@ -6,7 +6,7 @@ from sympy import Eq, Expr, FiniteSet, Function, MatrixSymbol, Product, Rational
 
 from ..link import y, z
 from ..models.binomial import log_likelihood
-from .claims import Named, Section, equal, negative, nonnegative, positive, solved, tends, unfold
+from .claims import Named, Parts, Section, equal, negative, nonnegative, positive, solved, tends, unfold
 from .notation import (
     OTHERS,
     J,
@@ -45,7 +45,7 @@ def at_start(name: str, expression: Expr) -> Named:
 
 def sigmoid() -> Section:
     half = S.Half
-    parts = [
+    parts: Parts = [
         "The model turns a score $`z = \\theta^T x`$ into a probability $`h = g(z)`$, where"
         f" $`{g(z).definition()}`$.",
         equal("Multiplying above and below by exp(z) gives a second form.", g(z), exp(z) / (1 + exp(z))),
@@ -70,7 +70,7 @@ def likelihood() -> Section:
         return Named(f"P({sympy.latex(y)})", h**y * (1 - h) ** (1 - y))
 
     product = Product(chance(h_i, y_i).args[1], (i, 0, m - 1))
-    parts = [
+    parts: Parts = [
         f"One formula, $`{chance(h, y).definition()}`$, covers both outcomes.",
         equal("For y = 1 it is h.", chance(h, S.One), h),
         equal("For y = 0 it is 1 - h.", chance(h, S.Zero), 1 - h),
@@ -87,7 +87,7 @@ def cost() -> Section:
     def one_line(y: Expr) -> Named:
         return Named(rf"\mathrm{{cost}}(h, {y})", -log_likelihood(h, y))
 
-    parts = [
+    parts: Parts = [
         f"A row's cost can be written in one line, $`{one_line(y).definition()}`$.",
         equal("For y = 1 the one-line cost is -log h.", one_line(S.One), -log(h)),
         equal("For y = 0 it is -log(1 - h).", one_line(S.Zero), -log(1 - h)),
@@ -100,7 +100,7 @@ def gradient() -> Section:
     by_h, by_z = y_i / h_i - (1 - y_i) / (1 - h_i), h_i * (1 - h_i)
     chain = over_rows(sympy.Mul(by_h, spread, x_ij, evaluate=False))
     matrix = Named(r"\frac{1}{m} \left( X^T (h - y) \right)_j", (X.T * column(unfold(h_i - y_i)))[j, 0] / m)
-    parts = [
+    parts: Parts = [
         "A coefficient acts on $`z`$, $`z`$ on $`h`$, and $`h`$ on $`\\ell`$. Write"
         f" $`{z_i.definition()}`$, where"
         " $`c_i`$ holds the terms of all other coefficients. The chain rule multiplies three derivatives.",
@@ -127,7 +127,7 @@ def updates() -> Section:
     )
     mean = Named("A'(z)", cumulant(z).diff(z).subs(z, score))
     softplus = log(1 + exp(z))
-    parts = [
+    parts: Parts = [
         equal(
             "A step up the log-likelihood is a step down the cost, with the rate scaled by m.",
             theta_j + alpha * D(ell, theta_j),
@@ -152,7 +152,7 @@ def updates() -> Section:
 def hessian() -> Section:
     u_i, moved = along("v")
     matrix = Named(r"\left( X^T A X \right)_{jk}", (X.T * column(unfold(spread * x_ik)))[j, 0])
-    parts = [
+    parts: Parts = [
         "Let $`A`$ be the diagonal matrix that multiplies row $`i`$ by $`h_i (1 - h_i)`$.",
         equal(
             "Differentiating again gives the Hessian H.",
@@ -182,7 +182,7 @@ def newton() -> Section:
     u_i, moved = along(r"\delta")
     H, slope, delta = MatrixSymbol("H", n, n), MatrixSymbol(r"\nabla", n, 1), MatrixSymbol("delta", n, 1)
     product = Named(r"(H \delta)_j", -(X.T * column(unfold(spread * u_i)))[j, 0])
-    parts = [
+    parts: Parts = [
         equal(
             "To first order, a move by δ changes the gradient by Hδ.",
             at_start(r"\frac{d}{dt} \nabla_j (\theta + t \delta)", D(moved, theta_j, t)),
@@ -207,7 +207,7 @@ def convexity() -> Section:
     second = unfold(D((g(theta) - 1) ** 2, theta, 2)).subs(theta, -log(3))
     witness = Named(r"\left. \frac{d^2}{d\theta^2} (g(\theta) - 1)^2 \right|_{\theta = -\log 3}", second)
     curvature = D(Named(r"\mathrm{cost}(g(\theta x), y)", -log_likelihood(g(theta * x))), theta, 2)
-    parts = [
+    parts: Parts = [
         equal(
             "Take the squared error of one row with x = 1 and y = 1, where h = 1/4.",
             witness,
@@ -231,7 +231,7 @@ def boundary() -> Section:
     discriminant = t1**2 + any_t2**2 - 4 * t0 * t3
     radius = Named("R^2", discriminant / (4 * t3**2))
     circle = (x1 + t1 / (2 * t3)) ** 2 + (x2 + any_t2 / (2 * t3)) ** 2 - radius
-    parts = [
+    parts: Parts = [
         solved("The classes are equally likely exactly where z = 0.", Eq(g(z), S.Half), z, FiniteSet(0)),
         solved(
             "With two features and θ₂ ≠ 0, that is a line.",

@@ -3,20 +3,18 @@
 import mpmath
 import numpy as np
 import pytest
-from mpmath import mpf
-from sympy import lambdify
-
 from logreg.derive import link as symbols
 from logreg.derive.links import all_links
 from logreg.derive.models import multinomial
 from logreg.generated import support
+from mpmath import mpf
+from sympy import lambdify
 
 each_link = pytest.mark.parametrize("link", all_links(), ids=lambda link: link.name)
 
 
 def within(bound, errors):
     worst = {name: round(float(np.max(error)), 1) for name, error in errors.items()}
-    print(worst)
     assert max(worst.values()) <= bound, worst
 
 
@@ -82,7 +80,7 @@ def one_interval(distribution, eta, lower, upper):
     return [p, minus_log(p, below + above), r_b - r_a, r_a, -r_b, *hessian]
 
 
-@each_link
+@pytest.mark.parametrize("link", [link for link in all_links() if link.ordinal], ids=lambda link: link.name)
 @pytest.mark.parametrize("y", [0, 1, 2])
 def test_ordinal(link, y, run, ulps, distributions):
     rng, (digits, distribution) = np.random.default_rng(y), distributions[link.name]
@@ -112,8 +110,8 @@ def test_ordinal(link, y, run, ulps, distributions):
             errors |= {f"curve {a}{b}": ulps(column[other], exact[5 + 3 * a + b]) for b, other in slots}
     # An end class has one cutpoint, which then stands for both.
     finite = np.where(np.isfinite(cuts), cuts, cuts[::-1])
-    allowance = growth(link.interval_bound, (symbols.eta, symbols.lower, symbols.upper), eta, *finite)
-    within(link.interval_bound.ulps, {name: error / allowance for name, error in errors.items()})
+    allowance = growth(link.ordinal.bound, (symbols.eta, symbols.lower, symbols.upper), eta, *finite)
+    within(link.ordinal.bound.ulps, {name: error / allowance for name, error in errors.items()})
 
 
 @pytest.mark.parametrize("classes", [2, 3, 10])

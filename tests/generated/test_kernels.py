@@ -15,10 +15,9 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
+from logreg.generated import logit, support
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
-
-from logreg.generated import logit, support
 
 LINKS = ["logit", "probit", "cloglog"]
 INF, NAN = np.inf, np.nan

@@ -1,0 +1,147 @@
+"""Every claim holds, and the procedures that say so can also say no."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from logreg.derive import report
+from logreg.derive.__main__ import main, prove
+from logreg.derive.link import z
+from logreg.derive.links import all_links, logit
+from logreg.derive.models import multinomial
+from logreg.derive.primitives import log1p, where
+from logreg.derive.proofs import errata, kernels, softmax
+from logreg.derive.proofs.algebra import is_zero
+from logreg.derive.proofs.branches import computes
+from logreg.derive.proofs.claims import (
+    Section,
+    equal,
+    negative,
+    nonnegative,
+    positive,
+    refuted,
+    solved,
+    tends,
+)
+from logreg.derive.proofs.notation import ell, g, h_i, i, m, over_rows, theta_j, x_ij, x_ik, y_i
+from logreg.derive.steps import Steps
+from sympy import Abs, Derivative, Interval, Rational, S, Sum, erf, erfc, exp, log, oo, pi, sin, sqrt, symbols
+
+w = symbols("w", real=True)
+
+
+def test_the_command_proves_every_claim(capsys):
+    main([])
+    lines = capsys.readouterr().out.splitlines()
+    verdicts = [line.split()[0] for line in lines if line.startswith("  ")]
+    assert verdicts.count("refuted") == 3
+    assert set(verdicts) == {"proved", "refuted"}
+    assert [line.split(".")[0] for line in lines if line[0].isdigit()] == [str(n) for n in range(1, 11)]
+
+
+def test_an_unproved_claim_fails_the_command(monkeypatch, capsys):
+    monkeypatch.setattr(report, "sections", lambda: [Section("Wrong", [equal("g is 1.", g(z), S.One)])])
+    with pytest.raises(SystemExit, match="1 of the claims could not be proved"):
+        main([])
+    assert "NOT PROVED g is 1." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        errata.MISSING_SIGN,
+        errata.BASE_TEN,
+        errata.ALWAYS_A_MAXIMUM,
+        equal("a wrong sign", Derivative(g(z), z), g(z) * (1 + g(z))),
+        equal("a wrong last link", g(z), 1 - g(-z), g(-z)),
+        equal("off by less than any float shows", g(z), g(z) + Rational(1, 10**400)),
+        equal("true at every whole number", sin(pi * z), S.Zero),
+        equal("the wrong column", Derivative(ell, theta_j), over_rows((y_i - h_i) * x_ik)),
+        equal(
+            "a product of sums", over_rows(x_ij) * over_rows(y_i), over_rows(x_ij * y_i) * over_rows(S.One)
+        ),
+        equal("another range", over_rows(x_ij), Sum(x_ij, (i, 0, m))),
+        positive("zero at one point", z**2),
+        nonnegative("negative somewhere", g(z) - S.Half),
+        negative("positive", g(z)),
+        tends("a wrong limit", g(z), z, oo, 0),
+        solved("a missing end", g(z) >= S.Half, z, Interval.open(0, oo)),
+        refuted(equal("a truth", g(-z), 1 - g(z)), positive("refuted by another truth", g(z))),
+        refuted(errata.BASE_TEN, positive("refuted by a falsehood", -g(z))),
+    ],
+    ids=lambda claim: claim.sentence,
+)
+def test_a_wrong_claim_is_rejected(claim):
+    assert prove([Section("Wrong", [claim])]) == 1
+
+
+ATOMS = [
+    z,
+    w,
+    exp(z),
+    exp(-z / 2),
+    exp(z * w),
+    exp(exp(z)),
+    log(1 + exp(z)),
+    log(2 + 2 * exp(-z)),
+    erf(z),
+    erfc(-z),
+    sqrt(2 * pi),
+]
+expressions = st.recursive(
+    st.sampled_from(ATOMS),
+    lambda inner: st.builds(
+        lambda a, b, f: f(a, b),
+        inner,
+        inner,
+        st.sampled_from([lambda a, b: a + b, lambda a, b: a * b, lambda a, b: a / (1 + b**2)]),
+    ),
+    max_leaves=4,
+)
+
+
+@given(expressions, expressions)
+def test_the_decision_agrees_with_numbers(a, b):
+    gap = abs((a - b).evalf(30, subs={z: Rational(3, 7), w: Rational(-5, 11)}))
+    assert is_zero(a - b) == (gap < 1e-25)
+    assert is_zero((a + b) ** 2 - a**2 - 2 * a * b - b**2)
+
+
+def test_a_form_that_is_wrong_on_one_branch_is_rejected():
+    softplus = log(1 + exp(z))
+    assert computes(Steps(), log1p(exp(-Abs(z))) + where(z < 0, 0, z), softplus)
+    assert not computes(Steps(), log1p(exp(-Abs(z))) + z, softplus)
+    assert not computes(Steps(), where(z > 700, z, softplus), softplus)
+
+
+@pytest.mark.parametrize("link", all_links(), ids=lambda link: link.name)
+def test_a_wrong_stable_form_is_rejected(link):
+    def tails(steps, z):
+        right = link.tails(steps, z)
+        return right._replace(success=right.success._replace(slope=-right.success.slope))
+
+    failed = [
+        claim.sentence
+        for claim in kernels.stable_form_claims(replace(link, tails=tails))
+        if not claim.holds()
+    ]
+    assert failed == [f"The {link.name} kernel's `loss.slope` equals its textbook form."]
+
+
+def test_a_wrong_interval_form_is_rejected():
+    def interval(*arguments):
+        right = logit.interval(*arguments)
+        return right._replace(d_lower_upper=-right.d_lower_upper)
+
+    claims = kernels.interval_claims(logit.LINK, logit.LINK.ordinal._replace(interval=interval))
+    assert [claim.holds() for claim in claims] == [
+        True,
+        False,
+        True,
+    ]  # only a middle class has both cutpoints
+
+
+def test_a_wrong_softmax_form_is_rejected(monkeypatch):
+    monkeypatch.setattr(multinomial, "LOSS", log1p(multinomial.rest))
+    assert not softmax.kernel_claim().holds()

@@ -1,0 +1,83 @@
+"""generated/ and the report are what the derivation writes, and nothing stale outlives a rewrite."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from logreg.derive import regenerate
+
+ROOT = Path(__file__).parents[2]
+
+# Takes logreg.derive and logreg.generated from the working directory, where it has them.
+HERE = "import logreg, os; logreg.__path__.insert(0, os.getcwd())\n"
+
+
+def python(folder, code, **environment):
+    command = [sys.executable, "-c", HERE + code]
+    run = subprocess.run(command, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    return run.stdout
+
+
+@pytest.fixture(scope="module")
+def files():
+    return regenerate.files()
+
+
+def test_the_checkout_equals_a_fresh_derivation(files):
+    assert regenerate.differences(ROOT, files) == []
+
+
+def test_the_command_writes_the_same_bytes_from_nothing(tmp_path, files):
+    shutil.copytree(ROOT / "derive", tmp_path / "derive")
+    (tmp_path / "pyproject.toml").touch()
+    code = "import sys; sys.modules['logreg.generated'] = None\n"
+    code += "from logreg.derive.__main__ import main; main(['--write'])"
+    python(tmp_path, code, PYTHONHASHSEED="12345")
+    assert regenerate.differences(tmp_path, files) == []
+
+
+def test_differences_are_found_and_put_right(tmp_path, files):
+    regenerate.write(tmp_path, files)
+    (tmp_path / "generated/logit.py").write_text("broken(")
+    (tmp_path / "generated/old_link.py").touch()
+    (tmp_path / "docs/derivation.md").unlink()
+    stale = ["docs/derivation.md", "generated/logit.py", "generated/old_link.py"]
+    assert regenerate.differences(tmp_path, files) == stale
+    assert regenerate.write(tmp_path, files) == stale
+    assert regenerate.differences(tmp_path, files) == []
+
+
+def test_no_stale_code_runs_from_a_cache_that_the_writer_never_saw(tmp_path, files):
+    (tmp_path / "caller.py").write_text(
+        "from logreg.generated.logit import sigmoid\n"
+        "from logreg.generated.support import jit\n"
+        "@jit()\n"
+        "def f(z):\n"
+        "    return sigmoid(z)\n"
+    )
+    code = "from caller import f; print(round(f(-1.0), 4), len(f.stats.cache_hits))"
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "elsewhere")}
+    regenerate.write(tmp_path, files)
+    assert python(tmp_path, code, **cache) == "0.2689 0\n"
+    assert python(tmp_path, code, **cache) == "0.2689 1\n"
+
+    # Only the callee's callee changes, and its file keeps its size.
+    support = files["generated/support.py"].replace("_LN2_HIGH = 0.69", "_LN2_HIGH = 0.59")
+    regenerate.write(tmp_path, files | {"generated/support.py": support})
+    assert python(tmp_path, code, **cache) == "0.2497 0\n"  # exp(-1) is now exp(-1.1)
+
+
+def test_the_report_holds_only_maths_that_github_renders(files):
+    text = files["docs/derivation.md"]
+    formulas = re.findall(r"```math\n(.*?)\n```", text, re.S) + re.findall(r"\$`(.*?)`\$", text)
+    assert len(formulas) > 100
+    for formula in formulas:
+        assert formula.count("{") == formula.count("}"), formula
+        assert formula.count(r"\left") == formula.count(r"\right"), formula
+        assert not re.search(r"operatorname|Named|Dummy", formula), formula
+    assert "$" not in re.sub(r"\$`.*?`\$", "", text)
