@@ -9,8 +9,7 @@ from .linalg import dot
 from .objective import DIAGONAL, Array, Effort, Objective, Point
 from .schedule import Schedule
 
-MOST_STEPS = 20_000
-MOST_HESSIANS = 1_000
+PATIENCE = 1_500.0  # steps with a new Hessian; a step without one counts as a tenth
 
 
 class Run(NamedTuple):
@@ -27,9 +26,9 @@ def minimize(
     objective: Objective,
     start: Array | Point,
     tolerance: float = 1e-18,
-    max_iter: int = MOST_STEPS,
+    max_iter: float = math.inf,
     schedule: Schedule | None = None,
-    max_hessians: int = MOST_HESSIANS,
+    patience: float = PATIENCE,
     rough: bool = False,
 ) -> Run:
     """Step until the fall that remains is below `tolerance` times the value, or is lost in rounding.
@@ -40,10 +39,10 @@ def minimize(
     point = start if isinstance(start, Point) else objective.evaluate(start, schedule.effort)
     model, progress = Model(objective, schedule.memory), _Progress(objective, tolerance)
     model.learn(point)
-    while len(progress.history) < max_iter and max_hessians > 0:
+    while len(progress.history) < max_iter and patience > 0:
         step = model.step(point)
         exact = point.exact and point.hessian is not None
-        max_hessians -= exact
+        patience -= 0.1 if point.hessian is None else 1
         progress.record(point, step, exact, exact or rough or model.trusted)
         if (rough and progress.gap <= progress.target) or (progress.is_done(step) and (exact or not schedule.end_exact)):
             return progress.finish(point, model, True, step)
@@ -94,7 +93,9 @@ class _Progress:
 
     def needs_better_curvature(self, step: Step) -> bool:
         """Whether the curvature says that the work is done, and nothing can confirm it."""
-        return self.bound == math.inf and step.decrement <= 1e3 * self.target
+        if self.bound == math.inf:
+            return step.decrement <= 1e3 * self.target
+        return self.gap <= self.target and not self.exact
 
     def finish(self, point: Point, model: Model, converged: bool, last: Step | None = None) -> Run:
         theta, value = point.theta, point.value

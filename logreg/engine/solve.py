@@ -15,7 +15,7 @@ from logreg.rows.block import Block, Survey
 from . import working_set
 from .aliasing import find_aliased
 from .existence import is_certain
-from .newton import MOST_HESSIANS, MOST_STEPS, Run, minimize
+from .newton import PATIENCE, Run, minimize
 from .objective import Array, Effort, Point
 from .penalty import Penalty, spread
 from .problem import Problem
@@ -27,7 +27,7 @@ from .start import first_point, is_sound, null_intercepts
 # The fall that may remain before the last step, relative to the objective.
 _TO_ROUNDING, _SMALL_PROBLEM, _LARGE_PROBLEM = 1e-18, 1e-14, 2e-9
 _SMALL_COST = 3e6  # nanoseconds for an exact Hessian
-_PATIENCE = 18  # exact steps, after which an unpenalised fit is suspected of separation
+_SUSPICION = 18  # Newton steps after which an unpenalised fit is suspected of separation
 _NONE = np.empty(0, dtype=np.intp)
 
 
@@ -93,7 +93,7 @@ class Task:
         else:
             return self._solve_checked(penalty, start)
         problem, theta = self.pose(penalty, start, aliased, fixed or {})
-        return self._conclude(problem, self._run(problem, theta, start is None), aliased)
+        return self.conclude(problem, self._run(problem, theta, start is None), aliased)
 
     def on(self, columns: Array) -> "Task":
         """The same task with some columns alone, and no cap."""
@@ -108,20 +108,20 @@ class Task:
                 f"A fit without a penalty is offered for up to {LARGEST_HESSIAN:,} coefficients, and this one has "
                 f"{len(theta):,}. Use a penalty (alpha > 0)."
             )
-        aliased, run = _NONE, self._run(problem, theta, start is None, _PATIENCE)
+        aliased, run = _NONE, self._run(problem, theta, start is None, _SUSPICION)
         if is_certain(problem, run):
-            return self._conclude(problem, run, aliased)
+            return self.conclude(problem, run, aliased)
         aliased = find_aliased(problem, self.intercept)
         if len(aliased):
             problem, theta = self.pose(penalty, None, aliased, {})
-            run = self._run(problem, theta, True, _PATIENCE)
+            run = self._run(problem, theta, True, _SUSPICION)
         if not (len(aliased) and is_certain(problem, run)):
             refuse_separation(problem, run, self.names)
             if self.max_iter is None or len(run.history) < self.max_iter:
                 done = len(run.history)
-                rest = minimize(problem, run.theta, self._tolerance(problem), (self.max_iter or MOST_STEPS) - done)
+                rest = minimize(problem, run.theta, self._tolerance(problem), (self.max_iter or np.inf) - done)
                 run = rest._replace(history=run.history + rest.history)
-        return self._conclude(problem, run, aliased)
+        return self.conclude(problem, run, aliased)
 
     def pose(
         self, penalty: Penalty, start: Array | None, aliased: Array, fixed: Mapping[int, float]
@@ -173,14 +173,14 @@ class Task:
         lightness = 1e3 * self.survey.lightest * self.rows.n_rows / problem.weight
         return tolerance * min(max(lightness, 1e-6), 1.0)
 
-    def _run(self, problem: Problem, theta: Array, cold: bool, hessians: int = MOST_HESSIANS) -> Run:
-        tolerance, max_iter = self._tolerance(problem), MOST_STEPS if self.max_iter is None else self.max_iter
+    def _run(self, problem: Problem, theta: Array, cold: bool, patience: float = PATIENCE) -> Run:
+        tolerance, max_iter = self._tolerance(problem), np.inf if self.max_iter is None else self.max_iter
         if working_set.suits(problem) and max_iter:
             point = self._sound(problem, problem.evaluate(theta, None), None, cold)
             return working_set.minimize_in_sets(problem, point, tolerance, max_iter)
         schedule = Thrifty(problem, end_exact=self.information and not problem.penalty.alpha)
         point = self._sound(problem, first_point(problem, theta, schedule, cold), schedule.effort, cold)
-        return minimize(problem, point, tolerance, max_iter, schedule, hessians)
+        return minimize(problem, point, tolerance, max_iter, schedule, patience)
 
     def check_finite(self) -> None:
         self.rows.reduce(Block.check_finite, self.names)
@@ -206,7 +206,7 @@ class Task:
             "are in the range that it allows."
         )
 
-    def _conclude(self, problem: Problem, run: Run, aliased: Array) -> Solution:
+    def conclude(self, problem: Problem, run: Run, aliased: Array) -> Solution:
         if not run.converged:
             self._complain(run)
         theta, family = to_user(problem, run.theta), self.family

@@ -19,7 +19,7 @@ def suits(problem: Problem) -> bool:
     return is_wide and penalty.alpha * penalty.l1_ratio > 0
 
 
-def minimize_in_sets(problem: Problem, point: Point, tolerance: float, max_iter: int) -> Run:
+def minimize_in_sets(problem: Problem, point: Point, tolerance: float, max_iter: float) -> Run:
     """Solve on the columns most likely to matter, and add others until none breaks the optimality conditions."""
     history: list[float] = []
     columns, finished = np.empty(0, dtype=np.intp), False

@@ -155,11 +155,11 @@ def solve_firth(task: Task) -> Solution:
         objective, theta, tolerance, MOST_STEPS if task.max_iter is None else task.max_iter, _WhileFar()
     )
     # The errors come from the likelihood's own Hessian, so the solution must not reuse this run's.
-    return task._conclude(problem, run._replace(point=run.point._replace(hessian=None)), aliased)
+    return task.conclude(problem, run._replace(point=run.point._replace(hessian=None)), aliased)
 
 
 def hold_firth(task: Task, jeffreys: Jeffreys, start: np.ndarray, fixed: Mapping[int, float]) -> Solution:
     """The minimum with some places of θ held. Its `loss` includes the penalty."""
     problem, theta = task.pose(Penalty(), start, _NO_COLUMNS, fixed)
     run = minimize(_Penalised(problem, jeffreys), theta, 1e-15, schedule=_WhileFar())
-    return task._conclude(problem, run, _NO_COLUMNS)
+    return task.conclude(problem, run, _NO_COLUMNS)
