@@ -7,7 +7,7 @@ import numpy as np
 
 from logreg.engine.aliasing import find_aliased
 from logreg.engine.linalg import Cholesky
-from logreg.engine.newton import MOST_STEPS, minimize
+from logreg.engine.newton import minimize
 from logreg.engine.objective import EXACT, Effort, Objective, Point
 from logreg.engine.penalty import Penalty
 from logreg.engine.problem import Problem
@@ -152,7 +152,7 @@ def solve_firth(task: Task) -> Solution:
     objective = _Penalised(problem, Jeffreys(task.rows, task.family, problem.free, problem.centre))
     tolerance = 1e-18 if task.tol is None else task.tol**2 / 2
     run = minimize(
-        objective, theta, tolerance, MOST_STEPS if task.max_iter is None else task.max_iter, _WhileFar()
+        objective, theta, tolerance, np.inf if task.max_iter is None else task.max_iter, _WhileFar()
     )
     # The errors come from the likelihood's own Hessian, so the solution must not reuse this run's.
     return task.conclude(problem, run._replace(point=run.point._replace(hessian=None)), aliased)
