@@ -1,5 +1,7 @@
 """The `logreg` command. Nothing heavy is imported until the arguments have been read."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -41,5 +43,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _own_the_process() -> None:
     # An exit unwinds the stack, which removes temporary files; the default action would not.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
+    # The libraries make some 300,000 objects that live to the end. Searching them for garbage, on import
+    # and again at exit, would take a fifth of a typical run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

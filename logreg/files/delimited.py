@@ -94,6 +94,8 @@ class Delimited:
         return b"".join(pieces)
 
     def _flips_quoting(self, text: bytes) -> bool:
+        if self.quote.encode() not in text:
+            return False
         escaped = text.count(f"\\{self.quote}".encode()) if self.escape else 0
         return (_count(text, self.quote) - escaped) % 2 == 1
 
