@@ -56,13 +56,6 @@ def inverse_of_c(name: str, C: Any) -> float:
     return 1 / float(C)
 
 
-def check_stopping(tol: Any, max_iter: Any) -> None:
-    if tol is not None:
-        number("tol", tol)
-    if max_iter is not None and not (isinstance(max_iter, Integral) and int(max_iter) >= 0):
-        raise ValueError(f"max_iter must be a whole number, at least 0, or None; got {max_iter!r}.")
-
-
 @cache
 def _say_once_that_the_intercept_is_free() -> None:
     warnings.warn(
@@ -74,7 +67,6 @@ def _say_once_that_the_intercept_is_free() -> None:
 
 def check_shared(estimator: Any) -> None:
     """The arguments that both estimators have."""
-    check_stopping(estimator.tol, estimator.max_iter)
     choice("fit_intercept", estimator.fit_intercept, (True, False))
     choice("solver", estimator.solver, SOLVERS)
     if estimator.solver == "liblinear" and estimator.fit_intercept:

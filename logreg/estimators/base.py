@@ -42,12 +42,15 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         self.intercept_, self.coef_ = intercept.copy(), coef.copy()
 
     def _dense_coef(self) -> np.ndarray:
-        return self.coef_.toarray() if sparse.issparse(self.coef_) else np.atleast_2d(self.coef_)
+        coef = self.coef_
+        if isinstance(coef, np.ndarray) and coef.ndim == 2:
+            return coef
+        return coef.toarray() if sparse.issparse(coef) else np.atleast_2d(coef)
 
     def _apply(self, X: Any, probabilities: bool) -> np.ndarray:
         if not hasattr(self, "coef_"):
             check_is_fitted(self, "coef_")
-        matrix, coef, intercept = nonempty_matrix(X), self._dense_coef(), np.atleast_1d(self.intercept_)
+        matrix, coef, intercept = nonempty_matrix(X), self._dense_coef(), np.array(self.intercept_, ndmin=1)
         known = getattr(self, "feature_names_in_", None)
         if matrix.names != (None if known is None else known.tolist()):
             validate_data(self, X, reset=False, skip_check_array=True)
@@ -60,10 +63,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             result = matrix.predict(family_for(max(len(coef), 2)), intercept, coef)
         else:
             result = matrix.scores(intercept, coef).T
-        flat = result.ravel(order="K")
-        if (
-            least := flat[flat.argmin()]
-        ) != least:  # argmin finds NaN, which any value that is not finite leaves
+        # A value of X that is not finite spoils its row's result.
+        if np.count_nonzero(np.isfinite(result)) < result.size:
             matrix.check_finite()
         return result
 

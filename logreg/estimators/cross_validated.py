@@ -1,6 +1,7 @@
 """`LogisticRegressionCV`: choose the penalty by cross-validation, then fit all the rows with it."""
 
 from collections.abc import Callable
+from statistics import harmonic_mean
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -45,13 +46,11 @@ class Search(NamedTuple):
             j = int(np.where(close, self.alphas, -1).argmax())
         return self.alphas[j], self.l1_ratios[i], self.thetas[:, i, j].mean(axis=0)
 
-    def average_of_bests(self) -> tuple[float, float, np.ndarray]:
+    def average_of_bests(self, as_c: bool) -> tuple[float, float, np.ndarray]:
+        """As in scikit-learn, the penalties are averaged in the form that they were given in."""
         i, j = np.transpose([_best(scores) for scores in self.scores])
-        return (
-            self.alphas[j].mean(),
-            self.l1_ratios[i].mean(),
-            self.thetas[np.arange(len(i)), i, j].mean(axis=0),
-        )
+        alpha = harmonic_mean(self.alphas[j].tolist()) if as_c else self.alphas[j].mean()
+        return alpha, self.l1_ratios[i].mean(), self.thetas[np.arange(len(i)), i, j].mean(axis=0)
 
 
 def _best(scores: np.ndarray) -> tuple[int, int]:
@@ -156,8 +155,10 @@ class LogisticRegressionCV(LinearClassifier):
         l1_ratios = arguments.l1_ratios_for(self.penalty, self.l1_ratios)
         training = prepare(X, y, sample_weight, self.class_weight)
         search = self._search(X, training, groups, alphas, l1_ratios)
-        alpha, l1_ratio, theta = search.choose(self.rule) if self.refit else search.average_of_bests()
-        if self.refit:
+        if not self.refit:
+            alpha, l1_ratio, theta = search.average_of_bests(as_c=not arguments.is_unset(self.Cs))
+        else:
+            alpha, l1_ratio, theta = search.choose(self.rule)
             penalty, names = self._penalty(training, alpha, l1_ratio), training.rows.matrix.names
             theta = solve(
                 training.rows, training.family, penalty, start=theta, names=names, **self._options()

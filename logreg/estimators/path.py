@@ -61,7 +61,6 @@ def path(
     for ridge from 1e4 to 1e-4. `family`, `link`, `classes` and `offset` are as in `logreg.fit`, and the rest
     as in `LogisticRegression`.
     """
-    arguments.check_stopping(tol, max_iter)
     arguments.choice("fit_intercept", fit_intercept, (True, False))
     l1_ratio, grid = arguments.number("l1_ratio", l1_ratio, high=1), arguments.count_or_list("alphas", alphas)
     if min_ratio is not None and not (l1_ratio and isinstance(grid, int) and 0 < min_ratio < 1):
@@ -81,7 +80,9 @@ def path(
     penalty = Penalty.of(rows.n_columns, 1.0, l1_ratio, penalty_factor, bounds)
     if isinstance(grid, int) and l1_ratio:
         min_ratio = min_ratio or (1e-2 if rows.n_rows < rows.n_columns else 1e-4)
-        grid = largest_alpha(rows, family, penalty, fit_intercept) * np.geomspace(1, min_ratio, grid)
+        grid = largest_alpha(rows, family, penalty, fit_intercept, rows.matrix.names) * np.geomspace(
+            1, min_ratio, grid
+        )
     elif isinstance(grid, int):
         grid = arguments.ridge_grid(grid)
 
@@ -105,7 +106,9 @@ def strongest_first(
     order = np.argsort(-alphas, kind="stable")
     starts = None if starts is None else [starts[i] for i in order]
     return zip(
-        order.tolist(), follow(rows, family, penalty, alphas[order], starts=starts, **options), strict=True
+        order.tolist(),
+        follow(rows, family, penalty, alphas[order], starts=starts, names=rows.matrix.names, **options),
+        strict=True,
     )
 
 

@@ -1,0 +1,64 @@
+"""The benchmark's workloads, each with its target."""
+
+from benchmarks import fitting, inference, limits, storage
+from benchmarks.problems import Problem
+from benchmarks.runner import Setting, Workload
+
+
+def _tall(s: Setting) -> Problem:
+    return s.laid_out(s.make.dense(1_000_000, 30))
+
+
+def _firth(s: Setting) -> Problem:
+    return s.laid_out(s.make.dense(4000, 25, positives=0.08))
+
+
+def _wider_than_tall(s: Setting) -> Problem:
+    return s.laid_out(s.make.wider_than_tall(2000, 5000).lasso(0.2))
+
+
+def _tall_lasso(s: Setting) -> Problem:
+    return s.laid_out(s.make.dense(200_000, 100, 0.5, used=20).lasso(0.01))
+
+
+def _text(s: Setting, n: int, p: int, count: int = 2, **penalty: float) -> Problem:
+    return s.laid_out(s.make.text(n, p, count).but(**penalty))
+
+
+WORKLOADS = [
+    Workload("tiny", 3, lambda s: fitting.fit(s.laid_out(s.make.tiny()), "statsmodels")),
+    Workload("small", 5, lambda s: fitting.fit(s.laid_out(s.make.dense(2000, 20, 0.5).but(alpha=1.0)))),
+    Workload("tall", 8, lambda s: fitting.fit(_tall(s), "lbfgs")),
+    Workload("messy", 6, lambda s: fitting.fit(s.laid_out(s.make.messy(500_000)))),
+    Workload("wide", 10, lambda s: fitting.fit(s.laid_out(s.make.dense(50_000, 500, 0.9)))),
+    Workload("predict-one", 5, lambda s: fitting.predict(s.laid_out(s.make.dense(2000, 30)), 1)),
+    Workload("predict-one-frame", 5, lambda s: fitting.predict(s.make.dense(2000, 30).laid_out("frame"), 1)),
+    Workload("predict-many", 3, lambda s: fitting.predict(_tall(s), 1_000_000)),
+    Workload("formula", 5, lambda s: inference.formula(*s.make.factors(400_000, 10, (5, 40, 50)))),
+    Workload("firth", 2, lambda s: inference.firth(_firth(s))),
+    Workload("firth-intervals", 4, lambda s: inference.profile_intervals(_firth(s), firth=True)),
+    Workload(
+        "multinomial",
+        8,
+        lambda s: fitting.fit(s.laid_out(s.make.multinomial(100_000, 30, 10).but(alpha=1.0)), "newton-cg"),
+    ),
+    Workload("ordinal", 20, lambda s: inference.ordinal(s.laid_out(s.make.ordinal(50_000, 10, 5)))),
+    Workload("sparse", 10, lambda s: fitting.fit(_text(s, 100_000, 100_000, alpha=0.1), "liblinear")),
+    Workload(
+        "sparse-lasso", 3, lambda s: fitting.fit(_text(s, 50_000, 100_000, alpha=1, l1_ratio=1), "skglm")
+    ),
+    Workload("sparse-multinomial", 2, lambda s: fitting.fit(_text(s, 20_000, 30_000, 10, alpha=0.1), "-cg")),
+    Workload("dense-lasso", 3, lambda s: fitting.fit(_wider_than_tall(s), "skglm", s.folder)),
+    Workload("tall-lasso", 2, lambda s: fitting.fit(_tall_lasso(s), "glum", s.folder)),
+    Workload("path", 2, lambda s: fitting.path(_wider_than_tall(s), 100, s.folder)),
+    Workload("cv", 5, lambda s: fitting.cross_validate(s.laid_out(s.make.dense(60_000, 40, 0.5)))),
+    Workload("csv", 3, lambda s: storage.csv_to_summary(s.make.dense(1_000_000, 10), s.folder)),
+    Workload("csv-command", 3, lambda s: storage.command_fit(s.make.dense(1_000_000, 10), s.folder)),
+    Workload("parquet", 1 / 3, lambda s: storage.streamed_parquet(s.make.dense(5_000_000, 30), s.folder)),
+    Workload("dask", 5, lambda s: storage.on_dask(s.laid_out(s.make.dense(5_000_000, 30)), s.cleanup)),
+    Workload("start-fit", 1, lambda s: storage.start_up(s.make.tiny(), "fit")),
+    Workload("start-estimator", 1, lambda s: storage.start_up(s.make.tiny(), "estimator")),
+    Workload("compilation", 10, lambda s: limits.first_compilation(s.make.tiny(), s.folder)),
+    Workload("memory", 5, lambda s: limits.memory(_tall(s))),
+    Workload("scaling", 11, lambda s: limits.scaling(s.laid_out(s.make.dense(3_000_000, 30)))),
+]
