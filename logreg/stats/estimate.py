@@ -43,7 +43,9 @@ def estimate(training: Training, options: Options) -> State:
         if options.errors != "model":
             covariance = sandwich(training, theta, covariance, options.sampling_weights is not None)
         covariance = covariance if free.all() else covariance[np.ix_(free, free)]
-    loss, null_loss = rows.reduce(total_loss, family, theta), _null_loss(training, counts)
+    is_plain = no_errors is None and not options.firth and options.tol is None  # else its loss is an estimate
+    loss = solution.loss if is_plain else rows.reduce(total_loss, family, theta)
+    null_loss = _null_loss(training, counts)
     return State(
         family=family.name,
         link=family.link,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from logreg.engine.linalg import one_blas_thread
 from logreg.families import Family
 from logreg.generated.support import jit
 from logreg.rows.matrix import Matrix
@@ -17,7 +18,8 @@ CHUNK = 1 << 17
 def square_root(covariance: np.ndarray, free: np.ndarray) -> np.ndarray:
     """Vectors shaped like θ, one to a row, whose outer products add up to the covariance of θ[free]."""
     scale = np.sqrt(np.maximum(covariance.diagonal(), np.finfo(float).tiny))
-    values, vectors = np.linalg.eigh(covariance / scale / scale[:, None])  # few clusters make it singular
+    with one_blas_thread():
+        values, vectors = np.linalg.eigh(covariance / scale / scale[:, None])  # it may be singular
     root = np.zeros((len(scale), len(free)))
     root[:, free] = (vectors * np.sqrt(np.maximum(values, 0))).T * scale
     return root
@@ -25,8 +27,10 @@ def square_root(covariance: np.ndarray, free: np.ndarray) -> np.ndarray:
 
 def uncentre(root: np.ndarray, layout: Layout, centre: np.ndarray | None) -> np.ndarray:
     """Turn a square root for centred columns into one for the columns as given, in place."""
-    for c in range(0 if centre is None else layout.family.predictors):
-        root[:, c] -= np.einsum("mj,j->m", root[:, layout.of_channel(c)[1:]], centre)
+    if centre is not None:
+        channels, predictors = layout.family.channels, layout.family.predictors
+        slopes = root[:, channels:].reshape(len(root), predictors, layout.n_columns)
+        root[:, :predictors] -= np.einsum("mcj,j->mc", slopes, centre)
     return root
 
 
@@ -57,7 +61,7 @@ def _dense_variances(matrix: Matrix, root: np.ndarray) -> np.ndarray:
     variances = np.empty(matrix.shape[0])
     for rows, chunk in _chunks(matrix, matrix.shape[1]):
         is_plain = chunk.by_row and chunk.order is None
-        x = np.require(chunk.dense, np.float64, "CW") if is_plain else chunk.toarray()
+        x = np.require(chunk.dense, np.float64, ["C", "W"]) if is_plain else chunk.toarray()
         _squared_norms(x, lines, variances[rows])
     return variances
 
