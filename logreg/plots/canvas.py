@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 GUIDE: dict[str, Any] = {"color": "0.45", "linewidth": 1.0, "linestyle": "--", "zorder": 1}
 # Beyond this many points a vector image is slow to draw and large, so they are drawn as pixels.
 MANY_POINTS = 2000
-LONGEST_NAME = 56
+LONGEST_NAME = 44
 # The labels that matplotlib gives to what has none.
 UNNAMED = re.compile(r"_child\d+|_nolegend_|")
 

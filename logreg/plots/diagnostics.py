@@ -21,9 +21,8 @@ def roc(fitted: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) ->
         raise ValueError("A ROC curve needs rows of at least two classes, but these all have the same")
     ax = axes(ax)
     for label, happened, probability, weight in curves:
-        RocCurveDisplay.from_predictions(
-            happened, probability, sample_weight=weight, name=plain(label), ax=ax
-        )
+        display = RocCurveDisplay.from_predictions(happened, probability, sample_weight=weight, ax=ax)
+        display.line_.set_label(f"{plain(label)} (AUC = {display.roc_auc:.3f})")
     ax.plot([0, 1], [0, 1], **GUIDE)
     ax.set(xlabel="False positive rate", ylabel="True positive rate", title="ROC curve")
     legend(ax, loc="lower right")
@@ -40,7 +39,8 @@ def calibration(fitted: Any, X: Any = None, y: Any = None, *, bins: int = 10, ax
     ax = axes(ax)
     for contest in curves:
         display = CalibrationDisplay(*_grouped(contest, bins), contest.probability)
-        display.plot(ax=ax, name=plain(contest.label), ref_line=False, marker="o", markersize=5)
+        display.plot(ax=ax, name="class", ref_line=False, marker="o", markersize=5)
+        display.line_.set_label(plain(contest.label))  # as name=, a leading "_" would draw a warning
     # A rare outcome fills only a corner of the unit square.
     top = min(1.0, 1.1 * max(ax.dataLim.x1, ax.dataLim.y1))
     ax.axline((0, 0), slope=1, **GUIDE)
@@ -67,16 +67,21 @@ def influence(model: Any, *, named: int = 3, ax: Axes | None = None) -> Axes:
     The `named` rows with the largest distance get their position in the data, counted from 0.
     """
     table = require_model(model).influence()
-    many = len(table) > MANY_POINTS
+    largest, many = table.nlargest(named, "cooks"), len(table) > MANY_POINTS
+    if many:
+        # Of rows that would cover the same pixels, one will do.
+        place = table[["leverage", "deviance", "cooks"]]
+        table = table[~(place * (500 / place.abs().max())).round().duplicated()]
     share = (table["cooks"] / table["cooks"].max()).fillna(0.0)
 
     ax = axes(ax)
     ax.axhline(0.0, **GUIDE)
     area = (3 if many else 8) + 220 * share
-    ax.scatter(table["leverage"], table["deviance"], s=area, alpha=0.45, linewidths=0, rasterized=many)
-    for row, values in table.nlargest(named, "cooks").iterrows():
+    ax.scatter(table["leverage"], table["deviance"], s=area, alpha=0.45, linewidths=0, rasterized=True)
+    for rank, (row, values) in enumerate(largest.iterrows()):
         point = (values["leverage"], values["deviance"])
-        ax.annotate(f"row {row}", point, xytext=(8, 4), textcoords="offset points", fontsize="small")
+        shift = (8, (4, -9, 15)[rank % 3])  # at three heights, since such rows are often neighbours
+        ax.annotate(f"row {row}", point, shift, textcoords="offset points", fontsize="small")
     ax.margins(x=0.12, y=0.08)
     ax.set_xlim(left=0.0)
     title = f"Influence (area: Cook's distance, at most {table['cooks'].max():.2g})"

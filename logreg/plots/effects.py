@@ -9,9 +9,10 @@ from matplotlib.ticker import AutoLocator, LogLocator, NullLocator, StrMethodFor
 from logreg.plots.canvas import GUIDE, axes, legend, plain
 from logreg.plots.outcomes import require_model
 
-MOST_ROWS = 40
-# Ratios beyond this, and infinite limits, are drawn to the edge.
-FURTHEST = 1e12
+MOST_ROWS = 50
+MOST_TICKS = 20
+# Ratios beyond this are drawn here as arrows, since they may have overflowed.
+FURTHEST = 1e100
 
 
 def odds_ratios(
@@ -38,7 +39,10 @@ def forest(ratios: Any, top: int = MOST_ROWS, ax: Axes | None = None) -> Axes:
     if "lower" in shown:
         ax.hlines(rows, shown["lower"], shown["upper"], color="C0", linewidth=1.8)
         label += f" with {ratios.columns.name} interval"
-    ax.plot(shown["odds_ratio"], rows, "o", color="C0", markersize=5)
+    ratio = shown["odds_ratio"].to_numpy()
+    markers = np.select([ratio == FURTHEST, ratio == 1 / FURTHEST], [">", "<"], "o")
+    for marker in np.unique(markers):
+        ax.plot(ratio[markers == marker], rows[markers == marker], marker, color="C0", markersize=5)
     names = [": ".join(map(str, name)) if isinstance(name, tuple) else name for name in shown.index]
     ax.set_yticks(rows, [plain(name) for name in names])
     ax.grid(axis="y", color="0.92")
@@ -80,7 +84,7 @@ def effect(
     """Draw the prediction as one variable changes and the others stay typical, with its confidence band."""
     table = require_model(model).effect(variable, values=values, level=level)
     curves = list(table.groupby("class", sort=False, dropna=False))
-    is_factor = table["value"].dtype.kind not in "fiu"
+    is_factor = model.coding is not None and model.coding.variables[variable].kind == "factor"
 
     ax = axes(ax)
     for k, (label, curve) in enumerate(curves):
@@ -114,7 +118,7 @@ def _draw_levels(ax: Axes, curve: Any, shift: float, name: str | None) -> None:
     (dots,) = ax.plot(places + shift, curve["probability"], "o", label=name)
     if "lower" in curve:
         ax.vlines(places + shift, curve["lower"], curve["upper"], color=dots.get_color(), linewidth=1.8)
-    step = -(-len(curve) // MOST_ROWS)
+    step = -(-len(curve) // MOST_TICKS)
     levels = [plain(value) for value in curve["value"][::step]]
     crowded = len(levels) * max(map(len, levels)) > 45
     slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}

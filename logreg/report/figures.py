@@ -14,7 +14,7 @@ from logreg import plots
 from logreg.plots import effects
 from logreg.stats.model import Model
 
-MOST_EFFECTS = 12
+MOST_EFFECTS = 20
 SIZE = (4.9, 3.9)
 # Text stays text, so that the browser finds a font for any script. The salt makes the bytes repeatable.
 STYLE = {

@@ -118,9 +118,9 @@ def _sentence(model: Model, column: int, odds: str, ratio: str) -> str:
     if not others:
         return f"The {odds} are multiplied by {ratio} {last}{provided}."
     if len(others) == 1:
-        subject = f"The ratio of the {odds} {others[0]}"
+        subject = f"The odds ratio {others[0]}"
     else:
-        subject = f"The interaction of the effects {_listed(others)} on the {odds}"
+        subject = f"The interaction of the odds ratios {_listed(others)}"
     return f"{subject} is itself multiplied by {ratio} {last}{provided}."
 
 

@@ -134,6 +134,17 @@ def test_the_forest_shows_statsmodels_intervals(model, reference):
     assert [label.get_text() for label in plots.odds_ratios(model, top=1).get_yticklabels()] == ["a"]
 
 
+@pytest.mark.parametrize(("unit", "marker"), [(30, "o"), (1e6, ">"), (-1e6, "<")])
+def test_a_huge_ratio_is_in_its_place_or_is_an_arrow(unit, marker, table):
+    model = logreg.fit(table[["a"]] / unit, table["y"])
+    ax = plots.odds_ratios(model)
+    assert ax.lines[-1].get_marker() == marker
+    assert np.log10(ax.lines[-1].get_xdata()) == pytest.approx(
+        np.clip(model.coef[1:] / np.log(10), -100, 100)
+    )
+    assert "1" in drawn_text(ax)
+
+
 def test_a_penalised_fit_has_no_intervals_or_band(table):
     model = logreg.fit("y ~ a + b", table, alpha=1.0)
     assert not plots.odds_ratios(model).collections

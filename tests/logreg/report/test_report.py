@@ -80,7 +80,7 @@ def test_an_interaction_is_a_ratio_of_ratios(table):
     model = logreg.fit("y ~ g * h", table)
     among = {h: odds(model, g="c", h=h) / odds(model, g="a", h=h) for h in "fm"}
     assert sentence(model, "g[T.c]:h[T.m]") == (
-        "The ratio of the odds of y = yes for g = c rather than a "
+        "The odds ratio for g = c rather than a "
         f"is itself multiplied by {number(among['m'] / among['f'])} for h = m rather than f."
     )
 
