@@ -3,28 +3,30 @@
 import re
 import sys
 
-_PYTHON_ASIDE = re.compile(r" \(in Python, DataFile\(path, .*?\)\)")
+_PYTHON_ASIDE = re.compile(r" \(in Python, DataFile\(path, .*?\)\)|(?<==True) in logreg\.fit")
 _KEYWORD = re.compile(
     r"(?<![^\s(])(?<!, (?=reference))"  # C(x, reference=...) belongs to the formula
     r"(family|link|classes|reference|weights|sampling_weights|trials|offset|cluster|robust|firth|alpha"
-    r"|l1_ratio|penalty_factor|bounds|tol|max_iter|threshold)=(True|\[\.\.\.\]|(?=[\s,.;:)]|$)|(?P<value>))"
+    r"|l1_ratio|penalty_factor|bounds|tol|max_iter|threshold)=(True|None|\[\.\.\.\]|(?=[\s,.;:)]|$)|(?P<value>))"
 )
 
 
 def tell(message: str) -> None:
     """Say something, with the library's keyword arguments spelt as this command's options."""
     message = _KEYWORD.sub(_as_option, _PYTHON_ASIDE.sub("", message))
+    message = message.replace("intercept=False", "--no-intercept")
     print(f"logreg: {message}", file=sys.stderr)
 
 
 def _as_option(match: re.Match[str]) -> str:
-    return "--" + match[1].replace("_", "-") + ("" if match["value"] is None else " ")
+    ending = " out" if match[2] == "None" else "" if match["value"] is None else " "
+    return f"--{match[1].replace('_', '-')}{ending}"
 
 
 def describe(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "out of memory. Use fewer columns, or factors with fewer levels."
-    if not (isinstance(error, OSError) and error.strerror and error.filename):
+    if not (isinstance(error, OSError) and error.strerror and error.filename is not None):
         return str(error)
     swapped = isinstance(error, FileNotFoundError) and "~" in str(error.filename)[1:]
     return f"{error.filename}: {error.strerror}." + " The data comes first, then the formula." * swapped

@@ -8,6 +8,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 import logreg
+from logreg.cli.messages import tell
 
 
 def test_json_agrees_with_statsmodels(ok, frame):
@@ -69,6 +70,13 @@ def test_a_warning_is_one_line(run):
     result = run("fit", "data.csv", "y ~ x", "--max-iter", "1")
     assert (result.status, result.err.count("\n")) == (0, 1)
     assert result.err.startswith("logreg: warning:")
+
+
+def test_messages_speak_of_options_not_keyword_arguments(capsys):
+    tell("Use firth=True in logreg.fit, give l1_ratio= or alpha=1, or write C(g, reference='a').")
+    assert capsys.readouterr().err == (
+        "logreg: Use --firth, give --l1-ratio or --alpha 1, or write C(g, reference='a').\n"
+    )
 
 
 @pytest.mark.parametrize(
