@@ -31,7 +31,7 @@ lint: $(VENV)/has-test ## Check style, types and the direction of imports
 	rm -rf build
 	$(RUN) -m pip install --quiet --no-deps --no-build-isolation --no-compile --target $(INSTALLED) .
 	cd $(INSTALLED) && $(RUN) -m mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p logreg
-	cd $(INSTALLED) && "$(BIN)/lint-imports" --config ../../pyproject.toml --no-cache
+	cd $(INSTALLED) && "$(BIN)/lint-imports" --no-cache --no-logo ../../pyproject.toml
 	rm -rf build
 
 format: $(VENV)/has-test ## Format the code

@@ -39,7 +39,8 @@ def boundary(
         if lead.min() < 0 < lead.max() and k < len(classes) - 1:
             ax.contour(across, up, lead, levels=[0], colors="0.15", linewidths=1.4)
         ax.scatter(
-            *points[indices == k].T,
+            points[indices == k, 0],
+            points[indices == k, 1],
             s=6 if many else 26,
             color=f"C{k}",
             marker=MARKERS[k % len(MARKERS)],

@@ -47,7 +47,9 @@ def gradient_descent(
     return exercise.finish(LogisticRun, theta, history, flat and (ridge > 0 or exercise.has_minimum(theta)))
 
 
-def _scales(exercise: Exercise, rows: np.ndarray, ridge: float, adaptive: bool) -> tuple[np.ndarray, ...]:
+def _scales(
+    exercise: Exercise, rows: np.ndarray, ridge: float, adaptive: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The centre, metric and yardstick of a Descent."""
     centre, plain, yardstick = (coefficients(exercise.width) for _ in range(3))
     centre[: exercise.width], square = moments(rows, adaptive and exercise.fit_intercept)
