@@ -5,6 +5,7 @@ import os
 import signal
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -91,6 +92,16 @@ def fastest(run: Callable[[], Any], repeat: float, least: int = 1) -> tuple[floa
     return min(times), result
 
 
+def reading_time(X: np.ndarray) -> float:
+    """The physical limit for one pass: the time to look at each number once, on one core or on all."""
+    flat, cores = X.ravel(order="K"), os.cpu_count() or 1
+    shares = np.array_split(flat, min(cores, len(flat)))
+    with ThreadPoolExecutor(cores) as pool:
+        return min(
+            fastest(run, 0.02, least=3)[0] for run in (flat.max, lambda: list(pool.map(np.max, shares)))
+        )
+
+
 def _attempt(peer: Entrant, tolerance: Any, repeat: float, _limit: float) -> tuple[float, Any]:
     with warnings.catch_warnings(action="ignore"):
         seconds, result = fastest(partial(peer.run, tolerance), repeat)
@@ -158,8 +169,7 @@ class Referee:
         self.values[ours.name] = self._judge(ours.read(result))
         outcome = Outcome(self.contest.problem, Standing(ours.name, "passed", seconds))
         if self.contest.dense is not None:
-            flat = self.contest.dense.ravel(order="K")
-            outcome.reads = seconds / fastest(lambda: flat @ flat, self.budget.repeat / 10, least=3)[0]
+            outcome.reads = seconds / reading_time(self.contest.dense)
         limit = self.budget.patience(seconds)
         for peer in [] if alone else self.contest.peers():
             outcome.peers.append(standing := self._race(peer, limit))
@@ -217,7 +227,7 @@ class Referee:
 
     def _refine(self, standing: Standing, attempt: Attempt, first_call: bool) -> None:
         """Loosen by half decades, repeat the timing, and have the first peer to pass test the optimum."""
-        tolerance = standing.tolerance
+        tolerance: Any = standing.tolerance
         for factor in () if tolerance is None else (3, 10, 30) if first_call else (3,):
             seconds, value = attempt(factor * tolerance)
             if not self._passes(value):

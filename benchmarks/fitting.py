@@ -48,6 +48,7 @@ def predict(problem: Problem, rows: int, method: str = "predict_proba") -> Conte
     model, rival = estimator(problem), linear_model.LogisticRegression()
     vars(rival).update({name: value for name, value in vars(model).items() if name.endswith("_")})
     new = problem.X[:rows]
+    rival.predict(new[:1])  # its lazy imports, before the fork
     z = problem.values[:rows] @ model.coef_.T + model.intercept_
     proba = special.softmax(np.column_stack([0 * z, z]) if z.shape[1] == 1 else z, axis=1)
     return Contest(
@@ -65,7 +66,7 @@ def path(problem: Problem, count: int, folder: Path) -> Contest:
     alphas = problem.lasso(1.0, problem.l1_ratio).alpha * np.geomspace(1, 0.01, count)
 
     def judge(answer: tuple[Any, Any]) -> list[float]:
-        return [problem.but(alpha=alpha).objective(fit) for alpha, *fit in zip(alphas, *answer, strict=True)]
+        return [problem.but(alpha=a).objective((b, coef)) for a, b, coef in zip(alphas, *answer, strict=True)]
 
     def rivals() -> list[Entrant]:
         adelie = [peers.adelie(problem, alphas, folder, threads) for threads in sorted({1, CORES})]

@@ -32,6 +32,8 @@ def split(coef: Any) -> tuple[Any, Any]:
 
 
 def _glum(problem: Problem, X: Any) -> Entrant:
+    peers.warm_up("frame")
+
     def run(tol: float) -> Any:
         model = peers.glum_model(problem, tol, drop_first=True, robust=False).fit(
             X, problem.y, problem.weight
@@ -47,10 +49,12 @@ def arrays(problem: Problem) -> Contest:
     family = "binomial" if problem.n_classes == 2 else "multinomial"
     options = {"family": family, "link": problem.link, "weights": problem.weight}
     entrant = ours(lambda: with_errors(logreg.fit(problem.X, problem.y, **options)), lambda m: split(m.coef))
-    glum = [_glum(problem, problem.X)] * (family == "binomial" and problem.link == "logit")
-    statsmodels = [peers.statsmodels(problem)] * (not problem.is_sparse)
-    rivals = statsmodels + glum if problem.values.size < 1e5 else glum + statsmodels
-    return Contest(str(problem), entrant, lambda: rivals, problem.objective)
+
+    def rivals() -> list[Entrant]:
+        glum = [_glum(problem, problem.X)] * (family == "binomial" and problem.link == "logit")
+        return [*glum, peers.statsmodels(problem)]
+
+    return Contest(str(problem), entrant, rivals, problem.objective)
 
 
 def formula(problem: Problem, table: pd.DataFrame) -> Contest:
@@ -139,31 +143,31 @@ def sandwich(problem: Problem, clustered: bool) -> Contest:
 
 
 def after_fit(problem: Problem, method: str) -> Contest:
-    """One method of a model that is already fitted, from a formula."""
+    """One method of a model that is already fitted. Both sides start from a formula and a data frame."""
     table, design = problem.table, peers.with_ones(problem)
-    model = logreg.fit("y ~ .", table)
-    result = sm.Logit(problem.y, design).fit(disp=0)
+    text = f"y ~ {' + '.join(problem.names)}"
+    model, result = logreg.fit(text, table), smf.logit(text, table).fit(disp=0)
 
     def drop1() -> list[float]:
         smaller = (sm.Logit(problem.y, np.delete(design, j, 1)) for j in range(1, design.shape[1]))
         return [2 * (result.llf - each.fit(disp=0).llf) for each in smaller]
 
-    def leverage() -> np.ndarray:
+    def diagnostics() -> pd.DataFrame:
         influence = result.get_influence()
-        return np.column_stack([influence.hat_matrix_diag, influence.cooks_distance[0]])[:, 0]
+        return pd.DataFrame({"leverage": influence.hat_matrix_diag, "cooks": influence.cooks_distance[0]})
 
     run, theirs = {
         "summary": (lambda: bool(str(model.summary())), lambda: bool(str(result.summary()))),
         "drop1": (lambda: model.drop1()["chisq"], drop1),
-        "marginal effects": (lambda: model.marginal_effects()["se"], lambda: result.get_margeff().margeff_se),
-        "influence": (lambda: model.influence()["leverage"], leverage),
-        "predict": (
-            lambda: model.predict_proba(table)[:, 1],
-            lambda: result.predict(peers.with_ones(problem)),
+        "marginal effects": (
+            lambda: model.marginal_effects()["se"],
+            lambda: result.get_margeff().summary_frame()["Std. Err."],
         ),
+        "influence": (lambda: model.influence()[["leverage", "cooks"]], diagnostics),
+        "predict": (lambda: model.predict_proba(table)[:, 1], lambda: result.predict(table)),
         "predict interval": (
             lambda: model.predict_interval(table).lower[:, 1],
-            lambda: result.get_prediction(peers.with_ones(problem)).conf_int()[:, 0],
+            lambda: result.get_prediction(table).conf_int()[:, 0],
         ),
     }[method]
     return _against_statsmodels(problem, run, theirs)

@@ -16,6 +16,7 @@ from liblinear import liblinearutil
 from scipy import sparse
 from skglm import SparseLogisticRegression
 from sklearn import linear_model
+from threadpoolctl import threadpool_limits
 
 from benchmarks.contest import DECADES, Entrant
 from benchmarks.problems import Generator, Problem
@@ -130,7 +131,7 @@ def skglm_path(problem: Problem, alphas: np.ndarray) -> Entrant:
 
 
 @cache
-def firthmodels(backend: str) -> Any:
+def firthmodels(backend: Any) -> Any:
     """The estimator's class with its backend chosen and, for Numba's, compiled."""
 
     def model(tol: float, **options: Any) -> Any:
@@ -165,7 +166,7 @@ def adelie(problem: Problem, alphas: Any, folder: Path, threads: int) -> Entrant
         nonlocal worker
         penalties = np.atleast_1d(alphas) / len(problem.y)
         np.savez(file, X=problem.X, y=problem.y, alphas=penalties, l1_ratio=problem.l1_ratio, threads=threads)
-        command = [_adelie_python(), "-P", Path(__file__).with_name("adelie_worker.py"), file]
+        command: list[Any] = [_adelie_python(), "-P", Path(__file__).with_name("adelie_worker.py"), file]
         worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         ask("load")
 
@@ -178,8 +179,21 @@ def adelie(problem: Problem, alphas: Any, folder: Path, threads: int) -> Entrant
     return Entrant(f"adelie, {threads} thread(s)", lambda tol: ask(str(tol)), read, tolerances, prepare)
 
 
+@cache
+def warm_up(layout: str) -> None:
+    """Pay for the peers' lazy imports here, or every forked peer would pay again and be cut off for it.
+
+    With one thread OpenMP starts no pool, which would not survive a fork.
+    """
+    problem = Generator(0, 1).dense(100, 2).laid_out(layout)
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        for peer in (sklearn(problem, "lbfgs"), glum(problem), statsmodels(problem)):
+            peer.run(1e-4)
+
+
 def for_fit(problem: Problem) -> list[Entrant]:
     """Every peer that solves this problem."""
+    warm_up(problem.layout)
     n, p = problem.values.shape
     binary, plain = problem.n_classes == 2, problem.weight is None
     small = p * (1 if binary else problem.n_classes) <= HESSIAN_FITS

@@ -23,7 +23,7 @@ def is_unset(value: Any) -> bool:
 
 def number(name: str, value: Any, low: float = 0.0, high: float = inf) -> float:
     """A finite number from `low` to `high`."""
-    if not (isinstance(value, (float, int, Real)) and low <= value <= high and value < inf):
+    if not (isinstance(value, (float, int, Real)) and low <= float(value) <= high and value != inf):
         span = f"from {low:g} to {high:g}" if high < inf else f"that is finite and at least {low:g}"
         raise ValueError(f"{name} must be a number {span}; got {value!r}.")
     return float(value)

@@ -36,8 +36,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         """Called last, so that a fit that fails or is interrupted leaves the estimator as it was."""
         if names := _feature_names(training.rows.matrix):
             self.feature_names_in_ = np.array(names, dtype=object)
-        else:
-            vars(self).pop("feature_names_in_", None)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         self.classes_, self.n_features_in_ = training.classes, coef.shape[1]
         self.intercept_, self.coef_ = intercept.copy(), coef.copy()
 

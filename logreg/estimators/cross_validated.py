@@ -13,8 +13,9 @@ from logreg.progress import Progress
 
 from . import arguments
 from .base import LinearClassifier
-from .folds import scorer_for, split
+from .folds import split
 from .path import strongest_first
+from .scoring import scorer_for
 from .training import Training, prepare
 
 
@@ -227,10 +228,10 @@ class LogisticRegressionCV(LinearClassifier):
             self.Cs_, C = 1 / search.alphas, float(1 / np.float64(alpha))
         self.alphas_, self.l1_ratios_ = search.alphas, search.l1_ratios
         self.mean_scores_, self.score_errors_ = search.means, search.errors
-        fitted = {"alpha_": alpha, "C_": C, "l1_ratio_": l1_ratio}
+        fitted: dict[str, Any] = {"alpha_": alpha, "C_": C, "l1_ratio_": l1_ratio}
         fitted |= {"scores_": search.scores, "n_iter_": search.n_iter, "coefs_paths_": paths}
         is_legacy = self.use_legacy_attributes and not arguments.is_unset(self.use_legacy_attributes)
-        vars(self).update(self._legacy(fitted) if is_legacy else fitted)
+        self.__dict__.update(self._legacy(fitted) if is_legacy else fitted)
 
     def _legacy(self, fitted: dict[str, Any]) -> dict[str, Any]:
         """One entry for each class that has coefficients, with the alphas' axis before the l1 ratios'."""

@@ -1,24 +1,14 @@
-"""Folds as weights on the one X, and their scores from the linear predictors, so that no row is copied."""
+"""Folds as weights on the one X, so that no row is copied."""
 
-import inspect
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import get_scorer
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
-from sklearn.utils import _safe_indexing
 
 from logreg.rows.block import Block
 
-from .classifier import LogisticRegression
 from .training import Training
-
-Score = Callable[[np.ndarray, np.ndarray], float]  # of an intercept and coefficients; higher is better
-
-# A scorer made by `make_scorer` only ever passes X on to the estimator.
-_MadeScorer = type(get_scorer("accuracy"))
 
 
 class Fold(NamedTuple):
@@ -65,73 +55,3 @@ def _check(fold: Fold, training: Training) -> None:
         )
     if len(fold.absent(training, fold.test)) == len(training.classes):
         raise ValueError(f"Fold {fold.number} holds out no row with a weight above zero. Choose other folds.")
-
-
-def scorer_for(scoring: Any, X: Any, training: Training, fold: Fold) -> Score:
-    rows = training.rows
-    y, weight = rows.y[fold.test], None if rows.weight is None else rows.weight[fold.test]
-
-    def held_out(intercept: np.ndarray, coef: np.ndarray) -> np.ndarray:
-        return rows.matrix.scores(intercept, coef).take(fold.test, axis=1)
-
-    if scoring is None or scoring == "neg_log_loss":
-        return lambda *fit: -float(np.average(training.family.loss(held_out(*fit), y)[0], weights=weight))
-
-    scorer, model = get_scorer(scoring), LogisticRegression()
-    model.classes_ = np.arange(len(training.classes)) if _wants_numbers(scorer) else training.classes
-    labels = model.classes_[y.astype(np.intp)]
-    keywords = {} if weight is None else {"sample_weight": weight}
-    if keywords and not _takes_weights(scorer):
-        raise ValueError(
-            "The rows have weights, but the scorer takes no sample_weight. Give it that argument."
-        )
-
-    def on_scores(intercept: np.ndarray, coef: np.ndarray) -> float:
-        """A model with the identity as coefficients predicts from the scores what the fit does from X."""
-        model.intercept_, model.coef_ = np.zeros(len(coef)), np.eye(len(coef))
-        return scorer(model, held_out(intercept, coef).T, labels, **keywords)
-
-    if isinstance(scorer, _MadeScorer):
-        return _naming_the_rare_class(on_scores, training, fold)
-
-    test_rows = _safe_indexing(X.tocsr() if sparse.issparse(X) else X, fold.test)
-
-    def on_rows(intercept: np.ndarray, coef: np.ndarray) -> float:
-        """Any other function may look at X itself, so it gets the held-out rows and the real fit."""
-        model._keep(training, intercept, coef)
-        return scorer(model, test_rows, labels, **keywords)
-
-    return _naming_the_rare_class(on_rows, training, fold)
-
-
-def _wants_numbers(scorer: Any) -> bool:
-    """As in scikit-learn, "f1" and its kind see the classes as 0, 1, ... unless they were given labels."""
-    return isinstance(scorer, _MadeScorer) and all(
-        scorer._kwargs.get(k) is None for k in ("pos_label", "labels")
-    )
-
-
-def _takes_weights(scorer: Any) -> bool:
-    parameters = inspect.signature(
-        scorer._score_func if isinstance(scorer, _MadeScorer) else scorer
-    ).parameters
-    return any(each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in parameters.values())
-
-
-def _naming_the_rare_class(score: Score, training: Training, fold: Fold) -> Score:
-    absent = fold.absent(training, fold.test)
-    cause = absent and f": it holds out no row of the class {absent[0]!r}. Use fewer folds or another scorer"
-    message = f"Fold {fold.number} has no score{cause or ', since the scorer gave NaN'}."
-
-    def checked(intercept: np.ndarray, coef: np.ndarray) -> float:
-        try:
-            value = score(intercept, coef)
-        except ValueError as error:
-            if not absent:
-                raise
-            raise ValueError(message) from error
-        if np.isnan(value):
-            raise ValueError(message)
-        return value
-
-    return checked

@@ -59,7 +59,7 @@ def looks_at_everything(model, X, y):
     ("classes", "scoring"),
     [
         *((2, name) for name in ("accuracy", "roc_auc", "f1", "neg_brier_score", "average_precision")),
-        *((3, name) for name in ("neg_log_loss", "f1_macro", "roc_auc_ovr", "top_k_accuracy")),
+        *((3, name) for name in ("accuracy", "neg_log_loss", "f1_macro", "roc_auc_ovr", "top_k_accuracy")),
         (2, metrics.make_scorer(metrics.recall_score, pos_label=0)),
         (3, looks_at_everything),
     ],
@@ -69,6 +69,12 @@ def test_scorers(problem, classes, scoring):
     X = pd.DataFrame(X, columns=list("abcde"))
     model = LogisticRegressionCV(alphas=ALPHAS, scoring=scoring).fit(X, y)
     assert_allclose(model.scores_[:, 0], one_by_one(X, y, scoring), atol=1e-5)
+
+
+def test_tied_predictions_count_half_in_the_auc(problem):
+    X, y = problem(p=2)
+    model = LogisticRegressionCV(alphas=ALPHAS, scoring="roc_auc").fit(X > 0, y)
+    assert_allclose(model.scores_[:, 0], one_by_one(X > 0, y, "roc_auc"))
 
 
 def test_scorers_with_text_labels(problem):
@@ -111,7 +117,7 @@ def test_groups_arrive_by_metadata_routing(problem):
     assert scores.min() > 0.5
 
 
-@pytest.mark.parametrize("scoring", [None, "roc_auc"])
+@pytest.mark.parametrize("scoring", [None, "roc_auc", "accuracy", "neg_brier_score"])
 @pytest.mark.parametrize("l1_ratio", [0, 1])
 def test_weights_are_repeated_rows(problem, scoring, l1_ratio):
     X, y = problem()
@@ -157,7 +163,7 @@ def test_a_rare_class_works_or_is_named(problem):
         LogisticRegressionCV(alphas=3).fit(X[1:], labels[1:])
 
 
-@pytest.mark.parametrize("scoring", [None, "roc_auc"])
+@pytest.mark.parametrize("scoring", [None, "roc_auc", "accuracy", "neg_brier_score"])
 def test_no_fold_copies_x(problem, scoring):
     X, y = problem(60_000, 100)
     model = LogisticRegressionCV(alphas=[10, 1], cv=2, scoring=scoring).fit(X, y)
