@@ -43,6 +43,8 @@ def gradient_descent(
     theta, order, rng = coefficients(exercise.width), np.arange(exercise.n), np.random.default_rng(seed)
     history, flat = exercise.repeat(partial(descend, descent, theta, np.array([step]), order, rng), max_iter)
 
+    if not np.isfinite(theta).all():
+        raise ValueError(f"θ overflowed with learning_rate={learning_rate}. Lower it, or leave it out.")
     theta = np.r_[theta[-1] - theta @ descent.centre, theta[: exercise.width]]
     return exercise.finish(LogisticRun, theta, history, flat and (ridge > 0 or exercise.has_minimum(theta)))
 

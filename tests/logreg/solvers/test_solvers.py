@@ -253,3 +253,8 @@ def test_bad_settings_are_refused(solver, name, value):
 def test_sparse_rows_are_never_made_dense(solver):
     with pytest.raises(ValueError, match="sparse"):
         solver(sparse.eye_array(4), [0, 1, 0, 1])
+
+
+def test_a_learning_rate_that_overflows_is_named():
+    with pytest.raises(ValueError, match="overflowed with learning_rate"):
+        gradient_descent(*sample(), learning_rate=1000.0, ridge=100.0)
