@@ -209,8 +209,8 @@ class LogisticRegressionCV(LinearClassifier):
             for k, fold in enumerate(folds):
                 rows, score = fold.rows(training), scorer_for(self._scoring(), X, training, fold)
                 for i, l1_ratio in enumerate(l1_ratios):
-                    penalty, starts = self._penalty(training, 1.0, l1_ratio), thetas[k - 1, i] if k else None
-                    for j, fit in strongest_first(rows, family, penalty, alphas, starts, **self._options()):
+                    penalty, guide = self._penalty(training, 1.0, l1_ratio), thetas[k - 1, i] if k else None
+                    for j, fit in strongest_first(rows, family, penalty, alphas, guide, **self._options()):
                         thetas[k, i, j], n_iter[k, i, j] = fit.theta, fit.n_iter
                         scores[k, i, j] = score(fit.intercept, fit.coef)
                         progress.advance()

@@ -100,16 +100,20 @@ def path(
 
 
 def strongest_first(
-    rows: Block, family: Family, penalty: Penalty, alphas: np.ndarray, starts: Any = None, **options: Any
+    rows: Block, family: Family, penalty: Penalty, alphas: np.ndarray, guide: Any = None, **options: Any
 ) -> Iterator[tuple[int, Any]]:
-    """Each alpha's index and solution. Warm starts and screening work from the strongest penalty down."""
-    order = np.argsort(-alphas, kind="stable")
-    starts = None if starts is None else [starts[i] for i in order]
-    return zip(
-        order.tolist(),
-        follow(rows, family, penalty, alphas[order], starts=starts, names=rows.matrix.names, **options),
-        strict=True,
-    )
+    """Each alpha's index and solution. Warm starts and screening work from the strongest penalty down.
+
+    `guide` holds a theta for each alpha on similar rows. Each fit then starts from the one before, moved as
+    the guide moved, which lands nearer than either does alone.
+    """
+    order = np.argsort(-alphas, kind="stable").tolist()
+    starts = None if guide is None else [guide[order[0]]]  # `follow` reads each only when its turn comes
+    fits = follow(rows, family, penalty, alphas[order], starts=starts, names=rows.matrix.names, **options)
+    for i, following, fit in zip(order, [*order[1:], order[-1]], fits, strict=True):
+        if starts is not None:
+            starts.append(np.where(fit.theta == 0, 0.0, fit.theta + guide[following] - guide[i]))
+        yield i, fit
 
 
 def _own_rows(X: Any, y: Any, sample_weight: Any, link: str | None, classes: Sequence | None) -> Block:

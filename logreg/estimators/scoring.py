@@ -25,10 +25,16 @@ class HeldOut:
     def __init__(self, training: Training, fold: Fold) -> None:
         self.training, self.rows = training, fold.test
         whole = training.rows
+        # A range of dense rows is a view, and unshuffled folds hold out little more than one range.
+        first, self.matrix = 0, whole.matrix
+        if whole.matrix.sparse is None:
+            first = fold.test.min()
+            self.matrix = whole.matrix.take(slice(first, fold.test.max() + 1))
+        self.places = fold.test - first
         self.y, self.weight = whole.y[fold.test], None if whole.weight is None else whole.weight[fold.test]
 
     def predictors(self, intercept: np.ndarray, coef: np.ndarray) -> np.ndarray:
-        return self.training.rows.matrix.scores(intercept, coef).take(self.rows, axis=1)
+        return self.matrix.scores(intercept, coef).take(self.places, axis=1)
 
     def neg_log_loss(self, intercept: np.ndarray, coef: np.ndarray) -> float:
         losses = self.training.family.loss(self.predictors(intercept, coef), self.y)[0]

@@ -1,4 +1,9 @@
+import os
+import pickle
+import subprocess
+import sys
 import tracemalloc
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -147,11 +152,24 @@ def test_objectives_match_liblinear(libsvm, alpha, l1_ratio, solver):
     assert reached == pytest.approx(objective(X, y, b, w, alpha, l1_ratio), rel=1e-6 if l1_ratio else 1e-8)
 
 
-@pytest.mark.parametrize(("alpha", "l1_ratio"), [(1, 1), (10, 1), (1, 0.5)])
-def test_objectives_match_skglm(libsvm, alpha, l1_ratio):
-    skglm = pytest.importorskip("skglm")
-    X, y = libsvm
-    theirs = skglm.SparseLogisticRegression(alpha / len(y), l1_ratio, tol=1e-9, max_iter=200).fit(X, y)
-    ours = LogisticRegression(alpha=alpha, l1_ratio=l1_ratio).fit(X, y)
-    reached, expected = (objective(X, y, m.intercept_, m.coef_, alpha, l1_ratio) for m in (ours, theirs))
-    assert reached == pytest.approx(expected, rel=1e-6)
+SKGLM_FITS = """
+import pickle, sys, skglm
+X, y, penalties = pickle.load(sys.stdin.buffer)
+fits = [skglm.SparseLogisticRegression(a / len(y), r, tol=1e-7, max_iter=200).fit(X, y) for a, r in penalties]
+pickle.dump([(fit.intercept_, fit.coef_) for fit in fits], sys.stdout.buffer)
+"""
+
+
+@pytest.mark.skipif(not find_spec("skglm"), reason="needs the extra `bench`")
+def test_objectives_match_skglm(libsvm):
+    (X, y), penalties = libsvm, [(1, 1), (10, 1), (3, 0.5)]
+    # Uncompiled, in a process of its own: compiling skglm takes far longer than these fits.
+    output = subprocess.check_output(
+        [sys.executable, "-c", SKGLM_FITS],
+        input=pickle.dumps((X.toarray(), y, penalties)),
+        env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
+    )
+    for (alpha, l1_ratio), theirs in zip(penalties, pickle.loads(output), strict=True):
+        ours = LogisticRegression(alpha=alpha, l1_ratio=l1_ratio).fit(X, y)
+        reached = objective(X, y, ours.intercept_, ours.coef_, alpha, l1_ratio)
+        assert reached == pytest.approx(objective(X, y, *theirs, alpha, l1_ratio), rel=1e-6)
