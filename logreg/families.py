@@ -11,9 +11,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from logreg.generated import LINKS, ORDINAL_LINKS
 from logreg.generated.support import compile_kernel, jit
 
-LINKS = ("logit", "probit", "cloglog")
 STRIDE = 264  # a line of a kernel's buffers: 256 rows, and 8 more so that lines fall in different cache sets
 BLOCK = 256
 
@@ -71,10 +71,10 @@ class Family:
 def builtin(name: str, link: str = "logit", classes: int = 2) -> Family:
     if name not in ("binomial", "multinomial", "ordinal"):
         raise ValueError(f"family={name!r} is unknown. Choose 'binomial', 'multinomial' or 'ordinal'.")
-    if link not in LINKS:
-        raise ValueError(f"link={link!r} is unknown. Choose 'logit', 'probit' or 'cloglog'.")
-    if name == "multinomial" and link != "logit":
-        raise ValueError(f"The multinomial model is offered with link='logit' only, not {link!r}.")
+    offered = {"binomial": LINKS, "multinomial": ("logit",), "ordinal": ORDINAL_LINKS}[name]
+    if link not in offered:
+        choices = " or ".join(map(repr, offered))
+        raise ValueError(f"link={link!r} is not offered for the {name} model. Choose {choices}.")
     return Family(name, link, int(classes))
 
 

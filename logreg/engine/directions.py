@@ -34,24 +34,48 @@ class Model:
         self.pairs: Array | None = None  # a ring of (change in theta, change in gradient)
         self.learnt = 0
 
+        # Levenberg and Marquardt's damping, in units of the largest diagonal seen. It holds back the directions
+        # in which rows have saturated, which would otherwise force the line search to cut all directions short.
+        self.damping, self.is_damped = 0.0, False
+        self.stiffest: Array | None = None
+
     @property
     def trusted(self) -> bool:
         """Whether the decrement measures the distance to the minimum, even when the Hessian is not exact."""
-        return self.factor is not None and self.factor.intact
+        return self.factor is not None and self.factor.intact and not self.is_damped
+
+    def adapt(self, length: float, is_near: bool) -> None:
+        """Set the damping of the next Hessian from how much of the last step the line search kept."""
+        if is_near:
+            self.damping = 0.0
+        elif length < 0.1 and self.diagonal is None:
+            self.damping = min(max(30 * self.damping, 1e-6), 1.0)
+        elif length == 1:
+            self.damping *= 0.1 if self.damping > 1e-12 else 0.0
+
+    def _start_from(self, point: Point, hessian: Array) -> None:
+        objective, self.factor, self.quadratic, self.diagonal = self.objective, None, None, None
+        diagonal = hessian.diagonal()
+        self.stiffest = np.maximum(diagonal, 0.0 if self.stiffest is None else self.stiffest)
+        self.is_damped = self.damping > 0
+        if self.is_damped:
+            hessian = hessian.copy()
+            np.fill_diagonal(hessian, diagonal + self.damping * self.stiffest)
+        # No entry alone can gain more than the whole value; this holds back one whose curvature underflowed.
+        floor = point.gradient * (point.gradient / (4 * (abs(point.value) + objective.size) + 1e-300))
+        if objective.kinks is None:
+            self.factor = Cholesky(hessian, objective.free, floor)
+        else:
+            self.quadratic = Quadratic(hessian, objective.free, floor, objective.kinks)
 
     def learn(self, point: Point, previous: Point | None = None) -> None:
+        """Take in a new point. With no `previous`, forget the steps so far."""
         if point.hessian is not None:
-            self.factor = self.quadratic = self.diagonal = None
-            self.learnt = 0
-            # No entry alone can gain more than the whole value; this holds back one whose curvature underflowed.
-            floor = point.gradient * (point.gradient / (4 * (abs(point.value) + self.objective.size) + 1e-300))
-            if self.objective.kinks is None:
-                self.factor = Cholesky(point.hessian, self.objective.free, floor)
-            else:
-                self.quadratic = Quadratic(point.hessian, self.objective.free, floor, self.objective.kinks)
-            return
+            self._start_from(point, point.hessian)
         self.diagonal = point.diagonal or self.diagonal
-        if previous is not None and self.quadratic is None:
+        if previous is None or point.hessian is not None:
+            self.learnt = 0
+        else:
             if self.pairs is None:
                 self.pairs = np.empty((self.memory, 2, len(point.theta)))
             change, response = self.pairs[self.learnt % self.memory]
@@ -65,11 +89,13 @@ class Model:
             direction = self._descend(point.gradient, None)
             return Step(direction, -dot(direction, point.gradient), point.gradient)
         slope, low, high = kinks.piece(theta, point.gradient)
-        if self.quadratic is not None:
-            direction, decrement = self.quadratic.minimize(theta, point.gradient)
-            return Step(direction, decrement, slope, kinks.lower, kinks.upper)
-        direction = self._descend(slope, low < high)
-        return Step(direction, -dot(direction, slope), slope, low, high)
+        moving, quadratic = low < high, self.quadratic
+        if quadratic is None or (self.learnt and quadratic.has_factored(moving)):
+            direction = self._descend(slope, moving)
+            if quadratic is None or ((low <= theta + direction) & (theta + direction <= high)).all():
+                return Step(direction, -dot(direction, slope), slope, low, high)
+        direction, decrement = quadratic.minimize(theta, point.gradient)
+        return Step(direction, decrement, slope, kinks.lower, kinks.upper)
 
     def _descend(self, slope: Array, moving: Array | None) -> Array:
         """-H⁻¹ slope by the two loops of L-BFGS, over the entries that are moving."""
@@ -80,15 +106,18 @@ class Model:
         pairs = self.pairs if moving is None else self.pairs[: len(order)] * moving
         notes = _first_loop(pairs, order, work)
         work = self._precondition(work, moving)
-        if self.diagonal is not None and notes[0, 0] > 0:  # a diagonal's scale is off, so take it from the last pair
+        if (
+            self.diagonal is not None and notes[0, 0] > 0
+        ):  # a diagonal's scale is off, so take it from the last pair
             response = pairs[order[0], 1]
             work *= notes[0, 0] / (dot(response, self._precondition(response, moving)) + 1e-300)
         _second_loop(pairs, order, notes, work)
         return work
 
     def _precondition(self, vector: Array, moving: Array | None) -> Array:
-        if self.factor is not None:
-            return self.factor.solve(vector)
+        factor = self.factor if self.quadratic is None else self.quadratic.factor
+        if factor is not None:
+            return factor.solve(vector)
         assert self.diagonal is not None
         inverse, means, balanced = self.diagonal
         return _scale_centred(vector, inverse if moving is None else inverse * moving, means, balanced)

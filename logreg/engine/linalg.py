@@ -85,7 +85,9 @@ class Cholesky:
         if not len(self.index):
             return self.lower
         if len(self.index) < 32:
-            inverse = np.array([self.solve(unit)[self.index] for unit in np.eye(self.index[-1] + 1)[self.index]])
+            inverse = np.array(
+                [self.solve(unit)[self.index] for unit in np.eye(self.index[-1] + 1)[self.index]]
+            )
             return (inverse + inverse.T) / 2
         with one_blas_thread():
             upper = np.triu(dpotri(self.lower.T)[0])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .directions import Model, Step
 from .linalg import dot
-from .objective import DIAGONAL, Array, Effort, Objective, Point
+from .objective import Array, Effort, Objective, Point
 from .schedule import Schedule
 
 PATIENCE = 1_500.0  # steps with a new Hessian; a step without one counts as a tenth
@@ -41,23 +41,26 @@ def minimize(
     model.learn(point)
     while len(progress.history) < max_iter and patience > 0:
         step = model.step(point)
-        exact = point.exact and point.hessian is not None
+        exact = point.exact and point.hessian is not None and not model.is_damped
         patience -= 0.1 if point.hessian is None else 1
         progress.record(point, step, exact, exact or rough or model.trusted)
-        if (rough and progress.gap <= progress.target) or (progress.is_done(step) and (exact or not schedule.end_exact)):
+        if rough and progress.gap <= progress.target:
+            return progress.finish(point, model, True, step)
+        if progress.is_done(step) and (exact or not schedule.end_exact):
             return progress.finish(point, model, True, step)
         effort = schedule.raise_effort() if progress.needs_better_curvature(step) else None
         if effort is None:
             effort = schedule.next(progress.gap, progress.target, progress.scale)
-        found = _search(objective, point, step, effort, schedule.always)
-        if found is None and exact:
-            return progress.finish(point, model, progress.gap <= 1e-9 * progress.scale)
-        if found is None:  # the approximate curvature misled
-            effort = schedule.raise_effort()
-            if effort is None and not model.learnt:
-                return progress.finish(point, model, step.decrement <= 1e-13 * progress.scale)
-            found, model.learnt = objective.evaluate(point.theta, effort or DIAGONAL), 0
-        model.learn(found, point)
+        found, length = _search(objective, point, step, effort, schedule.always)
+        if not length and exact and progress.gap <= 1e-9 * progress.scale:
+            return progress.finish(point, model, True)
+        if not length and not progress.may_retry():
+            return progress.finish(point, model, step.decrement <= 1e-13 * progress.scale)
+        model.adapt(length, is_near=step.decrement <= 1e3 * progress.target)
+        if length < 1 and not (schedule.always and length):
+            effort = schedule.after_setback(length, effort)
+            found = found if effort is None else objective.evaluate(found.theta, effort)
+        model.learn(found, point if length else None)
         point = found
     return progress.finish(point, model, False)
 
@@ -69,7 +72,7 @@ class _Progress:
         self.objective, self.tolerance = objective, tolerance
         self.history: list[float] = []
         self.gap = self.best = self.scale = math.inf
-        self.idle = 0
+        self.idle = self.retries = 0
 
     def record(self, point: Point, step: Step, exact: bool, trusted: bool) -> None:
         self.history.append(point.value)
@@ -83,7 +86,10 @@ class _Progress:
         self.best = min(self.best, self.gap)
 
     def is_done(self, step: Step) -> bool:
-        if self.idle >= (2 if self.exact else 20) and step.decrement <= (1e-11 if self.exact else 1e-17) * self.scale:
+        if (
+            self.idle >= (2 if self.exact else 20)
+            and step.decrement <= (1e-11 if self.exact else 1e-17) * self.scale
+        ):
             return True  # rounding has taken over
         if not (self.gap <= self.target and self.bound < math.inf):
             return False
@@ -97,6 +103,11 @@ class _Progress:
             return step.decrement <= 1e3 * self.target
         return self.gap <= self.target and not self.exact
 
+    def may_retry(self) -> bool:
+        """Whether to go on, with other curvature, after a step along which nothing was lower."""
+        self.retries += 1
+        return self.retries <= 8
+
     def finish(self, point: Point, model: Model, converged: bool, last: Step | None = None) -> Run:
         theta, value = point.theta, point.value
         if last is not None and self.gap <= self.target:
@@ -104,23 +115,30 @@ class _Progress:
         return Run(theta, value, point, model, self.history, self.gap / (self.scale + 1e-300), converged)
 
 
-def _search(objective: Objective, point: Point, step: Step, effort: Effort, insist: bool) -> Point | None:
-    """The first point along the step that is low enough. Retries bring no curvature unless we `insist`."""
+def _search(
+    objective: Objective, point: Point, step: Step, effort: Effort, insist: bool
+) -> tuple[Point, float]:
+    """The first point along the step that is low enough, and how far along it is: 0 if there is none.
+
+    Only the whole step brings curvature, unless we `insist`.
+    """
     scale, length = abs(point.value) + objective.size, 1.0
     if not 0 < step.decrement < math.inf:
-        return None
+        return point, 0.0
     if step.decrement > 8 * scale:
         length = 8 * scale / step.decrement
-    for attempt in range(60):
-        trial = objective.evaluate(step.take(point.theta, length), effort if insist or not attempt else None)
+    for _ in range(60):
+        trial = objective.evaluate(step.take(point.theta, length), effort if insist or length == 1 else None)
         promised, rise = length * step.decrement, trial.value - point.value
         if _is_finite(trial) and (rise <= -1e-4 * promised or _is_level(point, trial, promised, scale)):
-            return trial
+            return trial, length
         # The lowest point of the parabola through what is known, kept within bounds.
-        length *= min(max(promised / (2 * (rise + promised)), 0.1), 0.5) if -promised < rise < math.inf else 0.2
+        length *= (
+            min(max(promised / (2 * (rise + promised)), 0.1), 0.5) if -promised < rise < math.inf else 0.2
+        )
         if length * step.decrement < 1e-22 * scale:
             break
-    return None
+    return point, 0.0
 
 
 def _is_finite(point: Point) -> bool:
@@ -132,5 +150,3 @@ def _is_level(point: Point, trial: Point, promised: float, scale: float) -> bool
     if promised > 1e-9 * scale or trial.value - point.value > 1e-10 * scale:
         return False
     return dot(trial.gradient - point.gradient, trial.theta - point.theta) <= 1.9 * promised
-
-

@@ -21,7 +21,13 @@ class Problem(Objective):
     """
 
     def __init__(
-        self, rows: Rows, family: Family, penalty: Penalty, survey: Survey, pinned: Array, centre: Array | None
+        self,
+        rows: Rows,
+        family: Family,
+        penalty: Penalty,
+        survey: Survey,
+        pinned: Array,
+        centre: Array | None,
     ) -> None:
         self.rows, self.family, self.penalty, self.survey = rows, family, penalty, survey
         self.pinned, self.free, self.centre = pinned, (~pinned).nonzero()[0], centre
@@ -29,7 +35,9 @@ class Problem(Objective):
         self.weight = sum(survey.totals.tolist())
         self.size = 0.0 if family.classes else self.weight
         self.step = 1  # a sample visits every step-th block, and counts it step times
-        self.curvature = 0.0  # the rows' total when last seen; it sets the rate at which a Hessian samples them
+        self.curvature = (
+            0.0  # the rows' total when last seen; it sets the rate at which a Hessian samples them
+        )
         self.shifts = self._shifts() if family.channels > 1 else []
 
     def _shifts(self) -> list[Array]:
@@ -92,7 +100,9 @@ class Problem(Objective):
         if hessian is not None:
             if self.ridge is not None:
                 hessian.ravel()[:: len(theta) + 1] += self.ridge
-            for group in self.shifts:  # the gradient has no part along a shift, so any curvature there will do
+            for (
+                group
+            ) in self.shifts:  # the gradient has no part along a shift, so any curvature there will do
                 stiffness = hessian.diagonal()[group].min(axis=1) / group.shape[1]
                 hessian[group[:, :, None], group[:, None, :]] += stiffness[:, None, None]
         diagonal = None if sums.diagonal is None else self._diagonal(sums)
@@ -106,19 +116,20 @@ class Problem(Objective):
     def _diagonal(self, sums: Sums) -> Diagonal:
         assert sums.moments is not None and sums.diagonal is not None
         predictors, moments = self.family.predictors, self.slopes(sums.moments)
-        with np.errstate(all="ignore"):  # a trial point may be outside the domain
-            totals = np.where(self.pinned[:predictors], np.inf, sums.moments[:predictors] + 1e-300)
-            means, centred = moments / totals[:, None], np.abs(sums.diagonal)
-            slopes = self.slopes(centred)
-            np.maximum(slopes - means * moments, 1e-12 * slopes, out=slopes)
-            if self.ridge is not None:
-                centred += self.ridge
-            centred = np.maximum(centred, sums.gradient**2 / (4 * (abs(sums.loss) + self.size)))
-            inverse = np.where(self.pinned | (centred < 1e-300), 0.0, 1 / centred)
+        totals = np.where(self.pinned[:predictors], np.inf, sums.moments[:predictors] + 1e-300)
+        means, centred = moments / totals[:, None], np.abs(sums.diagonal)
+        slopes = self.slopes(centred)
+        np.maximum(slopes - means * moments, 1e-12 * slopes, out=slopes)
+        if self.ridge is not None:
+            centred += self.ridge
+        centred = np.maximum(centred, sums.gradient**2 / (4 * (abs(sums.loss) + self.size)))
+        inverse = np.where(self.pinned | (centred < 1e-300), 0.0, 1 / centred)
         return Diagonal(inverse, means, len(self.shifts) > 1 and len(self.shifts[1]) > 0)
 
     def reach(self, step: Array) -> float:
-        return self.rows.reduce(Block.reach, Request(self.family, step, self.centre, step=self.step), combine=max)
+        return self.rows.reduce(
+            Block.reach, Request(self.family, step, self.centre, step=self.step), combine=max
+        )
 
     def gap(self, point: Point, slope: Array) -> float:
         """With a ridge, the duality gap. With L1, the worst violation relative to the penalty, squared."""
@@ -127,7 +138,9 @@ class Problem(Objective):
             return gap
         if not hasattr(self, "_softness"):
             strength = spread(penalty.strengths(self.rows.n_columns), self.family, 0.0)
-            self._softness = np.divide(1, strength, out=np.zeros_like(strength), where=(strength > 0) & ~self.pinned)
+            self._softness = np.divide(
+                1, strength, out=np.zeros_like(strength), where=(strength > 0) & ~self.pinned
+            )
         relative = slope * self._softness
         if penalty.l1_ratio < 1:
             gap = dot(relative, slope) / (2 * (1 - penalty.l1_ratio))

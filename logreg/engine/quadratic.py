@@ -21,11 +21,16 @@ class Quadratic:
     def __init__(self, hessian: Array, free: Array, floor: Array, kinks: Kinks) -> None:
         self.hessian, self.free, self.kinks = hessian, free, kinks
         diagonal = hessian.diagonal()
-        if (diagonal < 0).any() or (diagonal * 1e8 < floor).any():
-            damping = Cholesky(hessian, free, floor).damping
+        if (diagonal < 0).any() or (diagonal < floor).any():
+            damping = Cholesky(hessian, free, floor).damping if (diagonal < 0).any() else 0.0
             self.hessian = hessian.copy()
-            np.fill_diagonal(self.hessian, np.maximum(diagonal, floor) + damping * np.maximum(abs(diagonal), floor))
+            np.fill_diagonal(
+                self.hessian, np.maximum(diagonal, floor) + damping * np.maximum(abs(diagonal), floor)
+            )
         self.factor: Cholesky | None = None
+
+    def has_factored(self, moving: Array) -> bool:
+        return self.factor is not None and np.array_equal(self.factor.index, self.free[moving[self.free]])
 
     def minimize(self, theta: Array, gradient: Array) -> tuple[Array, float]:
         """The step, and the fall in the objective that its first order promises."""
@@ -48,7 +53,7 @@ class Quadratic:
         face = self.free[off[self.free]]
         if not len(face):
             return 0.0
-        if self.factor is None or not np.array_equal(face, self.factor.index):
+        if self.factor is None or not self.has_factored(off):
             self.factor = Cholesky(self.hessian, face, np.zeros(len(target)))
         _, low, high = self.kinks.piece(target, slope)
         pull = slope + l1 * np.sign(target)
@@ -84,14 +89,24 @@ class Quadratic:
 
 @jit()
 def _sweep(
-    hessian: Array, free: Array, l1: Array, lower: Array, upper: Array, target: Array, slope: Array, sweeps: int
+    hessian: Array,
+    free: Array,
+    l1: Array,
+    lower: Array,
+    upper: Array,
+    target: Array,
+    slope: Array,
+    sweeps: int,
 ) -> tuple[float, float]:
     """Coordinate descent, in place. Returns the model's fall in the first sweep and in all."""
     first = gained = 0.0
     for sweep in range(sweeps):
         for j in free:
             curvature = hessian[j, j] + 1e-300
-            above, below = target[j] - (slope[j] + l1[j]) / curvature, target[j] - (slope[j] - l1[j]) / curvature
+            above, below = (
+                target[j] - (slope[j] + l1[j]) / curvature,
+                target[j] - (slope[j] - l1[j]) / curvature,
+            )
             best = min(max(above if above > 0.0 else min(below, 0.0), lower[j]), upper[j])
             change = best - target[j]
             if change != 0.0:

@@ -31,6 +31,10 @@ class Schedule:
         """A better curvature than the last, which let the solver down; None if there is none to be had."""
         return EXACT
 
+    def after_setback(self, length: float, planned: Effort) -> Effort:
+        """The curvature to take where the line search ended, having cut the step to this length."""
+        return EXACT
+
 
 class Thrifty(Schedule):
     def __init__(self, problem: Problem, end_exact: bool = False) -> None:
@@ -93,3 +97,11 @@ class Thrifty(Schedule):
     def raise_effort(self) -> Effort:
         effort = self._round(max(6 * self.effort, self.least))
         return None if self.size > LARGEST_HESSIAN else self._buy(effort)
+
+    def after_setback(self, length: float, planned: Effort) -> Effort:
+        self.spent += self.sweep * min(1 - math.log(length + 1e-9), 10)
+        if not length or (
+            length < 0.3 and self._cost(self._round(max(6 * self.effort, self.least))) < self.spent
+        ):
+            return self.raise_effort() or DIAGONAL
+        return planned

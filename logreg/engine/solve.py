@@ -82,13 +82,18 @@ class Task:
             )
         self.aliased: Array | None = None  # among the unrestrained columns, once they have been checked
 
-    def solve(self, penalty: Penalty, start: Array | None = None, fixed: Mapping[int, float] | None = None) -> Solution:
+    @np.errstate(all="ignore")  # a trial step may overflow, and the line search sees to that
+    def solve(
+        self, penalty: Penalty, start: Array | None = None, fixed: Mapping[int, float] | None = None
+    ) -> Solution:
         p = self.rows.n_columns
         if fixed is not None or (penalty.alpha and penalty.factor is None):
             aliased = _NONE
         elif (penalty.alpha or penalty.bounded) and len(loose := penalty.unrestrained(p)) < p:
             if self.aliased is None:
-                self.aliased = loose[self.on(loose).solve(penalty.select(loose)).aliased] if len(loose) else _NONE
+                self.aliased = (
+                    loose[self.on(loose).solve(penalty.select(loose)).aliased] if len(loose) else _NONE
+                )
             aliased = self.aliased
         else:
             return self._solve_checked(penalty, start)
@@ -119,7 +124,9 @@ class Task:
             refuse_separation(problem, run, self.names)
             if self.max_iter is None or len(run.history) < self.max_iter:
                 done = len(run.history)
-                rest = minimize(problem, run.theta, self._tolerance(problem), (self.max_iter or np.inf) - done)
+                rest = minimize(
+                    problem, run.theta, self._tolerance(problem), (self.max_iter or np.inf) - done
+                )
                 run = rest._replace(history=run.history + rest.history)
         return self.conclude(problem, run, aliased)
 
@@ -128,7 +135,10 @@ class Task:
     ) -> tuple[Problem, Array]:
         """The objective, and a start within its bounds."""
         family, p, channels = self.family, self.rows.n_columns, self.family.channels
-        theta, pinned = np.zeros(channels + family.predictors * p), np.zeros(channels + family.predictors * p, bool)
+        theta, pinned = (
+            np.zeros(channels + family.predictors * p),
+            np.zeros(channels + family.predictors * p, bool),
+        )
         if start is not None:
             theta[:] = start
         elif self.intercept or channels > family.predictors:
@@ -143,7 +153,9 @@ class Task:
         for place, value in fixed.items():
             pinned[place], theta[place] = True, value
         centred = self.intercept and min(fixed, default=channels) >= channels
-        problem = Problem(self.rows, family, penalty, self.survey, pinned, self.survey.centre if centred else None)
+        problem = Problem(
+            self.rows, family, penalty, self.survey, pinned, self.survey.centre if centred else None
+        )
         if problem.kinks is not None:
             theta = np.clip(theta, problem.kinks.lower, problem.kinks.upper)
         theta = theta if start is None else problem.recentre(theta, 1)
@@ -210,7 +222,9 @@ class Task:
         if not run.converged:
             self._complain(run)
         theta, family = to_user(problem, run.theta), self.family
-        if family.predictors > 1 and not self.baseline:  # as scikit-learn reports them: summing to 0 over classes
+        if (
+            family.predictors > 1 and not self.baseline
+        ):  # as scikit-learn reports them: summing to 0 over classes
             theta[: family.channels] -= theta[: family.channels].mean()
             slopes = problem.slopes(theta)
             slopes -= slopes.mean(axis=0) * (problem.slopes(problem.pinned)[0] | problem.penalty.smooth)

@@ -34,13 +34,22 @@ def minimize_in_sets(problem: Problem, point: Point, tolerance: float, max_iter:
         size = min(max(2 * active, _FEW_COLUMNS), wanted + wanted // 4 + 20)
         if finished:  # never drop a column after a full solve, so that the sets cannot cycle
             pressure[columns], size = np.inf, len(columns) + min(waiting + 10, max(len(columns), 10))
-        columns = np.sort(np.argsort(-pressure)[:size]) if 2 * size < len(pressure) else np.arange(len(pressure))
+        columns = (
+            np.sort(np.argsort(-pressure)[:size]) if 2 * size < len(pressure) else np.arange(len(pressure))
+        )
         finished = finished or size >= wanted or len(columns) == len(pressure) or len(history) > 200
         whole = len(columns) == len(pressure)
         part, places = problem.select(columns, problem.rows if whole else problem.rows.select(columns))
         schedule = Thrifty(part)
         start = first_point(part, point.theta[places], schedule, cold=False)
-        run = minimize(part, start, tolerance if finished else 1e-4, max_iter - len(history), schedule, rough=not finished)
+        run = minimize(
+            part,
+            start,
+            tolerance if finished else 1e-4,
+            max_iter - len(history),
+            schedule,
+            rough=not finished,
+        )
         history += run.history
         theta = point.theta.copy()
         theta[places] = run.theta

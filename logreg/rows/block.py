@@ -94,14 +94,22 @@ class Block(Rows):
             rows = rows[:: max(len(rows) // _CENTRE_ROWS, 1)]
         if matrix.width:
             dense = matrix.dense
-            few = np.array([column[rows] for column in dense]).T if isinstance(dense, list) else dense[rows].copy()
+            few = (
+                np.array([column[rows] for column in dense]).T
+                if isinstance(dense, list)
+                else dense[rows].copy()
+            )
             few.sort(axis=0)
-            centre[slice(matrix.width) if matrix.order is None else matrix.order[: matrix.width]] = few[len(few) // 2]
+            centre[slice(matrix.width) if matrix.order is None else matrix.order[: matrix.width]] = few[
+                len(few) // 2
+            ]
         return centre
 
     def reach(self, request: Request) -> float:
         family = request.family
-        return self.matrix.reach(request.theta, family.channels, family.predictors, request.centre, request.step)
+        return self.matrix.reach(
+            request.theta, family.channels, family.predictors, request.centre, request.step
+        )
 
     def sums(self, request: Request) -> Sums:
         family, matrix = request.family, self.matrix
@@ -118,7 +126,14 @@ class Block(Rows):
             flat_row = self._sweep(request._replace(rate=0.0), shared, 2)[0][size : 2 * size]
             hessian[shared] = hessian[:, shared] = matrix.restore(flat_row, *shape)
         at = size + (terms == 1)
-        return Sums(float(flat[terms * size]), gradient, moments, diagonal, hessian, sum(flat[at : at + predictors].tolist()))
+        return Sums(
+            float(flat[terms * size]),
+            gradient,
+            moments,
+            diagonal,
+            hessian,
+            sum(flat[at : at + predictors].tolist()),
+        )
 
     def _sweep(self, request: Request, against: int, terms: int) -> tuple[np.ndarray, Any]:
         (family, theta, centre, _, rate, step), matrix = request, self.matrix
@@ -126,7 +141,20 @@ class Block(Rows):
         parts, centre = matrix.parts, matrix.arrange_centre(centre)
         arranged, (block, unit) = matrix.arrange(theta, channels, predictors), matrix.blocks(step)
         offset, weight = (NOTHING if vector is None else vector for vector in (self.offset, self.weight))
-        head = (parts, centre, arranged, offset, self.y, weight, kernel, channels, predictors, against, terms, rate)
+        head = (
+            parts,
+            centre,
+            arranged,
+            offset,
+            self.y,
+            weight,
+            kernel,
+            channels,
+            predictors,
+            against,
+            terms,
+            rate,
+        )
 
         def work(start: int, stop: int) -> tuple[np.ndarray, np.ndarray | None]:
             flat = np.zeros(terms * len(arranged) + 1 + channels)
@@ -134,10 +162,23 @@ class Block(Rows):
                 sweep(*head, start, stop, block, step, flat, _NO_ROWS, _NOTHING_KEPT)
                 return flat, None
             most = (stop - start) // step + block
-            chosen, kept = np.empty(most, dtype=np.intp), np.empty((1 if predictors == 1 else 2 + channels, most))
+            chosen, kept = (
+                np.empty(most, dtype=np.intp),
+                np.empty((1 if predictors == 1 else 2 + channels, most)),
+            )
             count = sweep(*head, start, stop, block, step, flat, chosen, kept)
             hessian = np.empty((len(theta), len(theta)))
-            gram(parts, centre, kernel, matrix.width, chosen, kept, count, matrix.gram_places(channels, predictors), hessian)
+            gram(
+                parts,
+                centre,
+                kernel,
+                matrix.width,
+                chosen,
+                kept,
+                count,
+                matrix.gram_places(channels, predictors),
+                hessian,
+            )
             return flat, hessian
 
         costs = self.costs(family)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_FEW_ROWS = 16
 _SMALL = 200_000  # cells; a frame below this is quicker to copy whole than to visit column by column
 
 
@@ -48,6 +49,21 @@ def _sparse(X: Any) -> Any:
     return X if X.dtype in _FLOATS else X.astype(np.float64)
 
 
+def far_from_zero(X: Any) -> np.ndarray:
+    """The columns of a CSR matrix that, in a few rows, are never 0 and vary little beside their level."""
+    if X.shape[0] < _FEW_ROWS:
+        return np.empty(0, dtype=np.intp)
+    rows = np.linspace(0, X.shape[0] - 1, _FEW_ROWS).astype(np.intp)
+    columns = X.indices[X.indptr[0] : X.indptr[1]]
+    for row in rows[1:]:
+        columns = np.intersect1d(columns, X.indices[X.indptr[row] : X.indptr[row + 1]])
+        if not len(columns):
+            return columns
+    few = X[rows][:, columns].toarray()
+    level = np.median(few, axis=0)
+    return columns[20 * np.median(np.abs(few - level), axis=0) < np.abs(level)].astype(np.intp)
+
+
 def _frame(X: Any) -> tuple[int, Any, Any, list | None]:
     if hasattr(X, "iloc"):
         kinds = set(X.dtypes)
@@ -55,7 +71,12 @@ def _frame(X: Any) -> tuple[int, Any, Any, list | None]:
             return len(X), [], _sparse(X.sparse.to_coo()), list(X.columns)
         plain = all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in kinds)
         if plain and (X.size < _SMALL or _is_one_array(X)):
-            return len(X), _array(X.to_numpy(dtype=None if len(kinds) == 1 else np.float64)), None, list(X.columns)
+            return (
+                len(X),
+                _array(X.to_numpy(dtype=None if len(kinds) == 1 else np.float64)),
+                None,
+                list(X.columns),
+            )
         names, columns = list(X.columns), [column for _, column in X.items()]
     else:
         import narwhals as nw
@@ -79,7 +100,11 @@ def _column(name: Any, column: Any) -> np.ndarray:
         return array
     try:
         _check((1, 1), array.dtype)
-        return column.to_numpy(np.float64, na_value=np.nan) if hasattr(column, "iloc") else array.astype(np.float64)
+        return (
+            column.to_numpy(np.float64, na_value=np.nan)
+            if hasattr(column, "iloc")
+            else array.astype(np.float64)
+        )
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"Column {name!r} does not hold numbers ({error}). Encode it, or give logreg.fit a formula."

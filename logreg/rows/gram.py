@@ -17,7 +17,9 @@ Array = np.ndarray
 
 
 @jit()
-def _add_products(panels: Array, dense: int, rows: int, weights: Array, scaled: Array, sums: Array, at: int) -> None:
+def _add_products(
+    panels: Array, dense: int, rows: int, weights: Array, scaled: Array, sums: Array, at: int
+) -> None:
     """Add Zᵀ diag(weights) Z to the lower triangle of sums[at], in tiles of 4 by 8."""
     size = sums.shape[1]
     for j in range(0, dense, LANES):
@@ -54,7 +56,11 @@ def gram(
     size = (columns + LANES - 1) // LANES * LANES
     sums = np.zeros((predictors * (predictors + 1) // 2, size, size))
     panels, scaled = np.zeros((width + LANES) * BATCH), np.empty(LANES * BATCH)
-    z, slope, curve = np.empty((predictors, STRIDE)), np.empty((predictors, STRIDE)), np.empty((predictors, STRIDE))
+    z, slope, curve = (
+        np.empty((predictors, STRIDE)),
+        np.empty((predictors, STRIDE)),
+        np.empty((predictors, STRIDE)),
+    )
     weights, last = np.empty(BATCH), len(parts) - 1
     for first in range(0, count, BATCH):
         rows, batch = min(BATCH, count - first), chosen.ctypes.data + 8 * first
@@ -77,7 +83,10 @@ def gram(
                 if columns > width + 1:
                     x, index, starts = parts[last, VALUES], parts[last, INDEX], parts[last, STARTS]
                     target = sums.ctypes.data + 8 * at * size * size
-                    call(parts[last, PACK], (x, index, starts, width + 1, weights, batch, rows, 0, size, panels, target))
+                    call(
+                        parts[last, PACK],
+                        (x, index, starts, width + 1, weights, batch, rows, 0, size, panels, target),
+                    )
     for a in range(predictors):
         for b in range(predictors):
             at = max(a, b) * (max(a, b) + 1) // 2 + min(a, b)

@@ -66,7 +66,12 @@ def row_backward(
         d = c + step if i + 3 < rows else last
         for k in range(predictors):
             at = k * STRIDE + i
-            va, vb, vc, vd = splat(lines[at]), splat(lines[at + 1]), splat(lines[at + 2]), splat(lines[at + 3])
+            va, vb, vc, vd = (
+                splat(lines[at]),
+                splat(lines[at + 1]),
+                splat(lines[at + 2]),
+                splat(lines[at + 3]),
+            )
             for j in range(0, width, LANES):
                 left, middle = width - j, fetch(centre, j)
                 xa, xb = load(x, a + j, left) - middle, load(x, b + j, left) - middle
@@ -124,10 +129,22 @@ def column_backward(
                 xa, xb = load(x, a + i, left) - ca, load(x, b + i, left) - cb
                 xc, xd = load(x, c + i, left) - cc, load(x, d + i, left) - cd
                 if square:
-                    sa, sb, sc, sd = fma(xa * v, xa, sa), fma(xb * v, xb, sb), fma(xc * v, xc, sc), fma(xd * v, xd, sd)
+                    sa, sb, sc, sd = (
+                        fma(xa * v, xa, sa),
+                        fma(xb * v, xb, sb),
+                        fma(xc * v, xc, sc),
+                        fma(xd * v, xd, sd),
+                    )
                 else:
                     sa, sb, sc, sd = fma(xa, v, sa), fma(xb, v, sb), fma(xc, v, sc), fma(xd, v, sd)
-            add_totals(sums, k * width + j, sa, sb if jb > j else zero, sc if jc > j else zero, sd if jd > j else zero)
+            add_totals(
+                sums,
+                k * width + j,
+                sa,
+                sb if jb > j else zero,
+                sc if jc > j else zero,
+                sd if jd > j else zero,
+            )
 
 
 def column_pack(
@@ -223,5 +240,7 @@ def addresses(layout: str, values: np.dtype, indices: np.dtype) -> tuple[int, ..
     """A layout's three functions, compiled for these types."""
     whole, real, places = types.intp, types.CPointer(types.float64), types.CPointer(types.intp)
     head = (types.CPointer(from_dtype(values)), types.CPointer(from_dtype(indices)), places, whole, real)
-    signatures = [types.void(*head, first, whole, whole, whole, real, real) for first in (whole, whole, places)]
+    signatures = [
+        types.void(*head, first, whole, whole, whole, real, real) for first in (whole, whole, places)
+    ]
     return tuple(compile_kernel(*pair).address for pair in zip(_LAYOUTS[layout], signatures, strict=True))

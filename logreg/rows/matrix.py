@@ -9,7 +9,7 @@ import numpy as np
 from logreg.families import BLOCK, Family
 
 from . import layouts
-from .convert import parts_of
+from .convert import far_from_zero, parts_of
 from .gram import gram
 from .simd import LANES
 from .sweeps import project, pull_back
@@ -22,7 +22,17 @@ _INTP = np.dtype(np.intp)
 
 def as_matrix(X: Any) -> "Matrix":
     """An array, a data frame of numbers or a SciPy sparse matrix, with no copy where its layout allows."""
-    return X if isinstance(X, Matrix) else Matrix(*parts_of(X))
+    if isinstance(X, Matrix):
+        return X
+    matrix = Matrix(*parts_of(X))
+    if matrix.sparse is None or not len(far := far_from_zero(matrix.sparse)):
+        return matrix
+    # Such a column is stored whole anyway, and only the dense part can be centred.
+    rest = np.setdiff1d(np.arange(matrix.shape[1]), far)
+    dense = matrix.sparse[:, far].toarray(order="F")
+    return Matrix(
+        len(dense), dense, matrix.sparse[:, rest] if len(rest) else None, matrix.names, np.append(far, rest)
+    )
 
 
 class Matrix:
@@ -45,7 +55,9 @@ class Matrix:
     ) -> "Matrix":
         dense = [np.require(column, np.float64, "CA") for column in columns]
         sparse = None if sparse is None or not sparse.shape[1] else parts_of(sparse)[2]
-        if any(column.shape != (n_rows,) for column in dense) or (sparse is not None and sparse.shape[0] != n_rows):
+        if any(column.shape != (n_rows,) for column in dense) or (
+            sparse is not None and sparse.shape[0] != n_rows
+        ):
             raise ValueError(f"Every column must have {n_rows} rows.")
         in_order = order is None or np.array_equal(order, np.arange(len(order)))
         return cls(n_rows, dense, sparse, order=None if in_order else np.asarray(order, dtype=np.intp))
@@ -67,7 +79,9 @@ class Matrix:
         if self.width:
             base = self.dense[0] if isinstance(self.dense, list) else self.dense
             if isinstance(self.dense, list):
-                starts = np.array([column.ctypes.data for column in self.dense], dtype=np.intp) - base.ctypes.data
+                starts = (
+                    np.array([column.ctypes.data for column in self.dense], dtype=np.intp) - base.ctypes.data
+                )
                 starts //= base.itemsize
             elif self.by_row:
                 starts = np.array([base.strides[0] // base.itemsize])
@@ -87,7 +101,9 @@ class Matrix:
     @cached_property
     def block(self) -> int:
         """Rows to a block: few enough that a block of whole rows stays in the first cache."""
-        return min(BLOCK, max(16, 2048 // self.width // LANES * LANES)) if self.width and self.by_row else BLOCK
+        return (
+            min(BLOCK, max(16, 2048 // self.width // LANES * LANES)) if self.width and self.by_row else BLOCK
+        )
 
     @cached_property
     def entries(self) -> float:
@@ -144,7 +160,9 @@ class Matrix:
     def arrange_centre(self, centre: np.ndarray | None) -> np.ndarray:
         arranged = np.zeros(self.width + LANES)
         if centre is not None:
-            arranged[:-LANES] = centre[: self.width] if self.order is None else centre[self.order[: self.width]]
+            arranged[:-LANES] = (
+                centre[: self.width] if self.order is None else centre[self.order[: self.width]]
+            )
         return arranged
 
     # Products.
@@ -175,7 +193,9 @@ class Matrix:
         over_chunks(lambda start, stop: project(*head, start, stop, self.block, 1, out), n, self.block, cost)
         return out
 
-    def reach(self, theta: np.ndarray, channels: int, predictors: int, centre: np.ndarray | None, step: int) -> float:
+    def reach(
+        self, theta: np.ndarray, channels: int, predictors: int, centre: np.ndarray | None, step: int
+    ) -> float:
         """The largest linear predictor in size, over the rows that a sweep with this `step` visits."""
         theta, (block, unit) = self.arrange(theta, channels, predictors), self.blocks(step)
         head = (self.parts, self.arrange_centre(centre), theta, NOTHING, 0, channels, predictors)
@@ -203,7 +223,9 @@ class Matrix:
             return sums
 
         parts = self.parts
-        return self.restore(over_chunks(work, n, self.block, n * self.pass_cost(k), k * p), 0, k).reshape(k, p)
+        return self.restore(over_chunks(work, n, self.block, n * self.pass_cost(k), k * p), 0, k).reshape(
+            k, p
+        )
 
     def gram(self, weights: np.ndarray, centre: np.ndarray | None = None) -> np.ndarray:
         """Zᵀ diag(weights) Z for Z = [1, X - centre]. Only dense columns may have a centre."""
@@ -223,14 +245,20 @@ class Matrix:
         """Some rows, by slice, mask or numbers."""
         dense = [column[rows] for column in self.dense] if isinstance(self.dense, list) else self.dense[rows]
         n_rows = len(np.broadcast_to(False, self.shape[0])[rows])
-        return _rebuild(n_rows, dense, None if self.sparse is None else self.sparse[rows], self.names, self.order)
+        return _rebuild(
+            n_rows, dense, None if self.sparse is None else self.sparse[rows], self.names, self.order
+        )
 
     def select(self, columns: Any) -> "Matrix":
         """Some columns, in the order given. Contiguous columns are shared, not copied."""
         columns = np.asarray(columns, dtype=np.intp)
         stored = columns if self.order is None else np.argsort(self.order)[columns]
         is_dense = stored < self.width
-        dense = self.dense.take(stored[is_dense], axis=1) if self.by_row else list(map(self.column, stored[is_dense]))
+        dense = (
+            self.dense.take(stored[is_dense], axis=1)
+            if self.by_row
+            else list(map(self.column, stored[is_dense]))
+        )
         sparse = None if is_dense.all() else self.sparse[:, stored[~is_dense] - self.width]
         order = np.argsort(~is_dense, kind="stable")
         names = self.names and [self.names[j] for j in columns]
@@ -261,5 +289,9 @@ class Matrix:
 
 
 def _rebuild(n_rows: int, dense: Any, sparse: Any, names: list | None, order: np.ndarray | None) -> Matrix:
-    dense = [np.require(column, None, "CA") for column in dense] if isinstance(dense, list) else parts_of(dense)[1]
+    dense = (
+        [np.require(column, None, "CA") for column in dense]
+        if isinstance(dense, list)
+        else parts_of(dense)[1]
+    )
     return Matrix(n_rows, dense, sparse, names, order)

@@ -40,7 +40,9 @@ def _splat(builder: Any, value: Any) -> Any:
 def _element(context: Any, builder: Any, kind: Any, source: Any, index: Any) -> Any:
     """The address of an element of a pointer or of a contiguous array, counted flat."""
     is_array = isinstance(kind, types.Array)
-    return builder.gep(context.make_array(kind)(context, builder, source).data if is_array else source, [index])
+    return builder.gep(
+        context.make_array(kind)(context, builder, source).data if is_array else source, [index]
+    )
 
 
 @intrinsic
@@ -57,7 +59,10 @@ def load(typing: Any, source: Any, index: Any, left: Any) -> Any:
                 left = _splat(builder, builder.trunc(args[2], _INT))
                 mask = builder.icmp_signed("<", left.type(list(range(LANES))), left)
                 name = f"llvm.masked.load.v{LANES}f{source.dtype.bitwidth}.p0"
-                part, part_block = _llvm(builder, name, kind, address, _INT(1), mask, kind(None)), builder.block
+                part, part_block = (
+                    _llvm(builder, name, kind, address, _INT(1), mask, kind(None)),
+                    builder.block,
+                )
         value = builder.phi(kind)
         value.add_incoming(whole, whole_block)
         value.add_incoming(part, part_block)

@@ -23,7 +23,9 @@ def _visit(
     for i in range(len(parts)):
         x, index, starts, width = parts[i, VALUES], parts[i, INDEX], parts[i, STARTS], parts[i, WIDTH]
         share = vector.ctypes.data + 8 * (at + predictors * parts[i, COLUMN])
-        call(parts[i, which], (x, index, starts, width, centre, first, rows, predictors, option, share, lines))
+        call(
+            parts[i, which], (x, index, starts, width, centre, first, rows, predictors, option, share, lines)
+        )
 
 
 @jit()
@@ -77,7 +79,18 @@ def sweep(
             lines = curve if term else slope
             if term < 2:
                 _weigh(lines, w, rows, sums, term * size)
-            _visit(parts, back, centre, first, rows, predictors, np.intp(term == 2), sums, term * size + channels, lines)
+            _visit(
+                parts,
+                back,
+                centre,
+                first,
+                rows,
+                predictors,
+                np.intp(term == 2),
+                sums,
+                term * size + channels,
+                lines,
+            )
         if rate == 0.0:
             continue
         if terms < 2:

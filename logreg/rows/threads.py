@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 import numba
+import numpy as np
 
 _WORTH_A_THREAD = 150e3  # nanoseconds of work that repay waking one
 _CHUNK_TIME = 1.5e6
@@ -42,7 +43,9 @@ def over_chunks(work: Callable[[int, int], Any], n: int, unit: int, cost: float,
     pairs = cost / (2 * max(_CHUNK_TIME, 40.0 * result_size))
     size = unit * -(-n // (unit * 2 * int(min(max(pairs, 1), _MOST_CHUNKS // 2))))
     job = _Job(work, [(start, min(start + size, n)) for start in range(0, n, size)])
-    helpers = [_pool().submit(job.run) for _ in range(min(numba.config.NUMBA_NUM_THREADS, len(job.chunks)) - 1)]
+    helpers = [
+        _pool().submit(job.run) for _ in range(min(numba.config.NUMBA_NUM_THREADS, len(job.chunks)) - 1)
+    ]
     job.run()
     for helper in helpers:
         if not helper.cancel():
@@ -74,7 +77,7 @@ class _Job:
             return self._taken - 1
 
     def _add(self, i: int, result: Any) -> None:
-        with self._lock:
+        with self._lock, np.errstate(all="ignore"):  # whoever asked for the sums checks them
             self._waiting[i] = result
             while self._added in self._waiting:
                 self.total = add(self.total, self._waiting.pop(self._added))
