@@ -86,8 +86,8 @@ def command_fit(problem: Problem, folder: Path) -> Contest:
     """As `csv_to_summary`, but each side is a new process."""
     problem, file = _write_csv(problem, folder)
     entrant = ours(
-        lambda: output_of(COMMAND, "fit", file),
-        lambda _: split(json.loads(output_of(COMMAND, "fit", file, "--json"))["coef"]),
+        lambda: output_of(COMMAND, "fit", file, "y ~ ."),
+        lambda _: split(json.loads(output_of(COMMAND, "fit", file, "y ~ .", "--json"))["coef"]),
     )
     script = (sys.executable, "-c", STATSMODELS_SCRIPT, file)
     rival = Entrant("pandas and statsmodels", lambda _: output_of(*script), _last_line)

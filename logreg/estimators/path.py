@@ -9,12 +9,12 @@ import numpy as np
 from logreg.engine.path import follow, largest_alpha
 from logreg.engine.penalty import Penalty
 from logreg.families import Family, builtin
-from logreg.inputs import check_vector, check_weights
+from logreg.inputs import check_vector
 from logreg.progress import track
 from logreg.rows.block import Block
 
 from . import arguments
-from .training import nonempty_matrix, prepare
+from .training import nonempty_matrix, prepare, row_weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,10 +79,8 @@ def path(
         rows = Block(rows.matrix, rows.y, rows.weight, check_vector(offset, rows.n_rows, "offset"))
     penalty = Penalty.of(rows.n_columns, 1.0, l1_ratio, penalty_factor, bounds)
     if isinstance(grid, int) and l1_ratio:
-        min_ratio = min_ratio or (1e-2 if rows.n_rows < rows.n_columns else 1e-4)
-        grid = largest_alpha(rows, family, penalty, fit_intercept, rows.matrix.names) * np.geomspace(
-            1, min_ratio, grid
-        )
+        largest = largest_alpha(rows, family, penalty, fit_intercept, rows.matrix.names)
+        grid = _down_from(largest, grid, min_ratio or (1e-2 if rows.n_rows < rows.n_columns else 1e-4))
     elif isinstance(grid, int):
         grid = arguments.ridge_grid(grid)
 
@@ -116,13 +114,21 @@ def strongest_first(
         yield i, fit
 
 
+def _down_from(largest: float, count: int, min_ratio: float) -> np.ndarray:
+    if not largest:
+        raise ValueError(
+            "There is no path to follow: no penalised coefficient leaves 0, even without a penalty. "
+            "Check X, penalty_factor and bounds, or pass a list as alphas."
+        )
+    return largest * np.geomspace(1, min_ratio, count)
+
+
 def _own_rows(X: Any, y: Any, sample_weight: Any, link: str | None, classes: Sequence | None) -> Block:
     if link is not None or classes is not None:
         raise ValueError("A likelihood of your own takes neither link= nor classes=.")
     matrix = nonempty_matrix(X)
     n = matrix.shape[0]
-    weight = None if sample_weight is None else check_weights(sample_weight, n, "sample_weight")
-    return Block(matrix, check_vector(y, n, "y"), weight)
+    return Block(matrix, check_vector(y, n, "y"), row_weights(sample_weight, n))
 
 
 def _order(y: Any, family: str | None, classes: Sequence | None) -> Sequence | None:

@@ -31,11 +31,20 @@ def nonempty_matrix(X: Any) -> Matrix:
     return matrix
 
 
+def row_weights(sample_weight: Any, n: int) -> np.ndarray | None:
+    """As in scikit-learn, one number weights every row."""
+    if sample_weight is None:
+        return None
+    return check_weights(
+        np.full(n, sample_weight) if np.isscalar(sample_weight) else sample_weight, n, "sample_weight"
+    )
+
+
 def prepare(X: Any, y: Any, sample_weight: Any, class_weight: Any = None, order: Any = None) -> Training:
     matrix = nonempty_matrix(X)
     n = matrix.shape[0]
     classes, codes = _encode(y, n, order)
-    weight = None if sample_weight is None else check_weights(sample_weight, n, "sample_weight")
+    weight = row_weights(sample_weight, n)
     if class_weight is not None:
         index = codes.astype(np.intp)
         factor = _class_factors(class_weight, classes, np.bincount(index, weight, len(classes)))[index]

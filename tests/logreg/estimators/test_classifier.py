@@ -178,6 +178,11 @@ def test_weights_are_repeated_or_removed_rows(problem, classes, options):
     assert_allclose(theta(weighted), theta(repeated), atol=1e-7)
 
 
+def test_one_number_weights_every_row(problem):
+    X, y = problem()
+    assert_allclose(theta(LogisticRegression().fit(X, y, 4)), theta(LogisticRegression(alpha=0.25).fit(X, y)))
+
+
 @pytest.mark.parametrize("gone", [0, 1, 2])
 def test_a_class_without_weight_is_no_class(problem, gone):
     X, y = problem(classes=3)
