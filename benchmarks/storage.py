@@ -36,7 +36,7 @@ import json, sys, pandas, scipy.special
 coef = json.load(open(sys.argv[1]))["coef"]
 table = pandas.read_csv(sys.argv[2], engine="pyarrow").drop(columns="y")
 p = scipy.special.expit(table @ coef[1:] + coef[0])
-pandas.DataFrame({"label": (p > 0.5).astype(int), "p0": 1 - p, "p1": p}).to_csv(sys.argv[3], index=False)
+pandas.DataFrame({"p_0": 1 - p, "p_1": p, "prediction": 1 * (p > 0.5)}).to_csv(sys.argv[3], index=False)
 """
 START_SCRIPTS = {
     "fit": "import logreg; theta = logreg.fit(X, y).coef",
@@ -101,7 +101,7 @@ def command_predict(problem: Problem, folder: Path) -> Contest:
     model.save(saved)
 
     def read(_: str) -> pd.Series:
-        return pd.read_csv(out).iloc[:, -1]
+        return pd.read_csv(out)["p_1"]
 
     script = (sys.executable, "-c", PANDAS_PREDICT_SCRIPT, saved, file, out)
     return Contest(
