@@ -34,7 +34,7 @@ class Model:
         self.pairs: Array | None = None  # a ring of (change in theta, change in gradient)
         self.learnt = 0
 
-        # Levenberg and Marquardt's damping, in units of the largest diagonal seen. It holds back the directions
+        # Levenberg and Marquardt's damping, in units of the largest diagonal seen beside its value. It holds back the directions
         # in which rows have saturated, which would otherwise force the line search to cut all directions short.
         self.damping, self.is_damped = 0.0, False
         self.stiffest: Array | None = None
@@ -55,14 +55,14 @@ class Model:
 
     def _start_from(self, point: Point, hessian: Array) -> None:
         objective, self.factor, self.quadratic, self.diagonal = self.objective, None, None, None
-        diagonal = hessian.diagonal()
-        self.stiffest = np.maximum(diagonal, 0.0 if self.stiffest is None else self.stiffest)
+        diagonal, scale = hessian.diagonal(), abs(point.value) + objective.size + 1e-300
+        self.stiffest = np.maximum(diagonal / scale, 0.0 if self.stiffest is None else self.stiffest)
         self.is_damped = self.damping > 0
         if self.is_damped:
             hessian = hessian.copy()
-            np.fill_diagonal(hessian, diagonal + self.damping * self.stiffest)
+            np.fill_diagonal(hessian, diagonal + self.damping * scale * self.stiffest)
         # No entry alone can gain more than the whole value; this holds back one whose curvature underflowed.
-        floor = point.gradient * (point.gradient / (4 * (abs(point.value) + objective.size) + 1e-300))
+        floor = point.gradient * (point.gradient / (4 * scale))
         if objective.kinks is None:
             self.factor = Cholesky(hessian, objective.free, floor)
         else:
@@ -87,6 +87,8 @@ class Model:
         kinks, theta = self.objective.kinks, point.theta
         if kinks is None:
             direction = self._descend(point.gradient, None)
+            for group in () if self.trusted or self.factor is None else self.objective.shifts:
+                direction[group] -= direction[group].mean(axis=1, keepdims=True)  # damping unbalances a step
             return Step(direction, -dot(direction, point.gradient), point.gradient)
         slope, low, high = kinks.piece(theta, point.gradient)
         moving, quadratic = low < high, self.quadratic

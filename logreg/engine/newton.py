@@ -37,7 +37,7 @@ def minimize(
     """
     schedule = schedule or Schedule()
     point = start if isinstance(start, Point) else objective.evaluate(start, schedule.effort)
-    model, progress = Model(objective, schedule.memory), _Progress(objective, tolerance)
+    model, progress = Model(objective, schedule.memory), _Progress(objective, tolerance, schedule.end_exact)
     model.learn(point)
     while len(progress.history) < max_iter and patience > 0:
         step = model.step(point)
@@ -46,7 +46,7 @@ def minimize(
         progress.record(point, step, exact, exact or rough or model.trusted)
         if rough and progress.gap <= progress.target:
             return progress.finish(point, model, True, step)
-        if progress.is_done(step) and (exact or not schedule.end_exact):
+        if not model.is_damped and progress.is_done(step) and (exact or not schedule.end_exact):
             return progress.finish(point, model, True, step)
         effort = schedule.raise_effort() if progress.needs_better_curvature(step) else None
         if effort is None:
@@ -55,7 +55,7 @@ def minimize(
         if not length and exact and progress.gap <= 1e-9 * progress.scale:
             return progress.finish(point, model, True)
         if not length and not progress.may_retry():
-            return progress.finish(point, model, step.decrement <= 1e-13 * progress.scale)
+            return progress.finish(point, model, not model.is_damped and step.decrement <= 1e-13 * progress.scale)
         model.adapt(length, is_near=step.decrement <= 1e3 * progress.target)
         if length < 1 and not (schedule.always and length):
             effort = schedule.after_setback(length, effort)
@@ -68,8 +68,10 @@ def minimize(
 class _Progress:
     """The stopping test. It rests on the gradient over all rows and columns, never on a small change in value."""
 
-    def __init__(self, objective: Objective, tolerance: float) -> None:
+    def __init__(self, objective: Objective, tolerance: float, end_exact: bool) -> None:
         self.objective, self.tolerance = objective, tolerance
+        # A last exact step squares the error, so it may start further out, unless its Hessian is wanted too.
+        self.before_exact = tolerance if end_exact else min(1e5 * tolerance, max(tolerance, 1e-12))
         self.history: list[float] = []
         self.gap = self.best = self.scale = math.inf
         self.idle = self.retries = 0
@@ -77,7 +79,7 @@ class _Progress:
     def record(self, point: Point, step: Step, exact: bool, trusted: bool) -> None:
         self.history.append(point.value)
         self.scale, self.exact, self.trusted = abs(point.value) + self.objective.size, exact, trusted
-        self.target, self.previous = self.tolerance * self.scale, self.gap
+        self.target, self.previous = (self.before_exact if exact else self.tolerance) * self.scale, self.gap
         self.gap = step.decrement / 2
         self.bound = 0.0 if trusted else self.objective.gap(point, step.slope)
         if self.bound < math.inf:

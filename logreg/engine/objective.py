@@ -1,6 +1,7 @@
 """What Newton's method needs to know about a function."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ class Point(NamedTuple):
 class Objective(ABC):
     free: Array  # the places in theta that may move, in order
     kinks: Kinks | None = None
+    shifts: Sequence[Array] = ()  # each line of each array is a group of places whose sum must stay put
     size = 0.0  # added to |value| to give the scale of tolerances, for a value that may pass through 0
 
     @abstractmethod

@@ -27,9 +27,9 @@ class Penalty:
         cls, p: int, alpha: Any = 0.0, l1_ratio: Any = 0.0, penalty_factor: Any = None, bounds: Any = None
     ) -> "Penalty":
         """Check a user's arguments, for p columns."""
-        if not (isinstance(alpha, float | Real) and 0 <= alpha < np.inf):
+        if not (isinstance(alpha, float | Real) and 0 <= float(alpha) < np.inf):
             raise ValueError(f"alpha must be a finite number, 0 or more, not {alpha!r}.")
-        if not (isinstance(l1_ratio, float | Real) and 0 <= l1_ratio <= 1):
+        if not (isinstance(l1_ratio, float | Real) and 0 <= float(l1_ratio) <= 1):
             raise ValueError(f"l1_ratio must be a number from 0 to 1, not {l1_ratio!r}.")
         factor = None if penalty_factor is None else _per_column(penalty_factor, p, "penalty_factor", np.nan)
         if factor is not None and not (valid := (factor >= 0) & (factor < np.inf)).all():

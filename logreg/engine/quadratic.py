@@ -57,7 +57,7 @@ class Quadratic:
             self.factor = Cholesky(self.hessian, face, np.zeros(len(target)))
         _, low, high = self.kinks.piece(target, slope)
         pull = slope + l1 * np.sign(target)
-        moved, rest, fixed = target.copy(), -self.factor.solve(pull), []
+        moved, rest, fixed = target.copy(), -self.factor.solve(pull), list[Array]()
         for _ in range(len(face)):
             end = np.where(rest > 0, high, low)
             with np.errstate(over="ignore"):

@@ -19,7 +19,7 @@ class Schedule:
     """The exact Hessian at every step."""
 
     always = True
-    end_exact = False  # whether a run must end on the exact Hessian
+    end_exact = True  # whether a run must end on the exact Hessian
     memory = 10
     effort = EXACT
 
@@ -48,7 +48,7 @@ class Thrifty(Schedule):
         self.factor = (size**3 / 100 + 8 * size**2) * (1 if problem.kinks is None else 3) + shared * sweep
         # A sampled Hessian would not match the exact lines of the shared parameters.
         self.least = EXACT if shared else _ROWS_PER_COLUMN * self.columns / max(self.rows, 1)
-        self.always = self._cost(EXACT) <= self.sweep or self._cost(EXACT) <= 4 * _CALL
+        self.always = self._cost(EXACT) <= self.sweep or self._cost(EXACT) <= 10 * _CALL
         self.effort = EXACT if self.always else self._round(max(self.least, 0.3 * self.sweep / self.gram))
         if self._cost(self.effort) > 6 * self.sweep and not self.always:
             self.effort = DIAGONAL

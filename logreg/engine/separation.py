@@ -51,7 +51,7 @@ def refuse_separation(problem: Problem, run: Run, names: Sequence | None) -> Non
     if check.n_exceeded:
         sizes = np.abs(problem.slopes(direction)).max(axis=0, initial=0)
         columns = np.flatnonzero(sizes > 1e-7 * sizes.max(initial=0))
-        labels = [f"x{j}" if names is None else str(names[j]) for j in columns]
+        labels = [f"x{j}" if names is None else str(names[j]) for j in columns.tolist()]
         raise SeparationError(_message(labels, family, complete=not check.n_ties), labels)
 
 

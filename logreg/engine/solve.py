@@ -25,7 +25,7 @@ from .solution import Solution, to_user
 from .start import first_point, is_sound, null_intercepts
 
 # The fall that may remain before the last step, relative to the objective.
-_TO_ROUNDING, _SMALL_PROBLEM, _LARGE_PROBLEM = 1e-18, 1e-14, 2e-9
+_TO_ROUNDING, _SMALL_PROBLEM, _LARGE_PROBLEM = 1e-18, 1e-17, 2e-9
 _SMALL_COST = 3e6  # nanoseconds for an exact Hessian
 _SUSPICION = 18  # Newton steps after which an unpenalised fit is suspected of separation
 _NONE = np.empty(0, dtype=np.intp)
@@ -178,7 +178,7 @@ class Task:
         if self.tol is not None:
             return self.tol**2 / 2
         if self.information:
-            return _TO_ROUNDING if not problem.penalty.alpha else _SMALL_PROBLEM / 1000
+            return _TO_ROUNDING
         costs, predictors = self.survey.costs, self.family.predictors
         tolerance = _SMALL_PROBLEM if costs.sweep + costs.gram * predictors <= _SMALL_COST else _LARGE_PROBLEM
         # Beside a few heavy rows, the others' whole loss could be within the tolerance.

@@ -85,7 +85,7 @@ def _frame(X: Any) -> tuple[int, Any, Any, list | None]:
         names, columns = frame.columns, list(frame.iter_columns())
     arrays = [_column(name, column) for name, column in zip(names, columns, strict=True)]
     dtype = np.float32 if all(array.dtype == np.float32 for array in arrays) else np.float64
-    return len(X), [np.require(array, dtype, "CA") for array in arrays], None, names
+    return len(X), [np.require(array, dtype, ["C", "A"]) for array in arrays], None, names
 
 
 def _is_one_array(X: Any) -> bool:

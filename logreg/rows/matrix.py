@@ -53,7 +53,7 @@ class Matrix:
     def from_parts(
         cls, n_rows: int, columns: Sequence[np.ndarray], sparse: Any = None, order: np.ndarray | None = None
     ) -> "Matrix":
-        dense = [np.require(column, np.float64, "CA") for column in columns]
+        dense = [np.require(column, np.float64, ["C", "A"]) for column in columns]
         sparse = None if sparse is None or not sparse.shape[1] else parts_of(sparse)[2]
         if any(column.shape != (n_rows,) for column in dense) or (
             sparse is not None and sparse.shape[0] != n_rows
@@ -183,7 +183,7 @@ class Matrix:
         self, kernel: int, intercept: np.ndarray, coef: np.ndarray, offset: np.ndarray | None, columns: int
     ) -> np.ndarray:
         n, channels, predictors = self.shape[0], len(intercept), len(coef)
-        offset = NOTHING if offset is None else np.require(offset, np.float64, "CW")
+        offset = NOTHING if offset is None else np.require(offset, np.float64, ["C", "W"])
         if predictors > channels or len(offset) not in (0, n):
             raise ValueError("Each line of coef needs an intercept, and each row of X an offset.")
         theta = self.arrange(np.concatenate((intercept, coef), axis=None), channels, predictors)
@@ -212,7 +212,7 @@ class Matrix:
 
     def transpose_dot(self, v: np.ndarray) -> np.ndarray:
         """v X, for v with a line for each result."""
-        v = np.require(v, np.float64, "CW")
+        v = np.require(v, np.float64, ["C", "W"])
         (n, p), k, centre = self.shape, len(v), self.arrange_centre(None)
         if v.shape != (k, n):
             raise ValueError(f"v must have {n} columns, not shape {v.shape}.")
@@ -230,7 +230,7 @@ class Matrix:
     def gram(self, weights: np.ndarray, centre: np.ndarray | None = None) -> np.ndarray:
         """Zᵀ diag(weights) Z for Z = [1, X - centre]. Only dense columns may have a centre."""
         (n, p), places, middle = self.shape, self.gram_places(1, 1), self.arrange_centre(centre)
-        weights, parts = np.require(weights, np.float64, "CW").reshape(1, n), self.parts
+        weights, parts = np.require(weights, np.float64, ["C", "W"]).reshape(1, n), self.parts
 
         def work(start: int, stop: int) -> np.ndarray:
             result, kept = np.empty((p + 1, p + 1)), np.ascontiguousarray(weights[:, start:stop])
@@ -290,7 +290,7 @@ class Matrix:
 
 def _rebuild(n_rows: int, dense: Any, sparse: Any, names: list | None, order: np.ndarray | None) -> Matrix:
     dense = (
-        [np.require(column, None, "CA") for column in dense]
+        [np.require(column, None, ["C", "A"]) for column in dense]
         if isinstance(dense, list)
         else parts_of(dense)[1]
     )

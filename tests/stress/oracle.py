@@ -7,8 +7,12 @@ from scipy.optimize import linprog
 GAP = 1e-8
 
 
+def _log_one_minus_exp(t):
+    return np.where(t < -1, np.log1p(-np.exp(t)), np.log(-np.expm1(t)))
+
+
 def _log_cdf_cloglog(t):
-    return np.where(t < -30, t, np.log(-np.expm1(-np.exp(t))))
+    return np.where(t < -30, t, _log_one_minus_exp(-np.exp(t)))
 
 
 # For each link: log F, log (1 - F), log F', and F''/F'.
@@ -79,9 +83,7 @@ class Oracle:
         log_cdf, log_sf, log_pdf, bend = LINKS[self.case.link]
         a, b = np.where(present, z, [np.inf, -np.inf]).T
         big, small = np.where(a + b > 0, [log_sf(b), log_sf(a)], [log_cdf(a), log_cdf(b)])
-        log_p = big + np.where(
-            small - big < -1, np.log1p(-np.exp(small - big)), np.log(-np.expm1(small - big))
-        )
+        log_p = big + _log_one_minus_exp(small - big)
         slope = np.where(present, np.exp(log_pdf(z) - log_p[:, None]) * [-1, 1], 0)
         own = np.where(slope != 0, slope * bend(z), 0)
         return -log_p, slope, slope[..., None] * slope[:, None] + unit * own[..., None]
