@@ -45,7 +45,7 @@ def lr_test(larger: "Model", smaller: "Model") -> Test:
     if df == 0:
         raise ValueError("the two models are the same model, so there is nothing to test")
     if larger.state.firth:  # both fits must carry the larger model's penalty
-        if (larger.state.intercept, larger.state.offset) != (smaller.state.intercept, smaller.state.offset):
+        if larger.state.intercept != smaller.state.intercept or np.any(_offset(ours) != _offset(theirs)):
             raise ValueError("Firth's test needs both models to have the same intercept and offset")
         dropped = np.setdiff1d(_estimated_columns(larger), kept)
         statistic = Profile(larger, "lr_test()").statistic(larger.layout.of_columns(dropped))
@@ -80,6 +80,10 @@ def _estimated_columns(model: "Model") -> np.ndarray:
     return np.flatnonzero(model.layout.split(model.state.free)[1].any(axis=0))
 
 
+def _offset(block: Block) -> np.ndarray:
+    return np.zeros(block.n_rows) if block.offset is None else block.offset
+
+
 def _what_it_can_add(smaller: "Model", theirs: Block, ours: Block) -> list[np.ndarray]:
     """Vectors that the larger model's columns span if, and almost surely only if, it contains the smaller."""
     theta = smaller.errors_at(np.arange(smaller.layout.size))  # a scale on which every column counts
@@ -88,11 +92,7 @@ def _what_it_can_add(smaller: "Model", theirs: Block, ours: Block) -> list[np.nd
     vectors = [theirs.matrix.scores(np.zeros(1), slopes[-1:])[0]]
     if smaller.has_constant:
         vectors.append(np.ones(ours.n_rows))
-    if ours.offset is not None or theirs.offset is not None:
-        vectors.append(
-            (0 if theirs.offset is None else theirs.offset) - (0 if ours.offset is None else ours.offset)
-        )
-    return vectors
+    return [*vectors, _offset(theirs) - _offset(ours)]
 
 
 def _spans(model: "Model", block: Block, columns: np.ndarray, vectors: list[np.ndarray]) -> bool:

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from logreg.families import Family
-from logreg.rows.base import Request
+from logreg.rows.base import Request, Sums
 from logreg.rows.block import Block
+from logreg.rows.threads import over_chunks
 
 if TYPE_CHECKING:
-    from logreg.stats.firth import Jeffreys
+    from logreg.stats.jeffreys import Jeffreys
     from logreg.stats.profile import Profile
 
 # The error allowed in a limit, in standard errors. More digits of Firth's would cost n p² for every limit.
@@ -24,7 +25,10 @@ _SLOWEST_RATE = 0.7
 
 
 def _losses(block: Block, family: Family, thetas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    sums = [block.sums(Request(family, theta)) for theta in thetas]
+    def some(start: int, stop: int) -> list[Sums]:
+        return [block.sums(Request(family, theta)) for theta in thetas[start:stop]]
+
+    sums = over_chunks(some, len(thetas), 1, len(thetas) * block.costs(family).sweep)
     return np.array([each.loss for each in sums]), np.array([each.gradient for each in sums])
 
 
@@ -33,7 +37,7 @@ _times = partial(np.einsum, "ij,jk->ik")
 
 
 class _Expansion:
-    """Firth's penalty as a quadratic for each limit, about the last point where it was computed for that limit."""
+    """Firth's penalty as a quadratic for each limit, about the point where it was last computed."""
 
     def __init__(self, jeffreys: "Jeffreys", theta: np.ndarray, count: int) -> None:
         self.jeffreys, point = jeffreys, jeffreys.evaluate(theta, curvature=True)
@@ -58,13 +62,17 @@ class Contour:
         self.axes = profile.covariance[places] / self.errors[:, None]  # each is one standard error long
         self.thetas = profile.theta + (sides * critical)[:, None] * self.axes
         self.penalty = profile.jeffreys and _Expansion(profile.jeffreys, profile.theta, len(places))
+        self.gram_cost = profile.task.survey.costs.gram
+        self.firth_error = _ERROR if profile.jeffreys and profile.jeffreys.is_exact else _FIRTH_ERROR
 
     def limits(self) -> np.ndarray:
         every = np.arange(len(self.places))
         with np.errstate(all="ignore"):  # a step may leave the likelihood's domain
             travelled = self._repeat(self._step, every, _ROUGH_ERROR if self.penalty else _ERROR)
             if self.penalty:
-                travelled += self._repeat(self._renew_penalty, every[np.isfinite(travelled)], _FIRTH_ERROR)
+                travelled += self._repeat(
+                    self._renew_penalty, every[np.isfinite(travelled)], self.firth_error
+                )
         return np.where(np.isfinite(travelled), self.thetas[every, self.places], np.nan)
 
     def _repeat(
@@ -83,10 +91,14 @@ class Contour:
         return travelled
 
     def _renew_penalty(self, active: np.ndarray) -> np.ndarray:
-        assert self.penalty
-        for limit in active:
-            self.penalty.move(limit, self.thetas[limit])
-        return self._repeat(self._step, active, _FIRTH_ERROR)[active]
+        def renew(start: int, stop: int) -> None:
+            assert self.penalty
+            for limit in active[start:stop]:
+                self.penalty.move(limit, self.thetas[limit])
+
+        is_local = isinstance(self.profile.rows, Block)  # other rows share out each pass themselves
+        over_chunks(renew, len(active), 1, 2 * len(active) * self.gram_cost * is_local)
+        return self._repeat(self._step, active, self.firth_error)[active]
 
     def _step(self, active: np.ndarray) -> np.ndarray:
         """One step for each of these limits. Returns the steps' lengths, in standard errors."""

@@ -156,7 +156,7 @@ def _of_factor(model: "Model", training: Training, factor: Any) -> Iterator[tupl
 
 
 def _of_number(model: "Model", training: Training, name: str) -> np.ndarray:
-    """The slope through every term that holds the variable, by differences: transforms have no derivatives."""
+    """The slope through every term that holds the variable. Transforms have no derivatives, so difference."""
     assert training.frame is not None
     x = training.frame.values(name).astype(float)
     spread = x.std()

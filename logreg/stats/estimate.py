@@ -43,7 +43,7 @@ def estimate(training: Training, options: Options) -> State:
         if options.errors != "model":
             covariance = sandwich(training, theta, covariance, options.sampling_weights is not None)
         covariance = covariance if free.all() else covariance[np.ix_(free, free)]
-    is_plain = no_errors is None and not options.firth and options.tol is None  # else its loss is an estimate
+    is_plain = no_errors is None and options.tol is None  # else the solver's last loss is an estimate
     loss = solution.loss if is_plain else rows.reduce(total_loss, family, theta)
     null_loss = _null_loss(training, counts)
     return State(

@@ -7,7 +7,8 @@ import numpy as np
 from logreg.families import Family
 from logreg.rows.block import Block
 from logreg.stats import sums
-from logreg.stats.prediction import at_scores
+from logreg.stats.new_rows import NewRows
+from logreg.stats.prediction import fitted_values
 from logreg.stats.totals import saturated_loss
 from logreg.stats.variances import quadratic_form, score_covariances, square_root, uncentre
 
@@ -27,18 +28,21 @@ def residuals(model: "Model", kind: str) -> np.ndarray:
             f'a derived likelihood states no variance, so it has no {kind} residuals: use "response"'
         )
     block = model.data("residuals()").block()
-    z = sums.scores(block, model.family, model.state.theta)
-    return _residuals(model, block, z, at_scores(model, z), kind)
+    return _residuals(model, block, fitted_values(model, NewRows(block.matrix, block.offset)), kind)
 
 
-def _residuals(model: "Model", block: Block, z: np.ndarray, fitted: np.ndarray, kind: str) -> np.ndarray:
+def _loss(model: "Model", block: Block) -> np.ndarray:
+    return model.family.loss(sums.scores(block, model.family, model.state.theta), block.y)[0]
+
+
+def _residuals(model: "Model", block: Block, fitted: np.ndarray, kind: str) -> np.ndarray:
     y = block.y
     if not model.state.classes:
         return y - fitted[:, 0]
     if model.family.channels > 1:  # among several classes a residual has a size but no sign
         if kind == "response":
             return np.eye(fitted.shape[1])[y.astype(np.intp)] - fitted
-        loss = model.family.loss(z, y)[0]
+        loss = _loss(model, block)
         return np.sqrt(2 * loss if kind == "deviance" else np.expm1(loss))
     response = y * fitted[:, 0] - (1 - y) * fitted[:, 1]  # y − P, accurate in both tails
     trials = 1 if block.trials is None else block.trials
@@ -46,7 +50,7 @@ def _residuals(model: "Model", block: Block, z: np.ndarray, fitted: np.ndarray, 
         return response
     if kind == "pearson":
         return response * np.sqrt(trials / np.maximum(fitted[:, 0] * fitted[:, 1], np.finfo(float).tiny))
-    excess = model.family.loss(z, y)[0] - (0 if block.trials is None else saturated_loss(y))
+    excess = _loss(model, block) - (0 if block.trials is None else saturated_loss(y))
     return np.copysign(np.sqrt(2 * trials * np.maximum(excess, 0)), response)
 
 
@@ -57,11 +61,11 @@ def influence(model: "Model") -> "pd.DataFrame":
     training = model.data("influence()")
     block, n_classes = training.block(), len(model.state.classes)
     z = sums.scores(block, model.family, model.state.theta)
-    fitted = at_scores(model, z)
+    fitted = fitted_values(model, NewRows(block.matrix, block.offset))
     many = model.family.channels > 1
     columns = {"fitted": fitted[np.arange(len(fitted)), block.y.astype(np.intp)] if many else fitted[:, -1]}
     for kind in ("deviance", "pearson") if n_classes else ("response",):
-        columns[kind] = _residuals(model, block, z, fitted, kind)
+        columns[kind] = _residuals(model, block, fitted, kind)
     columns["leverage"], columns["cooks"] = _leverage_and_cooks(model, block, z)
     return pd.DataFrame(columns, pd.Index(np.flatnonzero(training.used), name="row"))
 
@@ -75,7 +79,7 @@ def _information(family: Family, n_classes: int, z: np.ndarray, y: np.ndarray) -
 
 
 def _leverage_and_cooks(model: "Model", block: Block, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """With V the covariance of a row's z: leverage is tr(W V), and deleting the row moves θ by one Newton step."""
+    """For V the covariance of a row's z, leverage is tr(W V). Deleting the row is one Newton step."""
     family, free, weight = model.family, model.state.free, sums.weight_of(block)
     if model.state.weighting == "sampling_weights":
         own = weight = weight / sums.copies_of(block).mean()

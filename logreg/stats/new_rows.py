@@ -107,11 +107,11 @@ def _matrix(model: "Model", new: Any) -> Matrix:
             if source.is_sparse:
                 return as_matrix(source.sparse(columns)[0])
             new = source.read(columns, like=dict.fromkeys(columns))
-    if by_name and hasattr(new, "to_dict") and np.ndim(new) == 1 and set(columns) <= set(new.keys()):
+    if by_name and hasattr(new, "to_dict") and len(np.shape(new)) == 1 and set(columns) <= set(new.keys()):
         new = {name: [new[name]] for name in columns}  # one row of a pandas frame
     if isinstance(new, dict) or hasattr(new, "columns"):
         new = _select(new, columns, by_name)
-    elif np.ndim(new) == 1:
+    elif len(np.shape(new)) == 1:
         new = np.asarray(new)[:, None] if len(columns) == 1 else np.asarray(new)[None]
     matrix = as_matrix(new)
     if matrix.shape[1] != len(columns):
@@ -134,7 +134,7 @@ def _select(table: Any, columns: list[str], by_name: bool) -> Any:
 
 def _outcome_inputs(model: "Model", coding: "Coding") -> dict[str, list | None]:
     names = [name for response in coding.responses for name in response.columns]
-    columns = dict.fromkeys(names, _levels(coding.outcome))
+    columns: dict[str, list | None] = dict.fromkeys(names, _levels(coding.outcome))
     return {**columns, model.state.trials: None} if model.state.trials else columns
 
 
@@ -161,10 +161,11 @@ def observed(model: "Model", new: Any) -> Observed:
         )
     extra = [state.trials] if state.trials else []
     design = coding.encode(_table(coding, new, _outcome_inputs(model, coding)), outcome=True, extra=extra)
+    assert design.y is not None
     if state.trials is None:
         y, weight = design_y(design.y, coding, state.classes), np.ones(len(design.y))
     else:
-        weight = design.frame.values(state.trials) if state.trials else design.trials
+        weight = design.frame.values(extra[0]) if design.trials is None else design.trials
         y = success_fraction(design.y, weight, state.outcome, design.rows)
     return Observed(design.spread(y), design.spread(weight))
 

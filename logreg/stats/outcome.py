@@ -28,7 +28,7 @@ class Outcome:
 
     @classmethod
     def of_array(cls, name: str, present: list, y: Any) -> "Outcome":
-        """`present` is sorted, but a categorical of pandas or Arrow, or an Enum of Polars, keeps its own order."""
+        """`present` is sorted, but a categorical (in Polars, an Enum) keeps its own order."""
         if hasattr(getattr(y, "type", None), "ordered"):
             y = y.to_pandas()
         kind, ordered = getattr(y, "dtype", None), False
@@ -100,12 +100,13 @@ def _classes(outcome: Outcome, options: Options) -> list:
     if count == 0 or (count > 2 and outcome.numeric and options.family in (None, "binomial")):
         raise ValueError(
             f"{name} is a number with {outcome.listing()}. If these are counts of successes, give trials=; "
-            'if they are classes, give family="multinomial" or "ordinal"; if one means "unknown", drop its rows'
+            'if they are classes, give family="multinomial" or "ordinal"; '
+            'if one means "unknown", drop its rows'
         )
     if count > 2 and options.family == "binomial":
         raise ValueError(
-            f'the binomial family needs two classes, but {name} has {outcome.listing()}; give family="multinomial" '
-            'or "ordinal"'
+            f"the binomial family needs two classes, but {name} has {outcome.listing()}; "
+            'give family="multinomial" or "ordinal"'
         )
     baseline = (options.reference or {}).get(name)
     if options.classes is not None:
@@ -180,8 +181,9 @@ def success_fraction(successes: np.ndarray, trials: np.ndarray, name: str, rows:
     )
     if bad.any():
         i = np.argmax(bad)
+        row = np.flatnonzero(rows)[i]
         raise ValueError(
-            f"{name} has {successes[i]:g} successes in {trials[i]:g} trials in row {np.flatnonzero(rows)[i]}; "
+            f"{name} has {successes[i]:g} successes in {trials[i]:g} trials in row {row}; "
             "both must be whole numbers, with 0 <= successes <= trials (multiply a proportion by its trials)"
         )
     return successes / np.maximum(trials, 1)

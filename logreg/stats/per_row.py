@@ -28,7 +28,7 @@ class PerRow:
         for name, values in given.items():
             if np.shape(values) != kept.shape:
                 raise ValueError(
-                    f"{name}= needs one value for each of the {len(kept):,} rows, not shape {np.shape(values)}"
+                    f"{name}= needs a value for each of the {len(kept):,} rows, not shape {np.shape(values)}"
                 )
             check = _cluster_codes if name == "cluster" else _numbers
             checked[name.removeprefix("sampling_")] = check(np.asarray(values), kept, name)

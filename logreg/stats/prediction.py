@@ -33,7 +33,7 @@ def at_scores(model: "Model", z: np.ndarray) -> np.ndarray:
     return np.column_stack([sums.class_terms(model.family, z, k)[0] for k in range(len(model.state.classes))])
 
 
-def _estimate(model: "Model", rows: NewRows) -> np.ndarray:
+def fitted_values(model: "Model", rows: NewRows) -> np.ndarray:
     intercept, coef = model.layout.split(model.state.theta)
     if model.family.classes:
         return rows.matrix.predict(model.family, intercept, coef, rows.offset)
@@ -42,7 +42,7 @@ def _estimate(model: "Model", rows: NewRows) -> np.ndarray:
 
 def predict(model: "Model", new: Any, offset: Any) -> np.ndarray:
     rows = new_rows(model, new, offset)
-    return rows.spread(_estimate(model, rows))
+    return rows.spread(fitted_values(model, rows))
 
 
 def chosen_classes(probabilities: np.ndarray, threshold: float) -> np.ndarray:
@@ -76,7 +76,7 @@ def _interval(model: "Model", rows: NewRows, level: float) -> Interval:
     critical = critical_value(level)
     root = square_root(model.free_covariance(), model.state.free)
     z = rows.matrix.scores(*model.layout.split(model.state.theta), rows.offset)
-    estimate = _estimate(model, rows)
+    estimate = fitted_values(model, rows)
     lower, upper = np.empty_like(estimate), np.empty_like(estimate)
     limits = _through_the_link if model.family.channels == 1 else _on_the_logit_scale
     for part, covariance in score_covariances(rows.matrix, model.family, root):
@@ -110,7 +110,7 @@ def effect(model: "Model", variable: str, values: Any, level: float) -> "pd.Data
     if model.has_errors:
         columns = dict(zip(("probability", "lower", "upper"), _interval(model, rows, level), strict=True))
     else:
-        columns = {"probability": _estimate(model, rows)}
+        columns = {"probability": fitted_values(model, rows)}
     classes = model.state.classes or [None]
     first = int(len(classes) == 2)
     return pd.DataFrame(
@@ -127,8 +127,8 @@ def _along_variable(model: "Model", name: str, values: Any) -> tuple[np.ndarray,
     assert coding is not None
     variable = coding.variables[name]
     if values is None:
-        is_factor = variable.kind == "factor"
-        values = list(variable.levels) if is_factor else np.linspace(variable.low, variable.high, GRID_POINTS)
+        low, high = variable.low, variable.high
+        values = list(variable.levels) if low is None or high is None else np.linspace(low, high, GRID_POINTS)
     values = np.atleast_1d(values)
     design = coding.encode(coding.grid({name: values}))
     return values, NewRows(design.matrix, model.layout.first_channel(design.offset), design.rows)

@@ -23,19 +23,18 @@ def from_arrays(X: Any, y: Any, options: Options) -> Training:
         raise ValueError(
             f"the column {name!r} can be named only with a formula; with arrays, pass its values"
         )
-    if np.ndim(y) == 2 and np.shape(y)[1] == 1:
+    if np.shape(y)[1:] == (1,):
         y = y.iloc[:, 0] if hasattr(y, "iloc") else np.asarray(y)[:, 0]
     if isinstance(y, str):
         raise ValueError(f'y must hold the outcome\'s values; to name a column, write fit("{y} ~ .", table)')
-    matrix = as_matrix(np.asarray(X)[:, None] if np.ndim(X) == 1 else X)
+    matrix = as_matrix(np.asarray(X)[:, None] if len(np.shape(X)) == 1 else X)
     n_rows = matrix.shape[0]
     if n_rows == 0:
         raise ValueError("X has no rows")
     everything = np.ones(n_rows, dtype=bool)
     per_row = PerRow.of(options.per_row(), everything)
     counted = per_row.counted()
-    name = getattr(y, "name", None)
-    name = name if name and isinstance(name, str) else "y"
+    name = y.name if isinstance(getattr(y, "name", None), str) and y.name else "y"
     for column in options.reference or ():
         if column != name:
             raise ValueError(f"reference= names {column!r}, but arrays have no factors: use a formula")
@@ -136,6 +135,7 @@ def _from_formula(formula: "Formula", table: Any, options: Options, notes: list[
     per_row, used, dropped = per_row_of(design, options.per_row()), design.rows.copy(), dict(design.missing)
     n_dropped = len(used) - design.frame.n_rows
     fractions = None
+    assert design.y is not None
     if per_row.trials is not None and coding.outcome.kind != "factor":
         fractions = success_fraction(design.y, per_row.trials, coding.outcome.name, used)
     if (counted := per_row.counted()) is not None:
@@ -145,6 +145,7 @@ def _from_formula(formula: "Formula", table: Any, options: Options, notes: list[
         used[used] = counted
 
     family, classes = choose_family(Outcome.of_formula(coding), options, per_row.trials is not None)
+    assert design.y is not None
     y = design_y(design.y, coding, classes) if fractions is None else fractions
     return Training(
         rows=per_row.block(design.matrix, y, family),

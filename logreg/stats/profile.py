@@ -7,8 +7,10 @@ import numpy as np
 
 from logreg.engine.penalty import Penalty
 from logreg.engine.solve import Task
+from logreg.errors import ConvergenceError
 from logreg.stats.contour import Contour
-from logreg.stats.firth import Jeffreys, hold_firth
+from logreg.stats.firth import hold_firth
+from logreg.stats.jeffreys import Jeffreys
 from logreg.stats.normal import critical_value
 from logreg.stats.sums import total_loss
 
@@ -16,7 +18,9 @@ if TYPE_CHECKING:
     from logreg.stats.model import Model
 
 _TOLERANCE = 1e-7  # squared, it is the refits' error relative to the loss
-_MOST_DOUBLINGS = 40
+_POOR_START = 10.0  # a start this far above the contour may be where the objective is flat or overflows
+_FARTHEST = 1e12  # standard errors, beyond which an interval is open
+_MOST_STEPS = 1000
 
 
 def check_likelihood_ratio(model: "Model", purpose: str) -> None:
@@ -31,7 +35,7 @@ def check_likelihood_ratio(model: "Model", purpose: str) -> None:
 
 
 class Profile:
-    """A model's objective, with Firth's penalty if it has one, minimised over the places that are not held."""
+    """A model's objective, with any penalty of Firth's, minimised over the places that are not held."""
 
     def __init__(self, model: "Model", purpose: str) -> None:
         check_likelihood_ratio(model, purpose)
@@ -41,10 +45,7 @@ class Profile:
         self.covariance = np.zeros((len(free), len(free)))
         self.covariance[np.ix_(free, free)] = model.free_covariance()
         self.aliased = {int(place): 0.0 for place in np.flatnonzero(~free) if place >= family.channels}
-        self.jeffreys = None
-        if model.state.firth:
-            centre = self.task.survey.centre if model.has_constant else None
-            self.jeffreys = Jeffreys(self.rows, family, np.flatnonzero(free), centre)
+        self.jeffreys = Jeffreys.of(self.task, np.flatnonzero(free)) if model.state.firth else None
         self.least = self.value(self.theta)
 
     def value(self, theta: np.ndarray) -> float:
@@ -52,52 +53,51 @@ class Profile:
         value += 0 if self.jeffreys is None else self.jeffreys.evaluate(theta).value
         return value if math.isfinite(value) else math.inf
 
-    def hold(self, places: np.ndarray, values: np.ndarray, near: np.ndarray) -> tuple[float, np.ndarray]:
-        """Twice the rise of the objective when these places are held, and the θ that attains it."""
-        fixed = self.aliased | dict(zip(places.tolist(), values.tolist(), strict=True))
-        start = min(self._starts(places, values, near), key=self.value)
+    def hold(self, places: np.ndarray, start: np.ndarray) -> tuple[float, np.ndarray]:
+        """Twice the objective's rise when these places stay as in `start`, and the θ that attains it."""
+        fixed = self.aliased | dict(zip(places.tolist(), start[places].tolist(), strict=True))
         if self.jeffreys is None:
             solution = self.task.solve(Penalty(), start, fixed)
         else:
             solution = hold_firth(self.task, self.jeffreys, start, fixed)
         return max(2 * (solution.loss - self.least), 0.0), solution.theta
 
-    def _starts(self, places: np.ndarray, values: np.ndarray, near: np.ndarray) -> list[np.ndarray]:
-        """Where a quadratic would have its minimum; and, for when that is far off, the slopes all at 0."""
-        change = values - near[places]
-        along = near + self.covariance[:, places] @ np.linalg.solve(
-            self.covariance[np.ix_(places, places)], change
-        )
-        flat = self.task.pose(Penalty(), None, np.empty(0, dtype=np.intp), {})[1]
-        cutpoints = self.model.layout.of_cutpoints()
-        if places[0] in cutpoints:  # moving them together keeps them in order
-            flat[cutpoints] += values[0] - flat[places[0]]
-        along[places] = flat[places] = values
-        return [along, flat]
-
     def statistic(self, places: np.ndarray) -> float:
         """The likelihood-ratio statistic for these places all being 0."""
-        return self.hold(places, np.zeros(len(places)), self.theta)[0]
+        shift = np.linalg.solve(self.covariance[np.ix_(places, places)], self.theta[places])
+        near = self.theta - self.covariance[:, places] @ shift  # right if the objective is quadratic
+        null = self.task.pose(Penalty(), None, np.empty(0, dtype=np.intp), {})[1]
+        near[places] = null[places] = 0
+        return self.hold(places, min(near, null, key=self.value))[0]
 
     def bracket(self, place: int, side: float, critical: float) -> float:
-        """One limit by a search that needs no good start: step outward until past it, then close in."""
+        """One limit, for any shape of objective: follow the valley until past it, then close in."""
         from scipy.optimize import brentq
 
-        unit, estimate = side * math.sqrt(self.covariance[place, place]), self.theta[place]
-        known = {0.0: (0.0, self.theta)}
+        places, step = np.array([place]), critical / 2
+        inside, direction = (
+            self.theta,
+            side * self.covariance[place] / math.sqrt(self.covariance[place, place]),
+        )
+        for _ in range(_MOST_STEPS):
+            if self.value(inside + step * direction) > self.least + critical**2 / 2 + _POOR_START:
+                step /= 2
+                continue
+            rise, outside = self.hold(places, inside + step * direction)
+            if rise >= critical**2:
+                break
+            inside, direction, step = outside, (outside - inside) / step, 2 * step
+            if step > _FARTHEST:
+                return side * math.inf
+        else:
+            raise ConvergenceError(
+                "The profile likelihood could not be followed to its limit. Use Wald intervals."
+            )
 
-        def excess(distance: float) -> float:
-            if distance not in known:
-                near = known[max(seen for seen in known if seen < distance)][1]
-                known[distance] = self.hold(np.array([place]), np.array([estimate + distance * unit]), near)
-            return math.sqrt(known[distance][0]) - critical
+        def excess(share: float) -> float:
+            return math.sqrt(self.hold(places, inside + share * (outside - inside))[0]) - critical
 
-        inside, outside = 0.0, critical / 2
-        for _ in range(_MOST_DOUBLINGS):
-            if excess(outside) >= 0:
-                return estimate + unit * brentq(excess, inside, outside, xtol=1e-9)
-            inside, outside = outside, 2 * outside
-        return side * math.inf
+        return inside[place] + brentq(excess, 0, 1, xtol=1e-10) * (outside - inside)[place]
 
 
 def profile_intervals(model: "Model", positions: np.ndarray, level: float) -> np.ndarray:

@@ -12,7 +12,7 @@ from logreg.stats.training import Training
 
 
 def sandwich(training: Training, theta: np.ndarray, bread: np.ndarray, sampled: bool) -> np.ndarray:
-    """`bread` and the result run over all of θ. With `sampled` a weighted row is one unit, not many copies."""
+    """`bread` and the result cover all of θ. If `sampled`, a weighted row is one unit, not many copies."""
     rows, family, groups = training.rows, training.family, training.n_clusters
     layout, centre = Layout(family, rows.n_columns), sums.centre_of(rows, family)
     if groups is None:
@@ -44,7 +44,7 @@ def _row_meat(
 
 
 def _cluster_scores(block: Block, family: Family, theta: np.ndarray, centre: np.ndarray, n_codes: int) -> Any:
-    """Each cluster's score as [cluster, θ]. It is sparse if X is, since clusters may be nearly as many as rows."""
+    """Each cluster's score, as [cluster, θ]. Sparse if X is, since clusters may be as many as rows."""
     from scipy.sparse import csc_array, hstack
 
     matrix, constants, slopes = block.matrix, [], []

@@ -57,7 +57,7 @@ def score_covariances(matrix: Matrix, family: Family, root: np.ndarray) -> Itera
 
 def _dense_variances(matrix: Matrix, root: np.ndarray) -> np.ndarray:
     lines = np.zeros((root.shape[1], len(root) + -len(root) % LANES))
-    lines[:, : len(root)] = root.T
+    lines[:, lines.shape[1] - len(root) :] = root.T  # the padding shares a triangular root's shortest lines
     variances = np.empty(matrix.shape[0])
     for rows, chunk in _chunks(matrix, matrix.shape[1]):
         is_plain = chunk.by_row and chunk.order is None

@@ -37,8 +37,11 @@ def test_a_two_by_two_table_gains_a_half_in_each_cell():
 
 
 @pytest.mark.parametrize("link", DISTRIBUTIONS)
-@pytest.mark.parametrize("n", [25, 400])
-def test_estimate_intervals_and_tests(make_survey, link, n):
+@pytest.mark.parametrize(
+    ("n", "budget"), [(25, np.inf), (400, np.inf), (400, 0)], ids=["few", "many", "rough"]
+)
+def test_estimate_intervals_and_tests(make_survey, monkeypatch, link, n, budget):
+    monkeypatch.setattr("logreg.stats.jeffreys._CHEAP", budget)  # large problems get only a rough Hessian
     survey = make_survey(1, n)
     X, y = np.column_stack([survey.x, (survey.y == 1) & (survey.u > 3)]), survey.y.to_numpy()  # separated
     model = logreg.fit(X, y, firth=True, link=link)
@@ -66,6 +69,30 @@ def test_the_adjusted_score_vanishes_on_small_separated_data(seed):
     hat = np.einsum("ij,jk,ik->i", design, covariance, design) * mu * (1 - mu)
     assert_allclose(design.T @ (y - mu + hat * (0.5 - mu)) * model.se, 0, atol=1e-7)
     assert_allclose(model.se, np.sqrt(covariance.diagonal()), rtol=1e-7)
+
+
+def test_many_columns():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 20))
+    y = rng.logistic(size=3000) < X[:, :4].sum(axis=1) / 2 - 2
+    model = logreg.fit(X, y, firth=True)
+    design = np.column_stack([np.ones(3000), X])
+
+    def by_scoring(theta, free):
+        """Firth's own iteration for the logit: quicker than differences with so many columns."""
+        for _ in range(12):
+            mu = stats.logistic.cdf(design @ theta)
+            information = design.T * (mu * (1 - mu)) @ design
+            hat = (design @ np.linalg.inv(information) * design).sum(axis=1) * mu * (1 - mu)
+            score = design.T @ (y - mu + hat * (0.5 - mu))
+            theta[free] += np.linalg.solve(information[free, free], score[free])
+        return -2 * np.log(np.where(y, mu, 1 - mu)).sum() - np.linalg.slogdet(information)[1], theta
+
+    best, theta = by_scoring(model.coef, slice(None))
+    assert_allclose(model.coef, theta, atol=1e-7)
+    for limit in model.conf_int(method="profile")[-1]:
+        rise = by_scoring(np.append(theta[:-1], limit), slice(-1))[0] - best
+        assert rise == pytest.approx(stats.chi2.ppf(0.95, 1), abs=1e-5)
 
 
 def test_weights_offsets_layouts_and_aliasing(survey):

@@ -5,6 +5,8 @@ import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 import statsmodels.api as sm
@@ -81,6 +83,19 @@ def test_ordinal(survey, link):
     assert_allclose([model.loglik, model.aic], [peer.llf, peer.aic], rtol=1e-9)
     null = logreg.fit("grade ~ 1", survey, family="ordinal", link=link, offset="o")
     assert_allclose([model.null_deviance, null.null_deviance], null.deviance)
+
+
+def test_a_multinomial_offset_is_added_to_each_class_after_the_first(survey):
+    plain, shifted = (logreg.fit("kind ~ x + o", survey, offset=offset) for offset in (None, "o"))
+    assert_allclose(shifted.coef, plain.coef - [0, 0, 1], rtol=1e-7)
+    assert_allclose(shifted.predict_proba(survey), plain.predict_proba(survey), rtol=1e-7)
+
+
+def test_a_categorical_array_keeps_its_own_order(survey):
+    order, labels = ["yes", "unused", "no"], np.where(survey.y, "yes", "no")
+    categorical = pd.Categorical(labels, order)
+    for y in (categorical, pa.array(categorical), pl.Series(labels, dtype=pl.Enum(order))):
+        assert list(logreg.fit(survey.x, y).classes) == ["yes", "no"]
 
 
 def test_without_an_intercept(survey):

@@ -46,9 +46,10 @@ def test_bounds_that_do_not_bind_leave_the_inference(survey, case):
     assert_allclose(bounded.se, logreg.fit(f"{outcome} ~ x + u", survey, **options).se)
 
 
-def test_multinomial_bounds_hold_for_the_coefficients_shown(survey):
-    model = logreg.fit("kind ~ x + u", survey, bounds=(0, None))
-    assert model.coef[:, 1:].min() == 0 < model.coef[:, 1:].max()
+@pytest.mark.parametrize("lower", [0, 0.1])
+def test_multinomial_bounds_hold_for_the_coefficients_shown(survey, lower):
+    model = logreg.fit("kind ~ x + u", survey, bounds=(lower, None))
+    assert model.coef[:, 1:].min() == lower < model.coef[:, 1:].max()
 
 
 def test_a_penalised_fit_gives_no_p_values(survey, case):
