@@ -1,0 +1,93 @@
+"""Separation, collinear columns and convergence, on inputs that take the solver's paths for large data."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from scipy import sparse
+
+import logreg
+from logreg.engine import separation
+
+
+def draw(n, p, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, p))
+    return X, (X[:, :3].sum(axis=1) + rng.logistic(size=n) > 0).astype(int)
+
+
+def separating_columns(X, y, **options):
+    with pytest.raises(logreg.SeparationError) as caught:
+        logreg.LogisticRegression(**{"alpha": 0, **options}).fit(X, y)
+    return caught.value.columns
+
+
+@pytest.mark.parametrize("n", [300, 60_000])
+def test_only_the_columns_that_separate_are_named(n):
+    X, _ = draw(n, 8)
+    assert separating_columns(X, X[:, 3] > 0.2) == ["x3"]
+
+
+@pytest.mark.parametrize(("n", "p"), [(200, 6), (100_000, 12), (5000, 150)])
+def test_every_rare_level_of_one_class_is_named(n, p):
+    X, y = draw(n, p)
+    X[:, 4:6] = 0
+    X[np.flatnonzero(y)[5:7], 4] = X[np.flatnonzero(1 - y)[-3:], 5] = 1
+    assert separating_columns(X, y) == ["x4", "x5"]
+
+
+def test_an_unpenalised_column_can_separate_a_penalised_fit():
+    X, _ = draw(200, 4)
+    assert separating_columns(X, X[:, 2] > 0, alpha=1, penalty_factor=[1, 0, 0, 1]) == ["x2"]
+
+
+@pytest.mark.parametrize(("n", "p"), [(100, 3), (200_000, 20), (20_000, 200)])
+def test_an_ordinary_fit_needs_no_linear_program(n, p, monkeypatch):
+    monkeypatch.delattr(separation, "_magnitudes")
+    assert logreg.LogisticRegression(alpha=0).fit(*draw(n, p)).aliased_.size == 0
+
+
+def test_one_far_row_does_not_end_the_fit_early():
+    X, y = draw(200, 3)
+    expected = sm.Logit(y, sm.add_constant(X)).fit(disp=0, tol=1e-12).params
+    model = logreg.LogisticRegression(alpha=0).fit(np.vstack([X, [999_999_999, 0, 0]]), np.append(y, 1))
+    np.testing.assert_allclose(np.append(model.intercept_, model.coef_), expected, rtol=1e-8)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+def test_scaled_dummies_that_add_up_to_the_intercept_are_aliased(layout):
+    X, y = draw(100_000, 3)
+    dummies = 0.7 * np.eye(3)[np.arange(len(y)) % 3]
+    assert logreg.LogisticRegression(alpha=0).fit(layout(np.hstack([X, dummies])), y).aliased_.tolist() == [5]
+
+
+def test_a_column_that_is_constant_but_for_rounding_is_aliased():
+    X, y = draw(100, 3)
+    constant = np.where(np.arange(100) % 2, 0.1 + 0.2, 0.3)
+    assert logreg.LogisticRegression(alpha=0).fit(np.column_stack([X, constant]), y).aliased_.tolist() == [3]
+
+
+def test_columns_that_differ_in_a_few_rows_are_both_estimated():
+    X, y = draw(200_000, 20)
+    X[:, 5] = X[:, 4]
+    X[[*np.flatnonzero(y)[1001:1004], np.flatnonzero(1 - y)[77]], 5] += 1
+    model = logreg.LogisticRegression(alpha=0).fit(X, y)
+    expected = sm.Logit(y, sm.add_constant(X)).fit(disp=0, tol=1e-12)
+    assert abs(model.coef_[0] - expected.params[1:]).max() < 0.01 * expected.bse[5]
+
+
+@pytest.mark.parametrize(("scale", "word"), [(1e200, "too large"), (1e-200, "too small")])
+def test_a_scale_beyond_floating_point_is_refused(scale, word):
+    X, y = draw(100, 3)
+    with pytest.raises(ValueError, match=word):
+        logreg.LogisticRegression(alpha=0).fit(X * [1, scale, 1], y)
+
+
+def test_too_many_coefficients_without_a_penalty_are_refused():
+    with pytest.raises(ValueError, match="Use a penalty"):
+        logreg.LogisticRegression(alpha=0).fit(sparse.eye_array(20_000), np.arange(20_000) % 2)
+
+
+def test_a_fit_that_cannot_converge_says_what_it_reached():
+    """The optimum's loss is far below the smallest float."""
+    with pytest.raises(logreg.ConvergenceError, match="the objective is"):
+        logreg.LogisticRegression(alpha=1e-300).fit([[-1e100], [1e100]], [0, 1])
