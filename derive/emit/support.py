@@ -18,6 +18,9 @@ from llvmlite import ir
 from numba import types
 from numba.core.caching import FunctionCache
 from numba.core.ccallback import CFunc
+from numba.core.dispatcher import Dispatcher
+from numba.core.extending import _Intrinsic
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 Ptr: TypeAlias = Any  # a C pointer to float64
@@ -30,11 +33,29 @@ _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _VERSION = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()
 
 
+def _sources(names: dict[str, Any], found: set[str]) -> set[str]:
+    """The files that compiled code in a module may draw on, by way of the compiled code that it imports."""
+    found.add(names["__file__"])
+    for value in list(names.values()):
+        if isinstance(value, Dispatcher | _Intrinsic):
+            home = (value.py_func if isinstance(value, Dispatcher) else value._defn).__globals__
+            if "__file__" in home and home["__file__"] not in found:
+                _sources(home, found)
+    return found
+
+
 class _Cache(FunctionCache):
-    """Numba's key covers the caller's file alone. This one also covers every generated file."""
+    """Numba's key covers the caller's file alone. This one also covers its callees and every generated file."""
 
     def _index_key(self, sig: Any, codegen: Any) -> tuple:
-        return (*super()._index_key(sig, codegen), _VERSION)
+        texts = sorted(Path(path).read_bytes() for path in _sources(self._py_func.__globals__, set()))
+        return (*super()._index_key(sig, codegen), _VERSION, hashlib.sha256(b"".join(texts)).hexdigest())
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """As Numba's, less the import of its whole compiler, which running compiled code does not need."""
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 def _cached(compiled: Any, function: Callable) -> Any:
