@@ -33,15 +33,16 @@ class _Penalised(Objective):
         self.bend, self.loss_at_bend = np.zeros(0), math.inf
 
     def evaluate(self, theta: np.ndarray, effort: Effort) -> Point:
-        problem, jeffreys, as_given = self.problem, self.jeffreys, to_user(self.problem, theta)
+        problem, jeffreys = self.problem, self.jeffreys
+        at = jeffreys.at(to_user(problem, theta))
         is_same = problem.family.link == "logit" and problem.centre is not None  # Hessian and information
         loss = problem.evaluate(theta, EXACT if is_same else effort)
-        information = loss.hessian if is_same else jeffreys.information(as_given)
+        information = loss.hessian if is_same else jeffreys.information(at)
         assert information is not None
         is_stale = effort is not None and (
             jeffreys.is_exact or not abs(loss.value - self.loss_at_bend) < _NEAR
         )
-        penalty, condition = jeffreys.given(information, as_given, is_stale)
+        penalty, condition = jeffreys.given(information, at, is_stale)
         # The value may pass through 0, and a determinant's rounding grows with the condition number.
         self.size = len(theta) + 1e-4 * condition
         if is_stale:

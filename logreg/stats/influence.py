@@ -96,8 +96,8 @@ def _leverage_and_cooks(model: "Model", block: Block, z: np.ndarray) -> tuple[np
     for rows, covariance in score_covariances(block.matrix, family, root):
         hat = np.einsum("cdn,den->nce", information[:, :, rows], covariance)
         leverage[rows] = np.einsum("ncc->n", hat)
-        cooks[rows] = quadratic_form(_undo_own_pull(hat, slope[:, rows]), covariance) / model.n_parameters
-    return leverage, cooks
+        cooks[rows] = quadratic_form(_undo_own_pull(hat, slope[:, rows]), covariance)
+    return leverage, cooks / max(model.n_parameters, 1)
 
 
 def _undo_own_pull(hat: np.ndarray, slope: np.ndarray) -> np.ndarray:

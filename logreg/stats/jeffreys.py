@@ -5,13 +5,14 @@ They come from the generated derivatives of each row's log W, where I = Σ W x x
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from logreg.engine.linalg import Cholesky, one_blas_thread
 from logreg.engine.objective import Point
 from logreg.engine.solve import Task
-from logreg.families import Family
+from logreg.families import Derivatives, Family
 from logreg.generated.support import jit
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
@@ -21,6 +22,22 @@ from logreg.stats.variances import score_covariances, uncentre
 
 _CHEAP = 1e6  # nanoseconds for the exact Hessian, which takes a Gram matrix for each parameter
 _LARGEST_BEND = 0.25  # of a rough Hessian, relative to the information
+
+
+class Fisher(NamedTuple):
+    """Each row's W at one θ, with the two derivatives of log W."""
+
+    family: Family
+    theta: np.ndarray
+    known: Derivatives | None = None  # rows in memory need not compute them again for each sum
+
+    def of(self, block: Block) -> Derivatives:
+        if self.known is not None:
+            return self.known
+        weight, slope, curve = self.family.information(sums.scores(block, self.family, self.theta))
+        if not weight.all():  # far out, a weight of 0 may meet an infinite slope
+            slope[:, weight == 0] = curve[:, weight == 0] = 0
+        return weight if block.weight is None else weight * block.weight, slope, curve
 
 
 @dataclass(frozen=True)
@@ -40,18 +57,23 @@ class Jeffreys:
             task.rows, task.family, estimated, task.survey.centre if task.intercept else None, cost < _CHEAP
         )
 
-    def information(self, theta: np.ndarray) -> np.ndarray:
-        return self.rows.reduce(_information, self.family, theta, self.centre)
+    def at(self, theta: np.ndarray) -> Fisher:
+        at = Fisher(self.family, theta)
+        return at._replace(known=at.of(self.rows)) if isinstance(self.rows, Block) else at
+
+    def information(self, at: Fisher) -> np.ndarray:
+        return self.rows.reduce(_information, at, self.centre)
 
     def evaluate(self, theta: np.ndarray, curvature: bool = False) -> Point:
-        point = self.given(self.information(theta), theta, curvature)[0]
+        at = self.at(theta)
+        point = self.given(self.information(at), at, curvature)[0]
         return (
             point if point.hessian is None else point._replace(hessian=uncentred(point.hessian, self.centre))
         )
 
-    def given(self, information: np.ndarray, theta: np.ndarray, curvature: bool) -> tuple[Point, float]:
+    def given(self, information: np.ndarray, at: Fisher, curvature: bool) -> tuple[Point, float]:
         """As `evaluate`, but with the Hessian for centred columns; and the information's condition number."""
-        is_finite = math.isfinite(information.trace())
+        theta, is_finite = at.theta, math.isfinite(information.trace())
         factor = Cholesky(information, self.estimated, np.zeros(len(theta))) if is_finite else None
         if factor is None or not factor.intact:
             return Point(theta, math.inf, np.full(len(theta), np.nan), np.zeros_like(information)), 1.0
@@ -59,10 +81,10 @@ class Jeffreys:
         inverse = _invert_lower(factor.lower)
         root[:, self.estimated] = inverse * factor.scale
         as_given = uncentre(root.copy(), Layout(self.family, self.rows.n_columns), self.centre)
-        slope, curve = self.rows.reduce(_traces, self.family, theta, as_given, self.centre, curvature)
+        slope, curve = self.rows.reduce(_traces, at, as_given, self.centre, curvature)
         hessian = None
         if curvature and self.is_exact:
-            changes = root @ self.rows.reduce(_changes, self.family, theta, self.centre) @ root.T
+            changes = root @ self.rows.reduce(_changes, at, self.centre) @ root.T
             hessian = (np.einsum("rab,sab->rs", changes, changes) - curve) / 2
         elif curvature:
             hessian = _rough_hessian(recentred(slope, self.centre, -1), curve, root, information)
@@ -99,31 +121,25 @@ def uncentred(hessian: np.ndarray, centre: np.ndarray | None) -> np.ndarray:
     return recentred(recentred(hessian, centre, 1).T, centre, 1)
 
 
-def _fisher(block: Block, family: Family, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    weight, slope, curve = family.information(sums.scores(block, family, theta))
-    if not weight.all():  # far out, a weight of 0 may meet an infinite slope
-        slope[:, weight == 0] = curve[:, weight == 0] = 0
-    return weight if block.weight is None else weight * block.weight, slope, curve
-
-
-def _information(block: Block, family: Family, theta: np.ndarray, centre: np.ndarray | None) -> np.ndarray:
-    return block.matrix.gram(_fisher(block, family, theta)[0], centre)
+def _information(block: Block, at: Fisher, centre: np.ndarray | None) -> np.ndarray:
+    return block.matrix.gram(at.of(block)[0], centre)
 
 
 def _traces(
-    block: Block, family: Family, theta: np.ndarray, root: np.ndarray, centre: np.ndarray | None, second: bool
+    block: Block, at: Fisher, root: np.ndarray, centre: np.ndarray | None, second: bool
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """tr(I⁻¹ ∂I) and tr(I⁻¹ ∂²I): sums over the rows, weighted by leverage."""
-    leverage, slope, curve = _fisher(block, family, theta)
-    for rows, variance in score_covariances(block.matrix, family, root):
-        leverage[rows] *= variance[0, 0]
-    first = sums.pull_back(block.matrix, family, leverage * slope)
+    weight, slope, curve = at.of(block)
+    leverage = np.empty_like(weight)
+    for rows, variance in score_covariances(block.matrix, at.family, root):
+        leverage[rows] = weight[rows] * variance[0, 0]
+    first = sums.pull_back(block.matrix, at.family, leverage * slope)
     return first, block.matrix.gram(leverage * (slope**2 + curve), centre) if second else None
 
 
-def _changes(block: Block, family: Family, theta: np.ndarray, centre: np.ndarray | None) -> np.ndarray:
+def _changes(block: Block, at: Fisher, centre: np.ndarray | None) -> np.ndarray:
     """∂I for each parameter."""
-    weight, slope, _ = _fisher(block, family, theta)
+    weight, slope, _ = at.of(block)
     columns = (block.matrix.toarray() - (0 if centre is None else centre)).T
     return np.array([block.matrix.gram(weight * slope[0] * column, centre) for column in (1, *columns)])
 

@@ -26,7 +26,7 @@ def from_arrays(X: Any, y: Any, options: Options) -> Training:
     if np.shape(y)[1:] == (1,):
         y = y.iloc[:, 0] if hasattr(y, "iloc") else np.asarray(y)[:, 0]
     if isinstance(y, str):
-        raise ValueError(f'y must hold the outcome\'s values; to name a column, write fit("{y} ~ .", table)')
+        raise ValueError('give the outcome\'s values, fit(X, y), or the formula first, fit("y ~ .", table)')
     matrix = as_matrix(np.asarray(X)[:, None] if len(np.shape(X)) == 1 else X)
     n_rows = matrix.shape[0]
     if n_rows == 0:

@@ -59,6 +59,7 @@ def test_formula(survey, formula, options, message):
     [
         (np.ones((0, 2)), [], {}, "no rows"),
         ([[1], [2]], [1, 1], {}, "one class"),
+        ([[1], [2]], "y ~ x", {}, "formula first"),
         ([[1], [2], [3]], [0, 1], {}, "3 rows but y has 2"),
         ([[1], [np.nan], [3]], [0, 1, 0], {}, "row 1"),
         ([[1], [2], [3]], [0, np.nan, 1], {}, "row 1"),

@@ -1,0 +1,50 @@
+"""Estimates need only sums over rows, so rows in pieces give the same model."""
+
+import functools
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import logreg
+from logreg.rows.base import Rows
+from logreg.rows.threads import add
+from logreg.stats import prepare
+
+
+class Pieces(Rows):
+    def __init__(self, block):
+        self.n_rows, self.n_columns = block.n_rows, block.n_columns
+        self.blocks = [block.take(rows) for rows in np.array_split(np.argsort(block.y, kind="stable"), 5)]
+
+    def reduce(self, function, *args, combine=add):
+        function, args = pickle.loads(pickle.dumps((function, args)))
+        return functools.reduce(combine, (function(block, *args) for block in self.blocks))
+
+
+@pytest.mark.parametrize(
+    ("outcome", "options"),
+    [
+        ("y", {"firth": True, "weights": "w"}),
+        ("k", {"trials": "t", "cluster": "school", "offset": "o"}),
+        ("kind", {"sampling_weights": "s"}),
+        ("grade", {"family": "ordinal", "offset": "o"}),
+    ],
+)
+def test_rows_in_pieces(survey, monkeypatch, outcome, options):
+    whole = logreg.fit(f"{outcome} ~ x + u + g", survey, **options)
+    pieces = replace(whole.training, rows=Pieces(whole.training.rows))
+    monkeypatch.setattr(prepare, "from_table", lambda *_: pieces)
+    model = logreg.fit(f"{outcome} ~ x + u + g", survey, **options)
+    for name in ("coef", "se", "loglik", "deviance", "null_deviance", "n_obs"):
+        assert_allclose(getattr(model, name), getattr(whole, name), rtol=1e-8, err_msg=name)
+    assert_allclose(model.drop1(), whole.drop1(), rtol=1e-6)
+    assert_allclose(
+        model.marginal_effects(variables=["x"]), whole.marginal_effects(variables=["x"]), rtol=1e-6
+    )
+    if model.state.errors == "model":
+        assert_allclose(model.conf_int(method="profile"), whole.conf_int(method="profile"), rtol=1e-6)
+    with pytest.raises(ValueError, match="in memory"):
+        model.influence()
