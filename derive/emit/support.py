@@ -35,7 +35,7 @@ _VERSION = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexd
 
 def _sources(names: dict[str, Any], found: set[str]) -> set[str]:
     """The files that compiled code in a module may draw on, by way of the compiled code that it imports."""
-    found.add(names["__file__"])
+    found.add(names.get("__file__", __file__))
     for value in list(names.values()):
         if isinstance(value, Dispatcher | _Intrinsic):
             home = (value.py_func if isinstance(value, Dispatcher) else value._defn).__globals__

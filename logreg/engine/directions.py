@@ -8,7 +8,8 @@ from logreg.generated.support import jit
 
 from .linalg import Cholesky, dot, inner
 from .objective import Array, Diagonal, Objective, Point
-from .quadratic import Quadratic
+from .penalty import piece
+from .quadratic import Face, minimize_quadratic
 
 
 class Step(NamedTuple):
@@ -29,7 +30,7 @@ class Model:
     def __init__(self, objective: Objective, memory: int) -> None:
         self.objective, self.memory = objective, memory
         self.factor: Cholesky | None = None
-        self.quadratic: Quadratic | None = None
+        self.quadratic: tuple[Array, Face] | None = None  # with kinks, the Hessian itself is needed too
         self.diagonal: Diagonal | None = None
         self.pairs: Array | None = None  # a ring of (change in theta, change in gradient)
         self.learnt = 0
@@ -64,9 +65,9 @@ class Model:
         # No entry alone can gain more than the whole value; this holds back one whose curvature underflowed.
         floor = point.gradient * (point.gradient / (4 * scale))
         if objective.kinks is None:
-            self.factor = Cholesky(hessian, objective.free, floor)
+            self.factor = Cholesky.of(hessian, objective.free, floor)
         else:
-            self.quadratic = Quadratic(hessian, objective.free, floor, objective.kinks)
+            self.quadratic = _convex(hessian, objective.free, floor), Face.empty(len(objective.free))
 
     def learn(self, point: Point, previous: Point | None = None) -> None:
         """Take in a new point. With no `previous`, forget the steps so far."""
@@ -90,13 +91,16 @@ class Model:
             for group in () if self.trusted or self.factor is None else self.objective.shifts:
                 direction[group] -= direction[group].mean(axis=1, keepdims=True)  # damping unbalances a step
             return Step(direction, -dot(direction, point.gradient), point.gradient)
-        slope, low, high = kinks.piece(theta, point.gradient)
-        moving, quadratic = low < high, self.quadratic
-        if quadratic is None or (self.learnt and quadratic.has_factored(moving)):
+        slope, low, high = piece(theta, point.gradient, kinks)
+        moving, quadratic = np.zeros(len(theta), bool), self.quadratic
+        moving[self.objective.free] = (low < high)[self.objective.free]
+        if quadratic is None or (self.learnt and quadratic[1].is_all(moving)):
             direction = self._descend(slope, moving)
             if quadratic is None or ((low <= theta + direction) & (theta + direction <= high)).all():
                 return Step(direction, -dot(direction, slope), slope, low, high)
-        direction, decrement = quadratic.minimize(theta, point.gradient)
+        direction, decrement = minimize_quadratic(
+            quadratic[0], self.objective.free, kinks, theta, point.gradient, quadratic[1]
+        )
         return Step(direction, decrement, slope, kinks.lower, kinks.upper)
 
     def _descend(self, slope: Array, moving: Array | None) -> Array:
@@ -117,12 +121,23 @@ class Model:
         return work
 
     def _precondition(self, vector: Array, moving: Array | None) -> Array:
-        factor = self.factor if self.quadratic is None else self.quadratic.factor
+        factor = self.factor if self.quadratic is None else self.quadratic[1]
         if factor is not None:
             return factor.solve(vector)
         assert self.diagonal is not None
         inverse, means, balanced = self.diagonal
         return _scale_centred(vector, inverse if moving is None else inverse * moving, means, balanced)
+
+
+def _convex(hessian: Array, free: Array, floor: Array) -> Array:
+    """The Hessian, with a diagonal on which coordinate descent stays finite."""
+    diagonal = hessian.diagonal()
+    if (diagonal >= floor).all():
+        return hessian
+    damping = Cholesky.of(hessian, free, floor).damping if (diagonal < 0).any() else 0.0
+    hessian = hessian.copy()
+    np.fill_diagonal(hessian, np.maximum(diagonal, floor) + damping * np.maximum(abs(diagonal), floor))
+    return hessian
 
 
 @jit()

@@ -10,6 +10,7 @@ import numpy as np
 from .linalg import Cholesky
 from .newton import Run
 from .objective import EXACT, Array
+from .penalty import piece
 from .problem import Problem
 
 _SAFE_PIVOT = 1e-9
@@ -22,20 +23,20 @@ def is_certain(problem: Problem, run: Run) -> bool:
         return False
     moving = problem.free
     if problem.kinks is not None:  # an entry that presses on its bound cannot run off
-        _, low, high = problem.kinks.piece(point.theta, point.gradient)
+        _, low, high = piece(point.theta, point.gradient, problem.kinks)
         moving = moving[(low < high)[moving]]
     # The logit's slope changes no faster than itself. The others' can, by up to 700 times.
     limit = 0.25 if family.link == "logit" and family.name in ("binomial", "multinomial") else 1e-4
 
     def proves(sample: Problem, hessian: Array | None, factor: Cholesky | None = None) -> bool:
         assert hessian is not None
-        factor = factor or Cholesky(hessian, moving, np.zeros(len(hessian)))
+        factor = factor or Cholesky.of(hessian, moving)
         if not factor.intact or factor.pivot < _SAFE_PIVOT or _is_constant(problem, hessian):
             return False
         return sample.reach(factor.solve(point.gradient)) < limit
 
     if point.exact and point.hessian is not None:
-        return proves(problem, point.hessian, run.model.factor)
+        return proves(problem, point.hessian, run.factor)
     step = min(problem.rows.n_rows // max(_ROWS_PER_COLUMN * problem.rows.n_columns, 2000), 32)
     samples = [problem.sample(step), problem] if step > 1 else [problem]
     return any(proves(sample, sample.sums(point.theta, EXACT).hessian) for sample in samples)

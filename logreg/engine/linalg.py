@@ -1,19 +1,22 @@
 """Cholesky's method and dot products whose bits do not depend on the number of threads."""
 
+import math
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from logreg.generated.support import jit
-from logreg.rows.simd import LANES, fma, load, splat, total
+from logreg.rows.simd import LANES, fetch, fma, load, splat, store, total
 
 Array = np.ndarray
-_LAPACK_FROM = 200  # below this size a plain loop is as fast, and BLAS's threads need no taming
-_SMALLEST_PIVOT = 2e-15
+_LAPACK_FROM = 600  # below this size a plain loop is as fast, and BLAS's threads need no taming
+_UNTHREADED = 48  # BLAS multiplies matrices this small on one thread anyway
+SMALLEST_PIVOT = 2e-15
 _blas_lock = threading.Lock()
 
 
@@ -45,93 +48,131 @@ def dot(a: Array, b: Array) -> float:
     return inner(a, 0, b, 0, len(a))
 
 
-class Cholesky:
-    """The factor of a Hessian's rows and columns `index`, scaled to a unit diagonal.
+class Cholesky(NamedTuple):
+    """The factor of a Hessian's rows and columns at `places`, scaled to a unit diagonal."""
 
-    Where that is not positive definite, the least `damping` that makes it so is added to the diagonal.
-    Diagonal entries are raised to `floor` first.
-    """
+    lower: Array
+    scale: Array
+    places: Array
+    pivot: float  # the smallest
+    damping: float = 0.0  # added to the unit diagonal, if the matrix was not positive definite
+    floored: bool = False
 
-    def __init__(self, hessian: Array, index: Array, floor: Array) -> None:
-        self.index, self.damping = index, 0.0
-        self.lower, self.scale = np.empty((len(index), len(index))), np.empty(len(index))
-        while True:
-            self.floored = _scale(hessian, index, floor, self.damping, self.lower, self.scale)
-            self.pivot = _factor(self.lower) if len(index) < _LAPACK_FROM else self._factor_large()
-            if self.pivot >= _SMALLEST_PIVOT:
-                return
-            self.damping = 30 * self.damping or 1e-14 * len(index) ** 0.5
-            if self.damping > 1e300:
-                raise FloatingPointError("The Hessian is not finite.")
+    @classmethod
+    def of(cls, hessian: Array, places: Array, floor: Array | None = None) -> "Cholesky":
+        """Diagonal entries below `floor` are raised to it first."""
+        n, damping = len(places), 0.0
+        lower, scale = np.empty((n, n)), np.empty(n)
+        floor = np.zeros(len(hessian)) if floor is None else floor
+        while damping < np.inf:
+            floored = gather(hessian, places, floor, damping, 0, lower, scale)
+            pivot = decompose(lower, 0, n) if n < _LAPACK_FROM else _decompose_large(lower)
+            if pivot >= SMALLEST_PIVOT:
+                return cls(lower, scale, places, pivot, damping, floored)
+            damping = more_damping(damping, n)
+        raise ValueError("The Hessian is not finite. Rescale the largest columns or weights.")
 
     @property
     def intact(self) -> bool:
         return not (self.damping or self.floored)
 
-    def _factor_large(self) -> float:
-        from scipy.linalg.lapack import dpotrf
+    def solve(self, vector: Array) -> Array:
+        """H⁻¹ vector at `places`, and 0 elsewhere."""
+        return substitute(self.lower, self.scale, self.places, vector)
+
+    def inverse_lower(self) -> Array:
+        if len(self.places) < _LAPACK_FROM // 4:
+            return _invert(self.lower)
+        from scipy.linalg.lapack import dtrtri
 
         with one_blas_thread():
-            failed = dpotrf(self.lower.T, overwrite_a=True, clean=False)[1]
-        return 0.0 if failed else float(self.lower.diagonal().min()) ** 2
-
-    def solve(self, vector: Array) -> Array:
-        """H⁻¹ vector on `index`, and 0 elsewhere."""
-        return _solve(self.lower, self.scale, self.index, vector)
+            return np.tril(dtrtri(self.lower.T)[0].T)
 
     def inverse(self) -> Array:
-        from scipy.linalg.lapack import dpotri
+        root = self.inverse_lower() * self.scale
+        with one_blas_thread() if len(root) > _UNTHREADED else nullcontext():
+            return root.T @ root
 
-        if not len(self.index):
-            return self.lower
-        if len(self.index) < 32:
-            inverse = np.array(
-                [self.solve(unit)[self.index] for unit in np.eye(self.index[-1] + 1)[self.index]]
-            )
-            return (inverse + inverse.T) / 2
-        with one_blas_thread():
-            upper = np.triu(dpotri(self.lower.T)[0])
-        return (upper + np.triu(upper, 1).T) * np.outer(self.scale, self.scale)
+
+def _decompose_large(lower: Array) -> float:
+    from scipy.linalg.lapack import dpotrf
+
+    with one_blas_thread():
+        failed = dpotrf(lower.T, overwrite_a=True, clean=False)[1]
+    return 0.0 if failed else float(lower.diagonal().min()) ** 2
+
+
+@register_jitable
+def more_damping(damping: float, n: int) -> float:
+    return 30 * damping if damping else 1e-14 * n**0.5
 
 
 @jit()
-def _scale(hessian: Array, index: Array, floor: Array, damping: float, lower: Array, scale: Array) -> bool:
+def gather(
+    hessian: Array, places: Array, floor: Array, damping: float, start: int, lower: Array, scale: Array
+) -> bool:
+    """Copy the scaled rows from `start` on into `lower`. Returns whether a floor was used."""
     floored = False
-    for i in range(len(index)):
-        row = index[i]
+    for i in range(start, len(places)):
+        row = places[i]
         diagonal = hessian[row, row]
         size = max(abs(diagonal), floor[row], 1e-300)
         floored |= size > abs(diagonal)
-        scale[i] = 1.0 / np.sqrt(size)
+        scale[i] = 1.0 / math.sqrt(size)
         for j in range(i):
-            lower[i, j] = hessian[row, index[j]] * scale[i] * scale[j]
+            lower[i, j] = hessian[row, places[j]] * scale[i] * scale[j]
         lower[i, i] = damping + (-1.0 if -diagonal == size else 1.0)
     return floored
 
 
 @jit()
-def _factor(lower: Array) -> float:
-    """Factor in place, and return the smallest pivot."""
-    n, smallest = len(lower), 1.0
-    for j in range(n):
-        pivot = lower[j, j] - inner(lower, j * n, lower, j * n, j)
-        if not pivot > 0.0:
-            return 0.0
-        smallest, lower[j, j] = min(smallest, pivot), np.sqrt(pivot)
-        for i in range(j + 1, n):
-            lower[i, j] = (lower[i, j] - inner(lower, i * n, lower, j * n, j)) / lower[j, j]
+def decompose(lower: Array, start: int, n: int) -> float:
+    """Factor rows `start` to n in place, four at a time, given those above. Returns the smallest pivot."""
+    width, smallest = lower.shape[1], 1.0
+    for first in range(start, n, 4):
+        last = min(first + 4, n) - 1
+        a, b, c, d = first * width, min(first + 1, last) * width, min(first + 2, last) * width, last * width
+        for j in range(last + 1):
+            sa = sb = sc = sd = splat(0.0)
+            for k in range(0, j, LANES):
+                above = load(lower, j * width + k, j - k)
+                sa, sb = fma(load(lower, a + k, j - k), above, sa), fma(load(lower, b + k, j - k), above, sb)
+                sc, sd = fma(load(lower, c + k, j - k), above, sc), fma(load(lower, d + k, j - k), above, sd)
+            sums = (total(sa), total(sb), total(sc), total(sd))
+            if j >= first:
+                pivot = lower[j, j] - sums[j - first]
+                if not pivot > 0.0:
+                    return 0.0
+                smallest, lower[j, j] = min(smallest, pivot), math.sqrt(pivot)
+            share = 1.0 / lower[j, j]
+            for i in range(max(first, j + 1), last + 1):
+                lower[i, j] = (lower[i, j] - sums[i - first]) * share
     return smallest
 
 
 @jit()
-def _solve(lower: Array, scale: Array, index: Array, vector: Array) -> Array:
-    n = len(index)
-    x, out = np.empty(n), np.zeros(len(vector))
+def substitute(lower: Array, scale: Array, places: Array, vector: Array) -> Array:
+    n, width = len(places), lower.shape[1]
+    x, out = np.empty(n + LANES), np.zeros(len(vector))
     for i in range(n):
-        x[i] = (vector[index[i]] * scale[i] - inner(lower, i * n, x, np.intp(0), i)) / lower[i, i]
+        x[i] = (vector[places[i]] * scale[i] - inner(lower, i * width, x, np.intp(0), i)) / lower[i, i]
     for i in range(n - 1, -1, -1):
         value = x[i] / lower[i, i]
-        out[index[i]] = value * scale[i]
-        for j in range(i):
-            x[j] -= value * lower[i, j]
+        out[places[i]] = value * scale[i]
+        for j in range(0, i, LANES):
+            store(x, j, fma(splat(-value), load(lower, i * width + j, i - j), fetch(x, j)))
     return out
+
+
+@jit()
+def _invert(lower: Array) -> Array:
+    inverse = np.zeros(lower.shape)
+    for i in range(len(lower)):
+        inverse[i, i] = 1.0
+        for k in range(i):
+            share = lower[i, k]
+            for j in range(k + 1):
+                inverse[i, j] -= share * inverse[k, j]
+        for j in range(i + 1):
+            inverse[i, j] /= lower[i, i]
+    return inverse

@@ -5,21 +5,25 @@ from typing import NamedTuple
 
 
 from .directions import Model, Step
-from .linalg import dot
+from .linalg import Cholesky, dot
 from .objective import Array, Effort, Objective, Point
 from .schedule import Schedule
 
 PATIENCE = 1_500.0  # steps with a new Hessian; a step without one counts as a tenth
+QUICK = 0.2  # the gap shrinks by this or more at each step, once Newton's method has taken hold
 
 
 class Run(NamedTuple):
     theta: Array
     value: float  # at theta
     point: Point  # the last one evaluated, a short step from theta
-    model: Model
+    factor: Cholesky | None  # of the last Hessian, if there are no kinks
     history: list[float]  # the value before each step
     gap: float  # the estimated fall that remained at `point`, relative to the value
     converged: bool
+
+    def after(self, earlier: "Run | None") -> "Run":
+        return self if earlier is None else self._replace(history=earlier.history + self.history)
 
 
 def minimize(
@@ -65,13 +69,17 @@ def minimize(
     return progress.finish(point, model, False)
 
 
+def before_exact(tolerance: float, end_exact: bool) -> float:
+    """A last exact step squares the error, so it may start further out, unless its Hessian is wanted too."""
+    return tolerance if end_exact else min(1e5 * tolerance, max(tolerance, 1e-12))
+
+
 class _Progress:
     """The stopping test. It rests on the gradient over all rows and columns, never on a small change in value."""
 
     def __init__(self, objective: Objective, tolerance: float, end_exact: bool) -> None:
         self.objective, self.tolerance = objective, tolerance
-        # A last exact step squares the error, so it may start further out, unless its Hessian is wanted too.
-        self.before_exact = tolerance if end_exact else min(1e5 * tolerance, max(tolerance, 1e-12))
+        self.before_exact = before_exact(tolerance, end_exact)
         self.history: list[float] = []
         self.gap = self.best = self.scale = math.inf
         self.idle = self.retries = 0
@@ -96,7 +104,7 @@ class _Progress:
         if not (self.gap <= self.target and self.bound < math.inf):
             return False
         # One far-out row can hold all the curvature. The gap then seems small, but shrinks only by e at each step.
-        is_quick = self.gap <= 0.2 * self.previous < math.inf
+        is_quick = self.gap <= QUICK * self.previous < math.inf
         return is_quick or not self.trusted or self.objective.reach(step.direction) < 0.5
 
     def needs_better_curvature(self, step: Step) -> bool:
@@ -114,7 +122,7 @@ class _Progress:
         theta, value = point.theta, point.value
         if last is not None and self.gap <= self.target:
             theta, value = last.take(theta, 1.0), value - last.decrement / 2
-        return Run(theta, value, point, model, self.history, self.gap / (self.scale + 1e-300), converged)
+        return Run(theta, value, point, None if model.is_damped else model.factor, self.history, self.gap / (self.scale + 1e-300), converged)
 
 
 def _search(

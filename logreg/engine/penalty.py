@@ -68,12 +68,14 @@ class Penalty:
         share = 1 - self.l1_ratio
         return spread(share * self.strengths(p), family, 0.0) if self.alpha * share else None
 
-    def kinks(self, family: Family, p: int) -> "Kinks | None":
+    def kinks(self, family: Family, p: int, pinned: Array) -> "Kinks | None":
         if self.smooth:
             return None
         lower, upper = self.limits(p)
         l1 = spread(self.l1_ratio * self.strengths(p), family, 0.0)
-        return Kinks(l1, spread(lower, family, -np.inf), spread(upper, family, np.inf))
+        lower, upper = spread(lower, family, -np.inf), spread(upper, family, np.inf)
+        lower[pinned], upper[pinned] = -np.inf, np.inf  # a baseline stays at 0 whatever the bounds
+        return Kinks(l1, lower, upper)
 
 
 def spread(columns: Array, family: Family, intercepts: Any) -> Array:
@@ -117,19 +119,15 @@ class Kinks(NamedTuple):
     lower: Array
     upper: Array
 
-    def piece(self, theta: Array, gradient: Array) -> tuple[Array, Array, Array]:
-        """The smooth piece of the objective that descent would enter: its gradient, and its two ends.
-
-        The gradient is the subgradient nearest to 0, so it is what remains of the optimality conditions.
-        An entry that should stay where it is has both ends there.
-        """
-        return _piece(theta, gradient, *self)
-
 
 @jit()
-def _piece(
-    theta: Array, gradient: Array, l1: Array, lower: Array, upper: Array
-) -> tuple[Array, Array, Array]:
+def piece(theta: Array, gradient: Array, kinks: Kinks) -> tuple[Array, Array, Array]:
+    """The smooth piece of the objective that descent would enter: its gradient, and its two ends.
+
+    The gradient is the subgradient nearest to 0, so it is what remains of the optimality conditions.
+    An entry that should stay where it is has both ends there.
+    """
+    l1, lower, upper = kinks
     slope, low, high = np.empty(len(theta)), np.empty(len(theta)), np.empty(len(theta))
     for j in range(len(theta)):
         at, kink = theta[j], l1[j] > 0.0

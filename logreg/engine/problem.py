@@ -31,7 +31,7 @@ class Problem(Objective):
     ) -> None:
         self.rows, self.family, self.penalty, self.survey = rows, family, penalty, survey
         self.pinned, self.free, self.centre = pinned, (~pinned).nonzero()[0], centre
-        self.ridge, self.kinks = penalty.ridge(family, rows.n_columns), penalty.kinks(family, rows.n_columns)
+        self.ridge, self.kinks = penalty.ridge(family, rows.n_columns), penalty.kinks(family, rows.n_columns, pinned)
         self.weight = sum(survey.totals.tolist())
         self.size = 0.0 if family.classes else self.weight
         self.step = 1  # a sample visits every step-th block, and counts it step times

@@ -1,118 +1,150 @@
-"""The minimum of a quadratic model plus an L1 penalty, within bounds: Newton's step where there are kinks."""
+"""The minimum of a quadratic model plus an L1 penalty, within bounds: Newton's step where there are kinks.
+
+Coordinate descent finds which entries sit on a kink; Cholesky's method then solves for the others, the face.
+Either alone would be slow: the first on correlated columns, the second while many entries change sides.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from logreg.generated.support import jit
 
-from .linalg import Cholesky, dot
+from .linalg import SMALLEST_PIVOT, decompose, gather, inner, more_damping, substitute
 from .objective import Array
-from .penalty import Kinks
+from .penalty import Kinks, piece
 
 _ROUNDS = 100
-_ACCURACY = 1e-6  # of the fall in the model that is still to be had, relative to the fall so far
+_ACCURACY = 1e-6  # the fall that one more sweep may still find, relative to the fall so far
 
 
-class Quadratic:
-    """Coordinate descent finds which entries sit on a kink; Cholesky's method then solves for the others.
+class Face(NamedTuple):
+    """The Cholesky factor of one Hessian at `places[: count[0]]`. Entries keep their order, so that rows are reused."""
 
-    Either alone would be slow: the first on correlated columns, the second while many entries change sides.
-    """
+    lower: Array
+    scale: Array
+    places: Array
+    count: Array
 
-    def __init__(self, hessian: Array, free: Array, floor: Array, kinks: Kinks) -> None:
-        self.hessian, self.free, self.kinks = hessian, free, kinks
-        diagonal = hessian.diagonal()
-        if (diagonal < 0).any() or (diagonal < floor).any():
-            damping = Cholesky(hessian, free, floor).damping if (diagonal < 0).any() else 0.0
-            self.hessian = hessian.copy()
-            np.fill_diagonal(
-                self.hessian, np.maximum(diagonal, floor) + damping * np.maximum(abs(diagonal), floor)
-            )
-        self.factor: Cholesky | None = None
+    @classmethod
+    def empty(cls, size: int) -> "Face":
+        return cls(np.empty((size, size)), np.empty(size), np.empty(size, np.intp), np.zeros(1, np.intp))
 
-    def has_factored(self, moving: Array) -> bool:
-        return self.factor is not None and np.array_equal(self.factor.index, self.free[moving[self.free]])
+    def is_all(self, moving: Array) -> bool:
+        return self.count[0] == np.count_nonzero(moving) and bool(moving[self.places[: self.count[0]]].all())
 
-    def minimize(self, theta: Array, gradient: Array) -> tuple[Array, float]:
-        """The step, and the fall in the objective that its first order promises."""
-        target, slope = theta.copy(), gradient.copy()
-        fall, sweeps = 0.0, 4 + len(self.free) // 40
-        for _ in range(_ROUNDS):
-            first, gained = _sweep(self.hessian, self.free, *self.kinks, target, slope, sweeps if fall else 3)
-            if first <= _ACCURACY * fall:
-                break
-            fall += gained + self._solve_face(target, slope)
-        step = target - theta
-        side = np.sign(theta)
-        crossed = np.abs(target) - side * target  # with side·step, the change in |theta| without cancellation
-        return step, -dot(gradient + self.kinks.l1 * side, step) - dot(self.kinks.l1, crossed)
-
-    def _solve_face(self, target: Array, slope: Array) -> float:
-        """Move to the minimum over the entries off a kink, fixing each one that meets a kink on the way."""
-        l1, lower, upper = self.kinks
-        off = (lower < target) & (target < upper) & ((target != 0) | (l1 == 0))
-        face = self.free[off[self.free]]
-        if not len(face):
-            return 0.0
-        if self.factor is None or not self.has_factored(off):
-            self.factor = Cholesky(self.hessian, face, np.zeros(len(target)))
-        _, low, high = self.kinks.piece(target, slope)
-        pull = slope + l1 * np.sign(target)
-        moved, rest, fixed = target.copy(), -self.factor.solve(pull), list[Array]()
-        for _ in range(len(face)):
-            end = np.where(rest > 0, high, low)
-            with np.errstate(over="ignore"):
-                room = np.divide(end - moved, rest, out=np.full(len(rest), np.inf), where=rest != 0)
-            j = int(room.argmin())
-            moved = np.clip(moved + min(room[j], 1.0) * rest, low, high)
-            if room[j] >= 1:
-                break
-            moved[j] = end[j]
-            # The column of the inverse for entry j, given that the earlier ones are fixed too.
-            column = self.factor.solve(np.eye(1, len(rest), j)[0])
-            for earlier in fixed:
-                column -= earlier[j] * earlier
-            if not column[j] > 0:
-                break
-            column[~off] = 0.0
-            fixed.append(column / np.sqrt(column[j]))
-            rest = (1 - room[j]) * (rest - column * (rest[j] / column[j]))
-            rest[j], off[j] = 0.0, False
-        change = moved - target
-        response = np.einsum("ij,j->i", self.hessian, change)
-        gain = -dot(pull + response / 2, change)
-        if not gain > 0:
-            return 0.0
-        target[:] = moved
-        slope += response
-        return gain
+    def solve(self, vector: Array) -> Array:
+        return substitute(self.lower, self.scale, self.places[: self.count[0]], vector)
 
 
 @jit()
-def _sweep(
-    hessian: Array,
-    free: Array,
-    l1: Array,
-    lower: Array,
-    upper: Array,
-    target: Array,
-    slope: Array,
-    sweeps: int,
-) -> tuple[float, float]:
-    """Coordinate descent, in place. Returns the model's fall in the first sweep and in all."""
-    first = gained = 0.0
-    for sweep in range(sweeps):
-        for j in free:
-            curvature = hessian[j, j] + 1e-300
-            above, below = (
-                target[j] - (slope[j] + l1[j]) / curvature,
-                target[j] - (slope[j] - l1[j]) / curvature,
-            )
-            best = min(max(above if above > 0.0 else min(below, 0.0), lower[j]), upper[j])
-            change = best - target[j]
-            if change != 0.0:
-                gained += curvature * change * change / 2
-                target[j] = best
-                for i in range(len(slope)):
-                    slope[i] += change * hessian[j, i]
-        first = first if sweep else gained
-    return first, gained
+def minimize_quadratic(
+    hessian: Array, free: Array, kinks: Kinks, theta: Array, gradient: Array, face: Face
+) -> tuple[Array, float]:
+    """The step, and the fall in the objective that its first order promises."""
+    target, slope, fall = theta.copy(), gradient.copy(), 0.0
+    for _ in range(_ROUNDS):
+        first = _sweep(hessian, free, kinks, target, slope)
+        if not first > _ACCURACY * fall:
+            break
+        fall += first + _sweep(hessian, free, kinks, target, slope)
+        if _cover(hessian, free, kinks, target, face):
+            fall += _solve_face(hessian, kinks, target, slope, face)
+    decrement = 0.0
+    for j in range(len(theta)):
+        side, step = np.sign(theta[j]), target[j] - theta[j]
+        crossed = abs(target[j]) - side * target[j]  # with side·step, the change in |theta| without cancellation
+        decrement -= (gradient[j] + kinks.l1[j] * side) * step + kinks.l1[j] * crossed
+        target[j] = step
+    return target, decrement
+
+
+@jit()
+def _sweep(hessian: Array, free: Array, kinks: Kinks, target: Array, slope: Array) -> float:
+    """One sweep of coordinate descent, in place. Returns the model's fall."""
+    fall = 0.0
+    for j in free:
+        curvature = hessian[j, j] + 1e-300
+        above = target[j] - (slope[j] + kinks.l1[j]) / curvature
+        below = target[j] - (slope[j] - kinks.l1[j]) / curvature
+        best = min(max(above if above > 0.0 else min(below, 0.0), kinks.lower[j]), kinks.upper[j])
+        change = best - target[j]
+        if change != 0.0:
+            fall += curvature * change * change / 2
+            target[j] = best
+            for i in range(len(slope)):
+                slope[i] += change * hessian[j, i]
+    return fall
+
+
+@jit()
+def _cover(hessian: Array, free: Array, kinks: Kinks, target: Array, face: Face) -> bool:
+    """Make the face hold the entries that are off a kink, factoring from the first row that changed."""
+    wanted, places = np.zeros(len(target), np.bool_), face.places
+    for j in free:
+        wanted[j] = kinks.lower[j] < target[j] < kinks.upper[j] and (target[j] != 0.0 or kinks.l1[j] == 0.0)
+    n = start = np.intp(0)
+    for i in range(face.count[0]):
+        if wanted[places[i]]:
+            places[n], wanted[places[i]] = places[i], False
+            start += n == i
+            n += 1
+    for j in free:
+        if wanted[j]:
+            places[n] = j
+            n += 1
+    damping, no_floor = 0.0, np.zeros(len(target))
+    while damping < 1e3:
+        gather(hessian, places[:n], no_floor, damping, start, face.lower, face.scale)
+        if decompose(face.lower, start, n) >= SMALLEST_PIVOT:
+            face.count[0] = n
+            return True
+        damping, start = more_damping(damping, n), np.intp(0)
+    face.count[0] = 0
+    return False
+
+
+@jit()
+def _solve_face(hessian: Array, kinks: Kinks, target: Array, slope: Array, face: Face) -> float:
+    """Move to the minimum over the face, fixing each entry that meets a kink on the way. Returns the fall."""
+    size, places, zero = len(target), face.places[: face.count[0]], np.intp(0)
+    pull, low, high = piece(target, slope, kinks)
+    rest, moved = substitute(face.lower, face.scale, places, pull), target.copy()  # the step is -rest
+    fixed = [rest for _ in range(0)]
+    for _ in range(len(places)):
+        length, hit = 1.0, -1
+        for j in places:
+            room = (moved[j] - (low[j] if rest[j] > 0.0 else high[j])) / rest[j]
+            if rest[j] != 0.0 and room < length:
+                length, hit = room, j
+        for j in places:
+            moved[j] = min(max(moved[j] - length * rest[j], low[j]), high[j])
+        if hit < 0:
+            break
+        moved[hit] = low[hit] = high[hit] = low[hit] if rest[hit] > 0.0 else high[hit]
+        # The inverse's column for that entry, given that the earlier ones are fixed too.
+        unit = np.zeros(size)
+        unit[hit] = 1.0
+        column = substitute(face.lower, face.scale, places, unit)
+        for earlier in fixed:
+            for j in range(size):
+                column[j] -= earlier[hit] * earlier[j]
+        own, share = column[hit], rest[hit]
+        if not own > 0.0:
+            break
+        for j in places:
+            rest[j] = (1.0 - length) * (rest[j] - column[j] * share / own) if low[j] < high[j] else 0.0
+            column[j] /= np.sqrt(own)
+        fixed.append(column)
+    change, response, fall = moved.copy(), np.empty(size), 0.0
+    for j in range(size):
+        change[j] -= target[j]
+    for j in range(size):
+        response[j] = inner(hessian, j * size, change, zero, size)
+        fall -= (pull[j] + response[j] / 2) * change[j]
+    if not fall > 0.0:
+        return 0.0
+    for j in range(size):
+        target[j] = moved[j]
+        slope[j] += response[j]
+    return fall

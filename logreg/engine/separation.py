@@ -69,9 +69,9 @@ def _message(labels: list[str], family: Family, complete: bool) -> str:
 
 def _from_solver(problem: Problem, run: Run, frame: _Frame) -> tuple[Array, _Check] | None:
     """Theta itself separates completely, and Newton's step tends to a direction that separates partly."""
-    if len(problem.free) <= _PRUNE_UP_TO or problem.kinks is not None:
+    if len(problem.free) <= _PRUNE_UP_TO or run.factor is None:
         return None
-    for candidate in (run.theta, run.model.step(run.point).direction):
+    for candidate in (run.theta, -run.factor.solve(run.point.gradient)):
         direction = candidate * spread(frame.scale, frame.family, 1.0)
         direction[np.abs(direction) < 1e-5 * np.abs(direction).max()] = 0.0
         check = _inspect(problem, frame, direction)

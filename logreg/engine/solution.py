@@ -49,11 +49,11 @@ class Solution:
 
     def covariance(self) -> Array:
         """The inverse of the objective's Hessian over theta, with zeros for the entries that were not estimated."""
-        problem, point, factor = self.problem, self.run.point, self.run.model.factor
+        problem, point, factor = self.problem, self.run.point, self.run.factor
         if factor is None or not (point.exact and point.hessian is not None and factor.intact):
             hessian = problem.evaluate(self.run.theta, EXACT).hessian
             assert hessian is not None
-            factor = Cholesky(hessian, problem.free, np.zeros(len(hessian)))
+            factor = Cholesky.of(hessian, problem.free)
         if not factor.intact:
             raise ConvergenceError(
                 "The likelihood is flat or curves upward in some direction at the estimate, so there are no "

@@ -12,7 +12,7 @@ from logreg.families import Family
 from logreg.rows.base import Rows
 from logreg.rows.block import Block, Survey
 
-from . import working_set
+from . import sprint, working_set
 from .aliasing import find_aliased
 from .existence import is_certain
 from .newton import PATIENCE, Run, minimize
@@ -81,6 +81,7 @@ class Task:
                 "A fit needs rows of every class, and more than one class."
             )
         self.aliased: Array | None = None  # among the unrestrained columns, once they have been checked
+        self._working_set: working_set.WorkingSet | None = None
 
     @np.errstate(all="ignore")  # a trial step may overflow, and the line search sees to that
     def solve(
@@ -125,9 +126,9 @@ class Task:
             if self.max_iter is None or len(run.history) < self.max_iter:
                 done = len(run.history)
                 rest = minimize(
-                    problem, run.theta, self._tolerance(problem), (self.max_iter or np.inf) - done
+                    problem, run.theta, self.tolerance(problem), (self.max_iter or np.inf) - done
                 )
-                run = rest._replace(history=run.history + rest.history)
+                run = rest.after(run)
         return self.conclude(problem, run, aliased)
 
     def pose(
@@ -174,7 +175,7 @@ class Task:
             slopes -= np.where(loose, slopes[0], slopes.mean(axis=0) if penalty.smooth else 0.0)
             pinned[family.channels : family.channels + p] |= loose
 
-    def _tolerance(self, problem: Problem) -> float:
+    def tolerance(self, problem: Problem) -> float:
         if self.tol is not None:
             return self.tol**2 / 2
         if self.information:
@@ -186,13 +187,37 @@ class Task:
         return tolerance * min(max(lightness, 1e-6), 1.0)
 
     def _run(self, problem: Problem, theta: Array, cold: bool, patience: float = PATIENCE) -> Run:
-        tolerance, max_iter = self._tolerance(problem), np.inf if self.max_iter is None else self.max_iter
-        if working_set.suits(problem) and max_iter:
-            point = self._sound(problem, problem.evaluate(theta, None), None, cold)
-            return working_set.minimize_in_sets(problem, point, tolerance, max_iter)
-        schedule = Thrifty(problem, end_exact=self.information and not problem.penalty.alpha)
-        point = self._sound(problem, first_point(problem, theta, schedule, cold), schedule.effort, cold)
-        return minimize(problem, point, tolerance, max_iter, schedule, patience)
+        tolerance, max_iter = self.tolerance(problem), np.inf if self.max_iter is None else self.max_iter
+        if not (working_set.suits(problem) and max_iter):
+            return self._descend(problem, theta, tolerance, max_iter, cold=cold, patience=patience)
+        if self._working_set is None:
+            assert isinstance(self.rows, Block)
+            sums = problem.sums(theta, None)
+            if not is_sound(point := problem.penalise(theta, sums)):
+                theta = self._sound(problem, point, None, cold).theta
+                sums = problem.sums(theta, None)
+            self._working_set = working_set.WorkingSet(self.rows, sums)
+        return self._working_set.minimize(problem, theta, tolerance, max_iter, self._descend)
+
+    def _descend(
+        self,
+        problem: Problem,
+        theta: Array,
+        tolerance: float,
+        max_iter: float,
+        rough: bool = False,
+        cold: bool = False,
+        patience: float = PATIENCE,
+    ) -> Run:
+        end_exact, run, steps = self.information and not problem.penalty.alpha, None, 0
+        if sprint.suits(problem):
+            run = sprint.sprint(problem, theta, tolerance, max_iter, end_exact)
+            if run.converged:
+                return run
+            theta, steps = run.theta, len(run.history)
+        schedule = Thrifty(problem, end_exact)
+        point = self._sound(problem, first_point(problem, theta, schedule, cold and not steps), schedule.effort, cold)
+        return minimize(problem, point, tolerance, max_iter - steps, schedule, patience - steps, rough).after(run)
 
     def check_finite(self) -> None:
         self.rows.reduce(Block.check_finite, self.names)

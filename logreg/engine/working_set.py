@@ -1,16 +1,21 @@
 """With an L1 penalty most coefficients stay 0, so Newton's method runs on a few columns at a time."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from logreg.rows.base import Sums
 from logreg.rows.block import Block
+from logreg.rows.pool import Pool
 
-from .newton import Run, minimize
-from .objective import Array, Point
+from .newton import Run
+from .objective import Array
 from .problem import Problem
-from .schedule import Thrifty
-from .start import first_point
 
 _FEW_COLUMNS = 100
+_ROUGH = 1e-4  # the tolerance while columns that want to enter are still left out
+
+Descend = Callable[[Problem, Array, float, float, bool], Run]  # theta, tolerance, max_iter, rough
 
 
 def suits(problem: Problem) -> bool:
@@ -19,53 +24,57 @@ def suits(problem: Problem) -> bool:
     return is_wide and penalty.alpha * penalty.l1_ratio > 0
 
 
-def minimize_in_sets(problem: Problem, point: Point, tolerance: float, max_iter: float) -> Run:
-    """Solve on the columns most likely to matter, and add others until none breaks the optimality conditions."""
-    history: list[float] = []
-    columns, finished = np.empty(0, dtype=np.intp), False
-    while True:
-        pressure, active = _pressure(problem, point)
-        outside = np.ones(len(pressure), dtype=bool)
-        outside[columns] = False
-        waiting = int(np.count_nonzero(pressure[outside] > 1))
-        if finished and not waiting:
-            return run._replace(theta=point.theta, value=point.value, point=point, history=history)  # noqa: F821
-        wanted = int(np.count_nonzero(pressure > 1))
-        size = min(max(2 * active, _FEW_COLUMNS), wanted + wanted // 4 + 20)
-        if finished:  # never drop a column after a full solve, so that the sets cannot cycle
-            pressure[columns], size = np.inf, len(columns) + min(waiting + 10, max(len(columns), 10))
-        columns = (
-            np.sort(np.argsort(-pressure)[:size]) if 2 * size < len(pressure) else np.arange(len(pressure))
-        )
-        finished = finished or size >= wanted or len(columns) == len(pressure) or len(history) > 200
-        whole = len(columns) == len(pressure)
-        part, places = problem.select(columns, problem.rows if whole else problem.rows.select(columns))
-        schedule = Thrifty(part)
-        start = first_point(part, point.theta[places], schedule, cold=False)
-        run = minimize(
-            part,
-            start,
-            tolerance if finished else 1e-4,
-            max_iter - len(history),
-            schedule,
-            rough=not finished,
-        )
-        history += run.history
-        theta = point.theta.copy()
-        theta[places] = run.theta
-        problem.curvature = part.curvature
-        point = problem.evaluate(theta, None)
-        if len(history) >= max_iter or not run.converged:
-            return run._replace(theta=theta, value=point.value, point=point, history=history, converged=False)
+class WorkingSet:
+    """The columns in hand, and the last gradient over all columns, which screens the next fit of a path."""
 
+    def __init__(self, rows: Block, sums: Sums) -> None:
+        self.rows, self.pool, self.sums = rows, Pool(rows.matrix), sums
 
-def _pressure(problem: Problem, point: Point) -> tuple[Array, int]:
-    """For each column, its gradient over its penalty: above 1 it wants to enter. Infinite if it is in already."""
-    assert problem.kinks is not None
-    l1, lower, upper = (problem.slopes(array) for array in problem.kinks)
-    gradient, inside = problem.slopes(point.gradient), (problem.slopes(point.theta) != 0) | (l1 == 0)
-    pull = np.where(gradient > 0, gradient * (lower < 0), -gradient * (upper > 0))
-    pressure = np.divide(pull, l1, out=np.full(pull.shape, np.inf), where=~inside)
-    pressure[problem.slopes(problem.pinned) & (problem.slopes(point.theta) == 0)] = 0.0
-    pressure = pressure.max(axis=0)
-    return pressure, int(np.count_nonzero(pressure == np.inf))
+    def minimize(self, problem: Problem, theta: Array, tolerance: float, max_iter: float, descend: Descend) -> Run:
+        """Solve on the columns most likely to matter, and add others until none breaks the optimality conditions."""
+        run, is_final = None, False
+        pressure = self._pressure(problem, theta)
+        while True:
+            steps = 0 if run is None else len(run.history)
+            is_final = self._grow(pressure, keep_all=is_final) or steps > 200
+            columns = self.pool.columns
+            part, places = problem.select(columns, self.rows.with_matrix(self.pool.matrix))
+            run = descend(part, theta[places], tolerance if is_final else _ROUGH, max_iter - steps, not is_final).after(run)
+            theta = theta.copy()
+            theta[places], problem.curvature = run.theta, part.curvature
+            if len(columns) == len(pressure) and is_final:
+                self.sums = self.sums._replace(gradient=run.point.gradient)
+                return run
+            self.sums = problem.sums(theta, None)
+            pressure = self._pressure(problem, theta)
+            is_optimal = is_final and np.delete(pressure, columns).max(initial=0.0) <= 1
+            if is_optimal or not run.converged or len(run.history) >= max_iter:
+                point = problem.penalise(theta, self.sums)
+                return Run(theta, point.value, point, None, run.history, run.gap, is_optimal and run.converged)
+
+    def _grow(self, pressure: Array, keep_all: bool) -> bool:
+        """Take in the columns under most pressure. Returns whether all that want to enter now have.
+
+        After a full solve no column may leave, so that the sets cannot cycle.
+        """
+        active, wanted = np.count_nonzero(pressure == np.inf), np.count_nonzero(pressure > 1)
+        size = min(max(2 * active, _FEW_COLUMNS), wanted + (wanted - active) // 2 + wanted // 10 + 20)
+        if self.pool.is_costly and size < wanted:  # then fewer, larger sets are quicker
+            size = min(max(8 * active, 20 * _FEW_COLUMNS), wanted + wanted // 10)
+        everything = 2 * size >= len(pressure)
+        chosen = np.arange(len(pressure)) if everything else np.argpartition(-pressure, size)[:size]
+        self.pool.hold(np.sort(chosen), keep_all)
+        return everything or keep_all or size >= wanted
+
+    def _pressure(self, problem: Problem, theta: Array) -> Array:
+        """Each column's gradient over its penalty: above 1 it wants to enter. Infinite if it is in already."""
+        assert problem.kinks is not None
+        l1, lower, upper = map(problem.slopes, problem.kinks)
+        gradient, slopes = problem.slopes(self.sums.gradient), problem.slopes(theta)
+        if problem.penalty.bounded:
+            gradient = gradient * np.where(gradient > 0, lower < 0, upper > 0)
+        pressure = np.abs(gradient) / l1
+        pressure[l1 == 0] = np.inf
+        pressure[problem.slopes(problem.pinned)] = 0.0
+        pressure[slopes != 0] = np.inf
+        return pressure.max(axis=0)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from logreg.errors import RowError
 from logreg.families import BLOCK, Family
 
 from . import layouts
@@ -282,9 +283,10 @@ class Matrix:
         if len(bad):
             row = self.take(bad[:1]).toarray()[0]
             j, names = int(np.argmin(np.isfinite(row))), self.names if names is None else names
-            raise ValueError(
-                f"X contains {'NaN' if np.isnan(row[j]) else 'infinity'} in row {bad[0]}, column "
-                f"{j if names is None else repr(names[j])}. Drop that row or fill in the value."
+            raise RowError(
+                f"X contains {'NaN' if np.isnan(row[j]) else 'infinity'} in row ",
+                bad[0],
+                f", column {j if names is None else repr(names[j])}. Drop that row or fill in the value."
             )
 
 

@@ -70,7 +70,7 @@ def _has_clear_rank(problem: Problem, point: Point) -> bool:
     if point.hessian is None or not is_sound(point):
         return False
     factor, spreads = (
-        Cholesky(point.hessian, problem.free, np.zeros(len(point.theta))),
+        Cholesky.of(point.hessian, problem.free),
         point.hessian.diagonal(),
     )
     varies = problem.centre is None or (spreads[1:] > (_CLEAR * problem.centre) ** 2 * spreads[0]).all()
@@ -96,8 +96,9 @@ def solve_firth(task: Task) -> Solution:
         max_iter = math.inf if task.max_iter is None else task.max_iter
         run = minimize(objective, theta, tolerance, max_iter, _WhileItPays(objective.jeffreys))
     point = problem.evaluate(run.theta, EXACT)  # the loss and the errors are the likelihood's own
-    run.model.learn(point)
-    return task.conclude(problem, run._replace(value=point.value, point=point), aliased)
+    assert point.hessian is not None
+    factor = Cholesky.of(point.hessian, problem.free)
+    return task.conclude(problem, run._replace(value=point.value, point=point, factor=factor), aliased)
 
 
 def _converge(objective: _Penalised, theta: np.ndarray) -> Run:
@@ -108,7 +109,7 @@ def _converge(objective: _Penalised, theta: np.ndarray) -> Run:
     if run.converged and gap * gap / schedule.gap <= _LEFT_OVER and schedule.gap < math.inf:
         return run
     rest = minimize(objective, run.theta, _TO_ROUNDING, schedule=_WhileItPays(objective.jeffreys))
-    return rest._replace(history=run.history + rest.history)
+    return rest.after(run)
 
 
 def hold_firth(task: Task, jeffreys: Jeffreys, start: np.ndarray, fixed: Mapping[int, float]) -> Solution:

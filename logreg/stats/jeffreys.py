@@ -13,7 +13,6 @@ from logreg.engine.linalg import Cholesky, one_blas_thread
 from logreg.engine.objective import Point
 from logreg.engine.solve import Task
 from logreg.families import Derivatives, Family
-from logreg.generated.support import jit
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
 from logreg.stats import sums
@@ -74,11 +73,11 @@ class Jeffreys:
     def given(self, information: np.ndarray, at: Fisher, curvature: bool) -> tuple[Point, float]:
         """As `evaluate`, but with the Hessian for centred columns; and the information's condition number."""
         theta, is_finite = at.theta, math.isfinite(information.trace())
-        factor = Cholesky(information, self.estimated, np.zeros(len(theta))) if is_finite else None
+        factor = Cholesky.of(information, self.estimated) if is_finite else None
         if factor is None or not factor.intact:
             return Point(theta, math.inf, np.full(len(theta), np.nan), np.zeros_like(information)), 1.0
         root = np.zeros((len(self.estimated), len(theta)))
-        inverse = _invert_lower(factor.lower)
+        inverse = factor.inverse_lower()
         root[:, self.estimated] = inverse * factor.scale
         as_given = uncentre(root.copy(), Layout(self.family, self.rows.n_columns), self.centre)
         slope, curve = self.rows.reduce(_traces, at, as_given, self.centre, curvature)
@@ -142,16 +141,3 @@ def _changes(block: Block, at: Fisher, centre: np.ndarray | None) -> np.ndarray:
     weight, slope, _ = at.of(block)
     columns = (block.matrix.toarray() - (0 if centre is None else centre)).T
     return np.array([block.matrix.gram(weight * slope[0] * column, centre) for column in (1, *columns)])
-
-
-@jit()
-def _invert_lower(lower: np.ndarray) -> np.ndarray:
-    inverse = np.zeros_like(lower)
-    for i in range(len(lower)):
-        inverse[i, i] = 1.0
-        for k in range(i):
-            for j in range(k + 1):
-                inverse[i, j] -= lower[i, k] * inverse[k, j]
-        for j in range(i + 1):
-            inverse[i, j] /= lower[i, i]
-    return inverse
