@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from logreg.errors import RowError
+
 
 def encode_classes(y: Any, order: Any = None) -> tuple[np.ndarray, np.ndarray]:
     """The classes, sorted unless `order` lists them, and each row's place among them as a float."""
@@ -19,8 +21,12 @@ def encode_classes(y: Any, order: Any = None) -> tuple[np.ndarray, np.ndarray]:
     if len(places) != len(order):
         raise ValueError(f"classes={list(order)!r} lists a class twice.")
     if strangers := [label for label in classes.tolist() if label not in places]:
-        raise ValueError(f"The outcome has the value {strangers[0]!r}, which classes={list(places)!r} does not list.")
-    return np.asarray(order), np.array([places[label] for label in classes.tolist()], float)[codes.astype(np.intp)]
+        raise ValueError(
+            f"The outcome has the value {strangers[0]!r}, which classes={list(places)!r} does not list."
+        )
+    return np.asarray(order), np.array([places[label] for label in classes.tolist()], float)[
+        codes.astype(np.intp)
+    ]
 
 
 def _number(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
@@ -34,7 +40,11 @@ def _number(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     if np.count_nonzero(is_high) + np.count_nonzero(labels == low) == len(labels):
         coded = labels.dtype == np.float64 and low == 0 and high == 1
         return np.array([low, high]), labels if coded else is_high.astype(np.float64)
-    if labels.dtype.kind != "b" and 0 <= low <= high < 10_000 and ((whole := labels.astype(np.intp)) == labels).all():
+    if (
+        labels.dtype.kind != "b"
+        and 0 <= low <= high < 10_000
+        and ((whole := labels.astype(np.intp)) == labels).all()
+    ):
         present = np.bincount(whole) > 0
         return np.flatnonzero(present).astype(labels.dtype), (np.cumsum(present) - 1.0)[whole]
     return None
@@ -45,11 +55,15 @@ def _factorize(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     codes, classes = pd.factorize(labels)
     if codes.min() < 0:
-        raise ValueError(f"y contains NaN or a missing label in row {codes.argmin()}. Drop that row or label it.")
+        raise RowError(
+            "y contains NaN or a missing label in row ", codes.argmin(), ". Drop that row or label it."
+        )
     try:
         order = np.argsort(classes)
     except TypeError:
-        raise ValueError(f"y mixes labels of different types: {classes[:5].tolist()}. Use one type.") from None
+        raise ValueError(
+            f"y mixes labels of different types: {classes[:5].tolist()}. Use one type."
+        ) from None
     return classes[order].astype(labels.dtype), np.argsort(order).astype(np.float64)[codes]
 
 
@@ -60,12 +74,14 @@ def check_vector(values: Any, n: int, name: str) -> np.ndarray:
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold numbers ({error}).") from None
     if vector.shape != (n,):
-        raise ValueError(f"{name} must have one value for each of the {n} rows, but its shape is {vector.shape}.")
+        raise ValueError(
+            f"{name} must have one value for each of the {n} rows, but its shape is {vector.shape}."
+        )
     finite = np.isfinite(vector)
     if not finite.all():
         row = finite.argmin()
         what = "NaN" if np.isnan(vector[row]) else "infinity"
-        raise ValueError(f"{name} contains {what} in row {row}. Drop that row or fill in the value.")
+        raise RowError(f"{name} contains {what} in row ", row, ". Drop that row or fill in the value.")
     return vector
 
 
@@ -73,7 +89,7 @@ def check_weights(values: Any, n: int, name: str) -> np.ndarray:
     weights = check_vector(values, n, name)
     if n and weights.min() < 0:
         row = np.argmax(weights < 0)
-        raise ValueError(f"{name} is negative in row {row} ({weights[row]:g}). Weights must be 0 or more.")
+        raise RowError(f"{name} is negative in row ", row, f" ({weights[row]:g}). Weights must be 0 or more.")
     if n and not weights.max():
         raise ValueError(f"{name} is zero in every row. At least one weight must be non-zero.")
     return weights

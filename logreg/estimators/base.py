@@ -1,5 +1,6 @@
 """What a fitted estimator can do: predict, and be saved."""
 
+from copy import copy
 from os import PathLike
 from typing import Any, Self
 
@@ -9,20 +10,20 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from logreg.rows.matrix import Matrix
+from logreg.large.kinds import is_dask
 
 from . import state
 from .training import Training, family_for, nonempty_matrix
 
 
-def _feature_names(matrix: Matrix) -> list[str] | None:
+def _feature_names(names: list | None) -> list[str] | None:
     """As in scikit-learn, columns have names only if all of them are text."""
-    if matrix.names is None:
+    if names is None:
         return None
-    is_text = {isinstance(name, str) for name in matrix.names}
+    is_text = {isinstance(name, str) for name in names}
     if len(is_text) > 1:
         raise ValueError("Some of X's column names are text and some are not. Make them all text.")
-    return matrix.names if True in is_text else None
+    return names if True in is_text else None
 
 
 class LinearClassifier(ClassifierMixin, BaseEstimator):
@@ -34,7 +35,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def _keep(self, training: Training, intercept: np.ndarray, coef: np.ndarray) -> None:
         """Called last, so that a fit that fails or is interrupted leaves the estimator as it was."""
-        if names := _feature_names(training.rows.matrix):
+        if names := _feature_names(training.names):
             self.feature_names_in_ = np.array(names, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
@@ -68,22 +69,38 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             matrix.check_finite()
         return result
 
+    def _lazily(self, method: str, X: Any) -> Any:
+        """A Dask array. It holds a copy of the estimator, which a later fit cannot change."""
+        from logreg.large.lazy import lazily
+        from logreg.large.sources import example_of
+
+        function = getattr(copy(self), method)
+        return lazily(function, X, function(example_of(X)))
+
     def decision_function(self, X: Any) -> np.ndarray:
         """The log odds of the second class or, with more classes, a column of scores for each."""
+        if is_dask(X):
+            return self._lazily("decision_function", X)
         scores = self._apply(X, probabilities=False)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each row."""
+        if is_dask(X):
+            return self._lazily("predict", X)
         scores = self.decision_function(X)
         return np.take(self.classes_, scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class, a column each in the order of `classes_`."""
+        if is_dask(X):
+            return self._lazily("predict_proba", X)
         return self._apply(X, probabilities=True)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The logarithm of `predict_proba`, finite even where a probability rounds to 0."""
+        if is_dask(X):
+            return self._lazily("predict_log_proba", X)
         scores = self.decision_function(X)
         if scores.ndim == 1:
             return special.log_expit(np.column_stack([-scores, scores]))

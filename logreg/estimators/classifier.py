@@ -1,11 +1,13 @@
 """`LogisticRegression`: scikit-learn's estimator on logreg's engine."""
 
+from contextlib import ExitStack
 from typing import Any, Self
 
 import numpy as np
 
 from logreg.engine.penalty import Penalty
 from logreg.engine.solve import solve
+from logreg.large.kinds import comes_in_chunks
 
 from . import arguments
 from .base import LinearClassifier
@@ -91,12 +93,19 @@ class LogisticRegression(LinearClassifier):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to an array, a sparse matrix or a data frame of numbers. A weight of 0 removes its row."""
+        """Fit to an array, a sparse matrix or a data frame (Dask's too). A weight of 0 removes its row."""
         arguments.check_shared(self)
         arguments.choice("warm_start", self.warm_start, (True, False))
         l1_ratio = arguments.l1_ratio_for(self.penalty, self.l1_ratio)
         alpha = arguments.alpha_for(self.penalty, self.alpha, self.C)
-        training = prepare(X, y, sample_weight, self.class_weight)
+        if not comes_in_chunks(X):
+            return self._fit(prepare(X, y, sample_weight, self.class_weight), alpha, l1_ratio)
+        from .chunked import prepare_chunks
+
+        with ExitStack() as stack:
+            return self._fit(prepare_chunks(X, y, sample_weight, self.class_weight, stack), alpha, l1_ratio)
+
+    def _fit(self, training: Training, alpha: float, l1_ratio: float) -> Self:
         solution = solve(
             training.rows,
             training.family,
@@ -105,7 +114,7 @@ class LogisticRegression(LinearClassifier):
             start=self._start(training) if self.warm_start else None,
             tol=self.tol,
             max_iter=self.max_iter,
-            names=training.rows.matrix.names,
+            names=training.names,
         )
         self._keep(training, solution.intercept, solution.coef)
         self.n_iter_ = np.array([solution.n_iter], dtype=np.int32)

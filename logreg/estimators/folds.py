@@ -24,7 +24,7 @@ class Fold(NamedTuple):
 
     def absent(self, training: Training, part: np.ndarray) -> list:
         """The classes that have no weight in a part of the rows."""
-        whole, classes = training
+        whole, classes = training.rows, training.classes
         weight = None if whole.weight is None else whole.weight[part]
         return classes[np.bincount(whole.y[part].astype(np.intp), weight, len(classes)) == 0].tolist()
 

@@ -70,7 +70,7 @@ def path(
     if isinstance(family, Family):
         rows, labels = _own_rows(X, y, sample_weight, link, classes), None
     else:
-        rows, labels = prepare(X, y, sample_weight, order=_order(y, family, classes))
+        rows, labels, _ = prepare(X, y, sample_weight, order=_order(y, family, classes))
         if classes is not None and len(labels) < len(classes):
             unused = [label for label in classes if label not in labels.tolist()]
             raise ValueError(f"classes= lists {unused[0]!r}, which no row has. Leave it out.")

@@ -1,18 +1,23 @@
 """From a user's X, y and weights to rows for the engine. X is not read here: the first pass checks it."""
 
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from logreg.families import Family, builtin
 from logreg.inputs import check_weights, encode_classes
+from logreg.large.kinds import is_dask
+from logreg.rows.base import Rows
 from logreg.rows.block import Block
 from logreg.rows.matrix import Matrix, as_matrix
 
+R = TypeVar("R", bound=Rows)
 
-class Training(NamedTuple):
-    rows: Block
+
+class Training(NamedTuple, Generic[R]):
+    rows: R
     classes: np.ndarray
+    names: list | None
 
     @property
     def family(self) -> Family:
@@ -24,6 +29,11 @@ def family_for(n_classes: int) -> Family:
 
 
 def nonempty_matrix(X: Any) -> Matrix:
+    if is_dask(X):
+        raise ValueError(
+            "Cross-validation and paths are not offered on Dask collections. Choose alpha on a sample that "
+            "fits in memory, then fit LogisticRegression(alpha=...) to the whole."
+        )
     matrix = as_matrix(X)
     if 0 in matrix.shape:
         lacking = "feature(s)" if matrix.shape[0] else "sample(s)"
@@ -40,7 +50,9 @@ def row_weights(sample_weight: Any, n: int) -> np.ndarray | None:
     )
 
 
-def prepare(X: Any, y: Any, sample_weight: Any, class_weight: Any = None, order: Any = None) -> Training:
+def prepare(
+    X: Any, y: Any, sample_weight: Any, class_weight: Any = None, order: Any = None
+) -> Training[Block]:
     matrix = nonempty_matrix(X)
     n = matrix.shape[0]
     classes, codes = _encode(y, n, order)
@@ -54,7 +66,7 @@ def prepare(X: Any, y: Any, sample_weight: Any, class_weight: Any = None, order:
     if len(classes) < 2:
         where = "y holds" if weight is None else "The rows with a weight above zero hold"
         raise ValueError(f"{where} only one class, {classes.tolist()[0]!r}. A fit needs at least 2 classes.")
-    return Training(Block(matrix, codes, weight), classes)
+    return Training(Block(matrix, codes, weight), classes, matrix.names)
 
 
 def _encode(y: Any, n: int, order: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -70,7 +70,7 @@ class Column:
         self.ids: dict[str, int] = {}
         self.counts: Counter[str] = Counter()
         self.n_numbers, self.whole, self.largest = 0, True, 0.0
-        self.held_numbers = self.stated = self.ordered = False
+        self.held_numbers = self.has_gaps = self.stated = self.ordered = False
         self.first_word: Cell | None = None
         self.first_number: Cell | None = None
         self.marked: dict[tuple[str, bool], Cell] = {}
@@ -107,6 +107,7 @@ class Column:
             self.first_number = Cell(f"{piece.values[row]:g}", chunk.place(row))
         self.held_numbers = True
         self.n_numbers += int(np.count_nonzero(present))
+        self.has_gaps |= not present.all()
         self.whole &= piece.whole
         self.largest = max(self.largest, piece.largest)
         return piece.values
@@ -127,7 +128,7 @@ class Column:
                 notes.append(f"In column {self.plan.name!r}, {self.plan.thousands!r} separates thousands.")
             whole = self.whole and self.largest < _EXACT_INTEGERS and self.n_numbers
             kind = pa.int64() if whole else pa.float64()
-            return Settled(kind, None, lambda values: pa.array(values, from_pandas=True).cast(kind))
+            return Settled(kind, None, lambda values: pa.array(values, from_pandas=self.has_gaps).cast(kind))
         level_of = respell(self.plan.name, self.counts, self.plan.known, self.options, notes)
         spelt = [level_of[spelling] for spelling in self.ids]
         levels = list(dict.fromkeys(level for level in spelt if level is not None))

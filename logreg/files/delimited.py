@@ -47,6 +47,7 @@ class Delimited:
         self._sniff(head.decode(), options.delimiter)
         layout = find_layout(list(islice(self._records(head, first + 1), HEAD_ROWS)), options, title, notes)
         self.names, self.skip = layout.names, layout.skip
+        self.expected_rows = path.stat().st_size * _count(head, "\n") // max(len(head), 1)
         # Semicolons are what spreadsheets write where the comma is the decimal mark.
         self.marks = layout.marks or ({".", ","} if self.delimiter == ";" else set())
 

@@ -40,6 +40,7 @@ class Libsvm:
     """Feature k is called xk, so files agree on it whether or not they use index 0 or the highest one."""
 
     quick_to_reread = False
+    expected_rows = 0
 
     def __init__(self, path: Path, title: str, options: DataFile) -> None:
         options.refuse("LIBSVM", "delimiter", "decimal", "encoding", "header", "skip", "sheet", "missing")

@@ -25,7 +25,8 @@ class Parquet:
         self.path, self.title = path, title
         self.marks: set[str] = set()
         with damage_reported(title), pa.OSFile(str(path)) as stream:
-            self._stored = pq.ParquetFile(stream).schema_arrow.names
+            file = pq.ParquetFile(stream)
+            self._stored, self.expected_rows = file.schema_arrow.names, file.metadata.num_rows
         # pandas stores an unnamed index under such a name.
         self.names = ["" if name.startswith("__index_level_") else name for name in self._stored]
 

@@ -48,6 +48,7 @@ class Part(Protocol):
 
     title: str
     quick_to_reread: bool  # so a parsed copy on the disk would gain nothing
+    expected_rows: int  # from its size or its own count, without reading it; 0 if that tells nothing
     marks: set[str]  # the decimal marks that its first rows give reason to expect
 
     @property

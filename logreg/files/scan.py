@@ -18,7 +18,7 @@ from logreg.files.options import DataFile
 from logreg.files.part import Chunk, Part, Task
 from logreg.progress import track
 
-MEMORY_BYTES = 256 << 20
+MEMORY_BYTES = 128 << 20
 _MOST_THREADS = 8
 
 T = TypeVar("T")
@@ -46,7 +46,8 @@ class Scan:
         named = list(zip([plan.name for plan in plans], self._settled, strict=True))
         self.schema = pa.schema([(name, column.type) for name, column in named])
         self.levels = {name: column.levels for name, column in named if column.levels is not None}
-        self.n_rows, self.nbytes = self._spool.n_rows, self._spool.nbytes
+        self.lengths = self._spool.lengths  # of the batches
+        self.n_rows, self.nbytes = sum(self.lengths), self._spool.nbytes
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """The rows in order, as often as wanted. Every batch has the same schema and levels."""
@@ -93,14 +94,15 @@ class _Spool:
     """Parsed chunks: the first in memory, the rest in a file without a name, which no crash leaves behind."""
 
     def __init__(self) -> None:
-        self.n_rows = self.nbytes = 0
+        self.lengths: list[int] = []
+        self.nbytes = 0
         self.complete = True
         self._held: list[list[np.ndarray]] = []
         self._offsets: list[int] = []
         self._file: IO[bytes] | None = None
 
     def append(self, arrays: list[np.ndarray], spill: bool) -> None:
-        self.n_rows += len(arrays[0])
+        self.lengths.append(len(arrays[0]))
         self.nbytes += sum(array.nbytes for array in arrays)
         if self.nbytes <= MEMORY_BYTES:
             self._held.append(arrays)

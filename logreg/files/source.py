@@ -68,6 +68,11 @@ class Source:
         return list(dict.fromkeys(self._notes))
 
     @property
+    def expected_rows(self) -> int:
+        """About how many rows there are; for compressed text, too few."""
+        return sum(part.expected_rows for part, _ in self._parts)
+
+    @property
     def is_sparse(self) -> bool:
         return len(self._parts) == 1 and isinstance(self._parts[0][0], libsvm.Libsvm)
 

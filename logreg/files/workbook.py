@@ -18,6 +18,7 @@ class Workbook:
     """A sheet is read whole: the format caps it at about a million rows."""
 
     quick_to_reread = False
+    expected_rows = 0
 
     def __init__(self, path: Path, title: str, options: DataFile, notes: list[str]) -> None:
         options.refuse("a workbook", "delimiter", "encoding")

@@ -41,7 +41,7 @@ class Design:
 
     @property
     def rows(self) -> np.ndarray:
-        return np.ones(self.frame.n_rows, dtype=bool) if self.frame.kept is None else self.frame.kept
+        return self.frame.rows
 
     @property
     def missing(self) -> dict[str, int]:

@@ -9,6 +9,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from logreg.formula.columns import Read, read_arrow, read_pandas
 from logreg.formula.levels import Coded, categorize, list_some
@@ -31,6 +32,11 @@ class Frame:
     def __reduce__(self) -> tuple[Any, ...]:
         return Frame, (self.columns, self.n_rows, self.kept, self.missing, self.first_row)
 
+    @property
+    def rows(self) -> np.ndarray:
+        """Marks these rows among the table's."""
+        return np.ones(self.n_rows, dtype=bool) if self.kept is None else self.kept
+
     def values(self, name: str) -> np.ndarray:
         column = self.columns[name]
         return column.decode() if isinstance(column, Coded) else np.asarray(column)
@@ -43,6 +49,15 @@ class Frame:
     def take(self, rows: np.ndarray | slice) -> "Frame":
         n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else np.arange(self.n_rows)[rows])
         return Frame({name: column[rows] for name, column in self.columns.items()}, n_rows)
+
+    def without(self, dropped: np.ndarray) -> "Frame":
+        """Leave out the rows marked. The others still know their place in the table."""
+        kept = ~dropped
+        if self.kept is not None:
+            kept = self.kept.copy()
+            kept[self.kept] = ~dropped
+        rest = self.take(np.flatnonzero(~dropped))
+        return replace(rest, kept=kept, missing=self.missing, first_row=self.first_row)
 
     def assign(self, changes: Mapping[str, Any]) -> "Frame":
         """The same rows with some columns replaced; a single value fills its column."""
@@ -70,7 +85,7 @@ def fill(value: Any, n_rows: int) -> Any:
 def column_names(table: Any) -> list[str]:
     if isinstance(table, Frame):
         return list(table.columns)
-    if isinstance(table, pd.DataFrame):
+    if hasattr(table, "iloc") and table.ndim == 2:  # pandas or Dask
         return list(map(str, table.columns.tolist()))
     if isinstance(table, Mapping):
         return list(map(str, table))
@@ -107,10 +122,8 @@ def read_frame(table: Any, wanted: Sequence[str], first_row: int = 0) -> Frame:
             missing[name] = int(np.count_nonzero(gaps))
             dropped = gaps if dropped is None else dropped | gaps
     guard = table.copy(deep=False) if isinstance(table, pd.DataFrame) else None
-    frame = Frame(columns, n_rows, first_row=first_row, guard=guard)
-    if dropped is None:
-        return frame
-    return replace(frame.take(np.flatnonzero(~dropped)), kept=~dropped, missing=missing, first_row=first_row)
+    frame = Frame(columns, n_rows, missing=missing, first_row=first_row, guard=guard)
+    return frame if dropped is None else frame.without(dropped)
 
 
 def _open(table: Any, wanted: Sequence[str], names: list[str]) -> tuple[int, Callable[[str], Read]]:
@@ -121,6 +134,8 @@ def _open(table: Any, wanted: Sequence[str], names: list[str]) -> tuple[int, Cal
     if isinstance(table, pd.DataFrame):  # Arrow would lose the order of a categorical's levels
         labels = dict(zip(names, table.columns.tolist(), strict=True))
         return len(table), lambda name: read_pandas(table[labels[name]])
+    if isinstance(table, pa.Table):  # Narwhals would copy each column
+        return len(table), lambda name: read_arrow(table[name])
     frame = _wrap(table)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.select(_exactly(frame, wanted or names[:1])).collect()

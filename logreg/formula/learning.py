@@ -25,12 +25,7 @@ def build(formula: Formula, table: Any) -> tuple[Coding, Design]:
 
 def learn(formula: Formula, reduce: Callable[..., Scan]) -> Coding:
     """reduce(function, *args, combine=) calls function(table, *args) on each chunk, and combines results."""
-    for expression in formula.expressions:
-        if any(lesson and not lesson.in_chunks for lesson in (call.lesson() for call in expression.calls)):
-            raise ValueError(
-                f"{expression.label} would take its knots or bounds from data that is read in chunks. Give "
-                "knots=[...], lower_bound= and upper_bound= in place of df=."
-            )
+    formula.require_knots()
     return _learn(formula, lambda current: reduce(scan, current, combine=Scan.merge))
 
 

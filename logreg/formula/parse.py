@@ -87,6 +87,17 @@ class Formula:
         wrapped = (e.source for e in self.expressions if not isinstance(e.node, Column))
         return tuple(dict.fromkeys(name for name in wrapped if name is not None))
 
+    def require_knots(self) -> None:
+        """Refuse a transform whose constants need all rows at once, as data that comes in chunks must."""
+        for expression in self.expressions:
+            if any(
+                lesson and not lesson.in_chunks for lesson in (call.lesson() for call in expression.calls)
+            ):
+                raise ValueError(
+                    f"{expression.label} would take its knots or bounds from data that is read in chunks. "
+                    "Give knots=[...], lower_bound= and upper_bound= in place of df=."
+                )
+
 
 def _read_outcome(translator: Translator, tokens: list[Token]) -> tuple[str, tuple[Expression, ...]]:
     label, outcome = translator.read(tokens, wrapper="cbind")

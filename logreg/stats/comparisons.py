@@ -62,9 +62,9 @@ def _check_same_likelihood(larger: "Model", smaller: "Model") -> None:
 
 
 def _same_rows(larger: "Model", smaller: "Model") -> tuple[Block, Block]:
-    one, other = larger.data("lr_test()"), smaller.data("lr_test()")
-    ours, theirs = one.block(), other.block()
-    if ours.n_rows != theirs.n_rows or (len(one.used) == len(other.used) and (one.used != other.used).any()):
+    one, other = (model.data_in_memory("lr_test(), unlike drop1(),") for model in (larger, smaller))
+    ours, theirs, used, other_used = one.block(), other.block(), one.marks(), other.marks()
+    if ours.n_rows != theirs.n_rows or (len(used) == len(other_used) and (used != other_used).any()):
         raise ValueError(
             f"the models were fitted on different rows ({ours.n_rows:,} and {theirs.n_rows:,}), so their "
             "likelihoods cannot be compared. Fit the smaller on data[larger.rows], or use drop1()"

@@ -5,18 +5,20 @@ An effect travels as an array [outcome, 1 + len(θ)]: its value, then its gradie
 
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from logreg.families import Family
+from logreg.rows.base import Rows
 from logreg.rows.block import Block
 from logreg.stats import sums
 from logreg.stats.normal import critical_value, wald
 from logreg.stats.tables import Table
-from logreg.stats.training import Training
+from logreg.stats.training import Framed, Training
 
 if TYPE_CHECKING:
+    from logreg.formula import Coding
     from logreg.stats.model import Model
 
 # A central difference with this relative step is good to about ten digits.
@@ -73,10 +75,15 @@ def _effects(model: "Model", training: Training, chosen: Sequence[str]) -> Itera
     for name in chosen:
         if name in plain:
             yield name, _of_column(model, by_score, plain[name])
-        elif model.coding is not None and model.coding.variables[name].kind == "factor":
-            yield from _of_factor(model, training, model.coding.variables[name])
+            continue
+        assert model.coding is not None
+        change = _Change(name, model.coding, model.family, model.state.theta)
+        if model.coding.variables[name].kind == "factor":
+            yield from (
+                (label, _if_estimated(model, one)) for label, one in _of_factor(training.rows, change)
+            )
         else:
-            yield name, _if_estimated(model, _of_number(model, training, name))
+            yield name, _if_estimated(model, _of_number(training.rows, change))
 
 
 def _if_estimated(model: "Model", effect: np.ndarray) -> np.ndarray:
@@ -137,40 +144,59 @@ def _mean(block: Block, family: Family, theta: np.ndarray) -> np.ndarray:
     return np.array([_summed(block, family, p, -p * slope) for p, slope, _ in terms])
 
 
-def _mean_if(model: "Model", training: Training, name: str, values: Any, factor: Any = 1.0) -> np.ndarray:
-    """The average of factor × mean, were a variable to take other values. The offset stays as it is."""
-    assert training.coding is not None and training.frame is not None
-    block = training.block()
-    weight = sums.weight_of(block)
-    matrix = training.coding.encode(training.frame.assign({name: values})).matrix
-    changed = Block(matrix, block.y, weight * factor / weight.sum(), block.offset)
-    return changed.reduce(_mean, model.family, model.state.theta)
+class _Change(NamedTuple):
+    """A variable to be given other values, and what a block needs to predict from them."""
+
+    name: str
+    coding: "Coding"
+    family: Family
+    theta: np.ndarray
 
 
-def _of_factor(model: "Model", training: Training, factor: Any) -> Iterator[tuple[str, np.ndarray]]:
-    base = _mean_if(model, training, factor.name, factor.reference)
+def _mean_if(block: Framed, change: _Change, values: Any, factor: Any = 1.0) -> np.ndarray:
+    """Σ w × factor × mean, were the variable to take these values. The offset stays as it is."""
+    matrix = change.coding.encode(block.frame.assign({change.name: values})).matrix
+    changed = Block(matrix, block.y, sums.weight_of(block) * factor, block.offset)
+    return _mean(changed, change.family, change.theta)
+
+
+def _total_weight(block: Block) -> float:
+    return sums.weight_of(block).sum()
+
+
+def _of_factor(rows: Rows, change: _Change) -> Iterator[tuple[str, np.ndarray]]:
+    factor, total = change.coding.variables[change.name], rows.reduce(_total_weight)
+    base = rows.reduce(_mean_if, change, factor.reference)
     for level in factor.levels:
         if level != factor.reference:
-            change = _mean_if(model, training, factor.name, level) - base
-            yield f"{factor.name}[{level}]", _if_estimated(model, change)
+            yield f"{factor.name}[{level}]", (rows.reduce(_mean_if, change, level) - base) / total
 
 
-def _of_number(model: "Model", training: Training, name: str) -> np.ndarray:
-    """The slope through every term that holds the variable. Transforms have no derivatives, so difference."""
-    assert training.frame is not None
-    x = training.frame.values(name).astype(float)
-    spread = x.std()
-    if spread == 0:
-        return np.zeros_like(_mean_if(model, training, name, x))
+def _squares(block: Framed, name: str, mean: float) -> float:
+    return np.square(block.frame.values(name).astype(float) - mean).sum()
+
+
+def _slopes(block: Framed, change: _Change, spread: float) -> np.ndarray:
+    """Σ w × slope, with a fine step and with a coarse one."""
+    x, variable = block.frame.values(change.name).astype(float), change.coding.variables[change.name]
     # Near zero the step shrinks, for the sake of log(x); and no step leaves the range that the fit saw.
     step = np.maximum(STEP * np.clip(np.abs(x), 1e-4 * spread, spread), 4 * np.spacing(np.abs(x)))
 
     def slope(step: np.ndarray) -> np.ndarray:
-        below, above = np.maximum(x - step, x.min()), np.minimum(x + step, x.max())
+        below, above = (np.clip(x + side * step, variable.low, variable.high) for side in (-1, 1))
         factor = 1 / (above - below)
-        return _mean_if(model, training, name, above, factor) - _mean_if(model, training, name, below, factor)
+        return _mean_if(block, change, above, factor) - _mean_if(block, change, below, factor)
 
-    fine, coarse = slope(step), slope(4 * step)
+    return np.array([slope(step), slope(4 * step)])
+
+
+def _of_number(rows: Rows, change: _Change) -> np.ndarray:
+    """The slope through all the variable's terms, by differences: transforms have no derivatives."""
+    name, variable = change.name, change.coding.variables[change.name]
+    if variable.low == variable.high:
+        return np.zeros_like(rows.reduce(_mean_if, change, variable.low))
+    spread = np.sqrt(rows.reduce(_squares, name, variable.typical) / rows.n_rows)
+    fine, coarse = rows.reduce(_slopes, change, spread) / rows.reduce(_total_weight)
     if np.abs(fine - coarse)[:, 0].max() > 1e-3 * np.abs(fine[:, 0]).max() + 1e-6 / spread:
         raise ValueError(
             f"{name} has no slope at some rows, where a term that holds it jumps. Make that term a column "

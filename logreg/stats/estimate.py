@@ -97,7 +97,7 @@ def _solve(training: Training, options: Options, penalty: Penalty) -> tuple[Solu
             raise ValueError(f"firth=True is offered for at most {LARGEST_HESSIAN:,} parameters; use alpha=")
         return solve_firth(task()), None
     if penalty.alpha:
-        return task().solve(penalty), _PENALISED
+        return task(information=not too_large).solve(penalty), _PENALISED
     if not penalty.bounded:
         return task(information=True).solve(penalty), None
     solution = task().solve(penalty)

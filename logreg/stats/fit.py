@@ -1,11 +1,11 @@
 """`logreg.fit`: prepare the rows, estimate, and wrap the result."""
 
-import os
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from typing import Any
 
 from logreg.families import Family
-from logreg.stats import prepare
+from logreg.stats import intake
 from logreg.stats.estimate import estimate
 from logreg.stats.model import Model
 from logreg.stats.options import Options
@@ -38,6 +38,7 @@ def fit(
 ) -> Model:
     """Fit a regression by maximum likelihood: `fit("y ~ x + C(g)", table_or_path)` or `fit(X, y)`.
 
+    Large files, memory maps and Dask collections are read in chunks, with the same result.
     With None for the formula, the last column is the outcome and the others are the predictors.
 
     Args:
@@ -70,11 +71,11 @@ def fit(
     arguments = dict(locals())
     del arguments["formula_or_X"], arguments["data"]
     options = Options(**arguments)
-    if formula_or_X is None or isinstance(formula_or_X, str):
-        from logreg.formula import caller_scope
+    with ExitStack() as stack:
+        if formula_or_X is None or isinstance(formula_or_X, str):
+            from logreg.formula import caller_scope
 
-        read = prepare.from_file if isinstance(data, str | os.PathLike) else prepare.from_table
-        training = read(formula_or_X, data, options, caller_scope(1))
-    else:
-        training = prepare.from_arrays(formula_or_X, data, options)
-    return Model(estimate(training, options), training.coding, training.family, training)
+            training = intake.of_formula(formula_or_X, data, options, caller_scope(1), stack)
+        else:
+            training = intake.of_arrays(formula_or_X, data, options, stack)
+        return Model(estimate(training, options), training.coding, training.family, training)

@@ -27,7 +27,7 @@ def residuals(model: "Model", kind: str) -> np.ndarray:
         raise ValueError(
             f'a derived likelihood states no variance, so it has no {kind} residuals: use "response"'
         )
-    block = model.data("residuals()").block()
+    block = model.data_in_memory("residuals()").block()
     return _residuals(model, block, fitted_values(model, NewRows(block.matrix, block.offset)), kind)
 
 
@@ -58,7 +58,7 @@ def influence(model: "Model") -> "pd.DataFrame":
     import pandas as pd
 
     model.free_covariance()
-    training = model.data("influence()")
+    training = model.data_in_memory("influence()")
     block, n_classes = training.block(), len(model.state.classes)
     z = sums.scores(block, model.family, model.state.theta)
     fitted = fitted_values(model, NewRows(block.matrix, block.offset))
@@ -67,7 +67,7 @@ def influence(model: "Model") -> "pd.DataFrame":
     for kind in ("deviance", "pearson") if n_classes else ("response",):
         columns[kind] = _residuals(model, block, fitted, kind)
     columns["leverage"], columns["cooks"] = _leverage_and_cooks(model, block, z)
-    return pd.DataFrame(columns, pd.Index(np.flatnonzero(training.used), name="row"))
+    return pd.DataFrame(columns, pd.Index(np.flatnonzero(training.marks()), name="row"))
 
 
 def _information(family: Family, n_classes: int, z: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -152,7 +152,7 @@ class Model:
     @property
     def rows(self) -> np.ndarray:
         """Marks the input's rows that were used."""
-        return self._kept("rows").used.copy()
+        return self._kept("rows").marks("rows").copy()
 
     @property
     def frame(self) -> "Frame | None":
@@ -164,6 +164,15 @@ class Model:
                 f"{purpose} needs the training rows, which a saved model does not hold: fit it again"
             )
         return self.training
+
+    def data_in_memory(self, purpose: str) -> Training:
+        self._kept(purpose).marks(purpose)
+        return self.data(purpose)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Rows in a temporary file or on a cluster stay behind."""
+        is_elsewhere = self.training is not None and self.training.used is None
+        return vars(self) | {"training": None} if is_elsewhere else vars(self)
 
     def data(self, purpose: str) -> Training:
         """The training rows, once it is sure that they are still those of the fit."""

@@ -40,7 +40,7 @@ def new_rows(model: "Model", new: Any, offset: Any) -> NewRows:
     if new is None:
         if offset is not None:
             raise ValueError("offset= goes with new data; the training rows have their own")
-        block = model.data("predicting without new data").block()
+        block = model.data_in_memory("predicting without new data").block()
         return NewRows(block.matrix, block.offset)
     if offset is None and model.state.offset is not None:
         offset = model.state.offset
@@ -48,6 +48,20 @@ def new_rows(model: "Model", new: Any, offset: Any) -> NewRows:
             raise ValueError("the fit had an offset given as values, so give offset= for the new rows too")
     rows = _encoded(model, new, offset)
     return rows if rows.offset is None else replace(rows, offset=model.layout.first_channel(rows.offset))
+
+
+def needed_columns(model: "Model", new: Any, offset: Any) -> Any:
+    """A Dask collection with only what prediction reads. One that lacks some of it is refused now."""
+    from logreg.formula.frame import column_names, require_columns
+    from logreg.large.sources import example_of, with_columns
+
+    if model.coding is None:
+        _matrix(model, example_of(new))
+        return new
+    name = model.state.offset if offset is None else offset
+    wanted = [*model.coding.columns, *([name] if isinstance(name, str) and name else [])]
+    require_columns(wanted, column_names(new))
+    return with_columns(new, wanted)
 
 
 def _encoded(model: "Model", new: Any, offset: Any) -> NewRows:
@@ -149,7 +163,7 @@ def inputs(model: "Model", outcome: bool) -> dict[str, list | None]:
 def observed(model: "Model", new: Any) -> Observed:
     state, coding = model.state, model.coding
     if new is None:
-        block = model.data("observed() without new data").block()
+        block = model.data_in_memory("observed() without new data").block()
         return Observed(
             block.y.copy(), np.ones(block.n_rows) if block.weight is None else block.weight.copy()
         )

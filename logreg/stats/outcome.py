@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from logreg.errors import RowError
 from logreg.families import Family, builtin
 from logreg.stats.options import Options
 
@@ -181,9 +182,10 @@ def success_fraction(successes: np.ndarray, trials: np.ndarray, name: str, rows:
     )
     if bad.any():
         i = np.argmax(bad)
-        row = np.flatnonzero(rows)[i]
-        raise ValueError(
-            f"{name} has {successes[i]:g} successes in {trials[i]:g} trials in row {row}; "
-            "both must be whole numbers, with 0 <= successes <= trials (multiply a proportion by its trials)"
+        raise RowError(
+            f"{name} has {successes[i]:g} successes in {trials[i]:g} trials in row ",
+            np.flatnonzero(rows)[i],
+            "; both must be whole numbers, with 0 <= successes <= trials "
+            "(multiply a proportion by its trials)",
         )
     return successes / np.maximum(trials, 1)

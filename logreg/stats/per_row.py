@@ -1,10 +1,11 @@
 """The arguments that have a value for each row: weights, trials, offsets and clusters."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
+from logreg.errors import RowError
 from logreg.families import Family
 from logreg.inputs import check_vector, check_weights
 from logreg.rows.block import Block
@@ -49,8 +50,7 @@ class PerRow:
         weight = self.weight
         if weight is None or weight.all():
             return None
-        if not weight.any():
-            raise ValueError("every row has weight 0 or no trials, so there are no rows to fit")
+        require_weight(np.count_nonzero(weight))
         return weight > 0
 
     def clusters(self) -> tuple[np.ndarray | None, int | None]:
@@ -58,8 +58,7 @@ class PerRow:
         if self.cluster is None:
             return None, None
         counted = np.bincount(self.cluster, self.weight) > 0
-        if np.count_nonzero(counted) < 2:
-            raise ValueError("cluster= has one value only; clustered errors need at least two clusters")
+        require_clusters(np.count_nonzero(counted))
         return np.maximum(np.cumsum(counted) - 1, 0)[self.cluster], int(np.count_nonzero(counted))
 
     def block(self, matrix: Matrix, y: np.ndarray, family: Family) -> Block:
@@ -67,17 +66,28 @@ class PerRow:
         return Block(matrix, y.copy(), self.weight, offset, self.clusters()[0], self.trials)
 
 
+def require_weight(n_counted: SupportsIndex) -> None:
+    if not n_counted:
+        raise ValueError("every row has weight zero or no trials, so there are no rows to fit")
+
+
+def require_clusters(count: SupportsIndex) -> None:
+    if int(count) < 2:
+        raise ValueError("cluster= has one value only; clustered errors need at least two clusters")
+
+
 def _numbers(values: np.ndarray, kept: np.ndarray, name: str) -> np.ndarray:
     # A dropped row may hold anything; filling it in keeps the messages' row numbers the user's own.
     values = values.copy()
     values[~kept] = 1
-    if name == "offset":
-        return check_vector(values, len(kept), name)[kept]
-    numbers = check_weights(values, len(kept), name)
+    numbers = check_vector(values, len(kept), name)
+    if name == "offset" or not numbers.any():  # one chunk of the data may have no weight
+        return numbers[kept]
+    check_weights(numbers, len(kept), name)
     if name != "sampling_weights" and (fractional := numbers != np.rint(numbers)).any():
         row = np.argmax(fractional)
         advice = "; for survey or importance weights use sampling_weights=" if name == "weights" else ""
-        raise ValueError(f"{name}= are counts, but row {row} has {numbers[row]:g}{advice}")
+        raise RowError(f"{name}= are counts, but row ", row, f" has {numbers[row]:g}{advice}")
     return numbers[kept]
 
 
@@ -87,5 +97,5 @@ def _cluster_codes(values: np.ndarray, kept: np.ndarray, name: str) -> np.ndarra
     codes = factorize(values[kept])[0]
     if (codes < 0).any():
         row = np.flatnonzero(kept)[np.argmax(codes < 0)]
-        raise ValueError(f"{name}= has a missing value in row {row}; give it a cluster or drop the row")
+        raise RowError(f"{name}= has a missing value in row ", row, "; give it a cluster or drop the row")
     return codes

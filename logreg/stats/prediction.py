@@ -1,14 +1,18 @@
 """Predicted probabilities, their confidence limits, and classes."""
 
+from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from logreg.large.kinds import is_dask
+from logreg.rows.block import Block
 from logreg.rows.matrix import as_matrix
 from logreg.stats import sums
 from logreg.stats.effects import check_variable
-from logreg.stats.new_rows import NewRows, new_rows
+from logreg.stats.new_rows import NewRows, needed_columns, new_rows
 from logreg.stats.normal import critical_value
 from logreg.stats.variances import quadratic_form, score_covariances, square_root
 
@@ -40,7 +44,20 @@ def fitted_values(model: "Model", rows: NewRows) -> np.ndarray:
     return at_scores(model, rows.matrix.scores(intercept, coef, rows.offset))
 
 
+def _lazily(function: Callable, model: "Model", new: Any, offset: Any, *shape: int) -> Any:
+    """function(model, rows, offset) for a Dask collection. The model travels without its training rows."""
+    from logreg.large.lazy import lazily
+
+    function = partial(function, type(model)(model.state, model.coding, model.family))
+    new, like = needed_columns(model, new, offset), np.empty((0, *shape, max(len(model.state.classes), 1)))
+    if is_dask(offset) or np.ndim(offset):
+        return lazily(function, new, like, offset)
+    return lazily(partial(function, offset=offset), new, like)
+
+
 def predict(model: "Model", new: Any, offset: Any) -> np.ndarray:
+    if is_dask(new):
+        return _lazily(predict, model, new, offset)
     rows = new_rows(model, new, offset)
     return rows.spread(fitted_values(model, rows))
 
@@ -57,7 +74,16 @@ def chosen_classes(probabilities: np.ndarray, threshold: float) -> np.ndarray:
 
 
 def classify(model: "Model", probabilities: np.ndarray, threshold: float) -> np.ndarray:
-    classes, chosen = model.classes, chosen_classes(probabilities, threshold)
+    if not is_dask(probabilities):
+        return _labels(model.classes, threshold, probabilities)
+    from logreg.large.lazy import lazily
+
+    function = partial(_labels, model.classes, threshold)  # any chunk may turn out to have a missing value
+    return lazily(function, probabilities, function(np.full((1, probabilities.shape[1]), np.nan)))
+
+
+def _labels(classes: np.ndarray, threshold: float, probabilities: np.ndarray) -> np.ndarray:
+    chosen = chosen_classes(probabilities, threshold)
     if len(classes) == 0:
         return probabilities[:, 0]
     labels, missing = classes[chosen], np.isnan(probabilities[:, 0])
@@ -68,8 +94,17 @@ def classify(model: "Model", probabilities: np.ndarray, threshold: float) -> np.
 
 
 def predict_interval(model: "Model", new: Any, level: float, offset: Any) -> Interval:
+    if is_dask(new):
+        critical_value(level)
+        model.free_covariance()
+        stacked = _lazily(partial(_stacked_interval, level), model, new, offset, 3)
+        return Interval(*(stacked[:, i] for i in range(3)))
     rows = new_rows(model, new, offset)
     return Interval(*map(rows.spread, _interval(model, rows, level)))
+
+
+def _stacked_interval(level: float, model: "Model", new: Any, offset: Any) -> np.ndarray:
+    return np.stack(predict_interval(model, new, level, offset), axis=1)
 
 
 def _interval(model: "Model", rows: NewRows, level: float) -> Interval:
@@ -134,11 +169,17 @@ def _along_variable(model: "Model", name: str, values: Any) -> tuple[np.ndarray,
     return values, NewRows(design.matrix, model.layout.first_channel(design.offset), design.rows)
 
 
+def _extremes(block: Block, j: int) -> np.ndarray:
+    """A column's least value, and its greatest negated, among the rows that have weight."""
+    column = block.matrix.select(np.array([j])).toarray()[sums.weight_of(block) > 0]
+    return np.array([column.min(initial=np.inf), (-column).min(initial=np.inf)])
+
+
 def _along_column(model: "Model", name: str, values: Any) -> tuple[np.ndarray, NewRows]:
     training, j = model.data("effect()"), model.state.columns.index(name)
     if values is None:
-        column = training.block().matrix.select(np.array([j])).toarray()
-        values = np.linspace(column.min(), column.max(), GRID_POINTS)
+        low, high = training.rows.reduce(_extremes, j, combine=np.minimum)
+        values = np.linspace(low, -high, GRID_POINTS)
     values = np.atleast_1d(values)
     totals = training.rows.reduce(sums.column_sums)
     grid = np.tile(totals[1:] / totals[0], (len(values), 1))

@@ -1,4 +1,4 @@
-"""Turn what the user passed to `fit` into `Training` rows."""
+"""Turn arrays and tables in memory into `Training` rows."""
 
 from collections import Counter
 from dataclasses import replace
@@ -6,27 +6,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from logreg.families import Family
 from logreg.inputs import check_vector, encode_classes
 from logreg.rows.matrix import Matrix, as_matrix
 from logreg.stats.layout import INTERCEPT
 from logreg.stats.options import Options
 from logreg.stats.outcome import Outcome, choose_family, design_y, has_classes, recode, success_fraction
 from logreg.stats.per_row import PerRow
-from logreg.stats.training import Training
+from logreg.stats.training import Framed, Training
 
 if TYPE_CHECKING:
-    from logreg.formula import Design, Formula
+    from logreg.formula import Coding, Design, Formula
 
 
 def from_arrays(X: Any, y: Any, options: Options) -> Training:
-    for name in options.named_columns():
-        raise ValueError(
-            f"the column {name!r} can be named only with a formula; with arrays, pass its values"
-        )
     if np.shape(y)[1:] == (1,):
         y = y.iloc[:, 0] if hasattr(y, "iloc") else np.asarray(y)[:, 0]
-    if isinstance(y, str):
-        raise ValueError('give the outcome\'s values, fit(X, y), or the formula first, fit("y ~ .", table)')
+    name = outcome_name(y, options)
     matrix = as_matrix(np.asarray(X)[:, None] if len(np.shape(X)) == 1 else X)
     n_rows = matrix.shape[0]
     if n_rows == 0:
@@ -34,11 +30,6 @@ def from_arrays(X: Any, y: Any, options: Options) -> Training:
     everything = np.ones(n_rows, dtype=bool)
     per_row = PerRow.of(options.per_row(), everything)
     counted = per_row.counted()
-    name = y.name if isinstance(getattr(y, "name", None), str) and y.name else "y"
-    for column in options.reference or ():
-        if column != name:
-            raise ValueError(f"reference= names {column!r}, but arrays have no factors: use a formula")
-
     if per_row.trials is None and has_classes(options):
         labels, codes = encode_classes(y)
         if len(codes) != n_rows:
@@ -49,25 +40,55 @@ def from_arrays(X: Any, y: Any, options: Options) -> Training:
         values = recode(codes, levels, classes)
     else:
         family, classes = choose_family(Outcome(name, [], True, False), options, per_row.trials is not None)
-        values = check_vector(y, n_rows, name)
-        if per_row.trials is not None:
-            values = success_fraction(values, per_row.trials, name, everything)
-
-    return Training(
+        values = numeric_y(y, n_rows, per_row, name)
+    return array_training(
+        matrix,
+        options,
         rows=per_row.block(matrix, values, family),
         family=family,
         classes=classes,
         outcome=name,
-        columns=_column_names(matrix, options),
-        intercept=bool(options.intercept) and family.name != "ordinal",
-        source="array" if matrix.names is None and options.names is None else "frame",
+        columns=column_names(matrix, options),
         used=everything if counted is None else counted,
-        trials=options.column_of("trials"),
         n_clusters=per_row.clusters()[1],
     )
 
 
-def _column_names(matrix: Matrix, options: Options) -> list[str]:
+def outcome_name(y: Any, options: Options) -> str:
+    """Also refuses the arguments that only a formula can have."""
+    for column in options.named_columns():
+        raise ValueError(
+            f"the column {column!r} can be named only with a formula; with arrays, pass its values"
+        )
+    if isinstance(y, str):
+        raise ValueError('give the outcome\'s values, fit(X, y), or the formula first, fit("y ~ .", table)')
+    name = None if hasattr(y, "chunks") else getattr(y, "name", None)  # a Dask array's name is a hash
+    name = name if name and isinstance(name, str) else "y"
+    for column in options.reference or ():
+        if column != name:
+            raise ValueError(f"reference= names {column!r}, but arrays have no factors: use a formula")
+    return name
+
+
+def numeric_y(y: Any, n_rows: int, per_row: PerRow, name: str) -> np.ndarray:
+    """The y of an outcome that counts successes, or that a user's likelihood takes as it is."""
+    values = check_vector(y, n_rows, name)
+    if per_row.trials is None:
+        return values
+    return success_fraction(values, per_row.trials, name, np.ones(n_rows, dtype=bool))
+
+
+def array_training(matrix: Matrix, options: Options, *, family: Family, **rest: Any) -> Training:
+    return Training(
+        family=family,
+        intercept=bool(options.intercept) and family.name != "ordinal",
+        source="array" if matrix.names is None and options.names is None else "frame",
+        trials=options.column_of("trials"),
+        **rest,
+    )
+
+
+def column_names(matrix: Matrix, options: Options) -> list[str]:
     if options.names is not None and matrix.names is not None:
         raise ValueError("names= is for arrays: this X has column names of its own")
     given = matrix.names if options.names is None else options.names
@@ -83,39 +104,15 @@ def _column_names(matrix: Matrix, options: Options) -> list[str]:
     return names
 
 
-def from_table(text: str | None, table: Any, options: Options, scope: Any) -> Training:
-    from logreg.formula import column_names
-
-    formula, notes = _parse(text, column_names(table), options, scope)
-    return _from_formula(formula, table, options, notes)
-
-
-def from_file(text: str | None, path: Any, options: Options, scope: Any) -> Training:
-    from logreg.files import open_data
-
-    with open_data(path) as source:
-        if source.is_sparse and (text is None or "".join(text.split()) == f"{source.names[-1]}~."):
-            X, y, names = source.sparse()
-            _refuse_names(options)
-            training = from_arrays(X, y, replace(options, names=names))
-            return replace(training, source="libsvm", notes=list(source.notes))
-        formula, notes = _parse(text, source.names, options, scope)
-        labels = [*formula.factor_columns, *(options.reference or ()), options.column_of("cluster")]
-        if options.classes is not None:
-            labels += [name for response in formula.outcome for name in response.columns]
-        table = source.read(formula.columns, labels=[name for name in formula.columns if name in labels])
-        return _from_formula(formula, table, options, [*notes, *source.notes])
-
-
-def _refuse_names(options: Options) -> None:
+def refuse_names(options: Options) -> None:
     if options.names is not None:
         raise ValueError("names= is for arrays: a table or a file names its own columns")
 
 
-def _parse(text: str | None, names: list[str], options: Options, scope: Any) -> tuple["Formula", list[str]]:
+def parse(text: str | None, names: list[str], options: Options, scope: Any) -> tuple["Formula", list[str]]:
     from logreg.formula import Formula
 
-    _refuse_names(options)
+    refuse_names(options)
     if not options.intercept:
         raise ValueError('intercept=False is for arrays: in a formula, write "- 1"')
     extra, notes = options.named_columns(), []
@@ -128,7 +125,7 @@ def _parse(text: str | None, names: list[str], options: Options, scope: Any) -> 
     return Formula.parse(text, names, extra=extra, reference=reference, scope=scope), notes
 
 
-def _from_formula(formula: "Formula", table: Any, options: Options, notes: list[str]) -> Training:
+def from_formula(formula: "Formula", table: Any, options: Options, notes: list[str]) -> Training:
     from logreg.formula import build
 
     coding, design = build(formula, table)
@@ -147,22 +144,31 @@ def _from_formula(formula: "Formula", table: Any, options: Options, notes: list[
     family, classes = choose_family(Outcome.of_formula(coding), options, per_row.trials is not None)
     assert design.y is not None
     y = design_y(design.y, coding, classes) if fractions is None else fractions
-    return Training(
-        rows=per_row.block(design.matrix, y, family),
+    return formula_training(
+        coding,
+        options,
+        rows=Framed(per_row.block(design.matrix, y, family), design.frame),
         family=family,
         classes=classes,
-        outcome=coding.outcome.name,
-        columns=list(coding.names),
-        intercept=coding.intercept and family.name != "ordinal",
-        source="formula",
         used=used,
-        trials=options.column_of("trials") if design.trials is None else "",
         n_clusters=per_row.clusters()[1],
-        coding=coding,
         frame=design.frame,
         dropped=dropped,
         n_dropped=n_dropped,
         notes=notes,
+    )
+
+
+def formula_training(coding: "Coding", options: Options, *, family: Family, **rest: Any) -> Training:
+    return Training(
+        family=family,
+        outcome=coding.outcome.name,
+        columns=list(coding.names),
+        intercept=coding.intercept and family.name != "ordinal",
+        source="formula",
+        trials="" if coding.outcome.kind == "counts" else options.column_of("trials"),
+        coding=coding,
+        **rest,
     )
 
 

@@ -10,6 +10,8 @@ from logreg.stats import sums
 from logreg.stats.layout import Layout
 from logreg.stats.training import Training
 
+_MOST_SCORES = 1 << 21
+
 
 def sandwich(training: Training, theta: np.ndarray, bread: np.ndarray, sampled: bool) -> np.ndarray:
     """`bread` and the result cover all of θ. If `sampled`, a weighted row is one unit, not many copies."""
@@ -18,9 +20,14 @@ def sandwich(training: Training, theta: np.ndarray, bread: np.ndarray, sampled: 
     if groups is None:
         meat = rows.reduce(_row_meat, family, theta, centre, sampled)
     else:
-        totals = rows.reduce(_cluster_scores, family, theta, centre, groups)
-        meat = totals.T @ totals * (groups / (groups - 1))
-        meat = meat if isinstance(meat, np.ndarray) else meat.toarray()
+        # Chunks hold no more than so many clusters' scores at a time, at the price of more passes.
+        at_once = groups if isinstance(rows, Block) else max(_MOST_SCORES // layout.size, 1)
+        meat = np.zeros((layout.size, layout.size))
+        for first in range(0, groups, at_once):
+            totals = rows.reduce(
+                _scores_of_some, family, theta, centre, range(groups)[first : first + at_once]
+            )
+            meat += totals.T @ totals * (groups / (groups - 1))
     # The meat is that of centred columns, or a column such as Unix time would cancel its digits away.
     bread = bread.copy()
     for c in range(family.predictors):
@@ -43,14 +50,25 @@ def _row_meat(
     return sums.cross_products(block.matrix, family, lambda c, d: squared * slope[c] * slope[d], centre)
 
 
-def _cluster_scores(block: Block, family: Family, theta: np.ndarray, centre: np.ndarray, n_codes: int) -> Any:
+def _scores_of_some(block: Block, family: Family, theta: np.ndarray, centre: np.ndarray, codes: range) -> Any:
+    assert block.cluster is not None
+    inside = (codes.start <= block.cluster) & (block.cluster < codes.stop)
+    if not inside.any():
+        return None
+    block = block if inside.all() else block.take(np.flatnonzero(inside))
+    return _cluster_scores(block, family, theta, centre, codes)
+
+
+def _cluster_scores(block: Block, family: Family, theta: np.ndarray, centre: np.ndarray, codes: range) -> Any:
     """Each cluster's score, as [cluster, θ]. Sparse if X is, since clusters may be as many as rows."""
     from scipy.sparse import csc_array, hstack
 
+    assert block.cluster is not None
     matrix, constants, slopes = block.matrix, [], []
+    cluster, n_codes = block.cluster - codes.start, len(codes)
     order = np.arange(block.n_columns) if matrix.order is None else matrix.order
     for c, values in enumerate(_slopes(block, family, theta) * sums.weight_of(block)):
-        members = csc_array((values, block.cluster, np.arange(block.n_rows + 1)), (n_codes, block.n_rows))
+        members = csc_array((values, cluster, np.arange(block.n_rows + 1)), (n_codes, block.n_rows))
         constants.append(members @ np.ones((block.n_rows, 1)))
         if c < family.predictors:
             if matrix.by_row:

@@ -13,6 +13,14 @@ if TYPE_CHECKING:
     from logreg.formula import Coding, Frame
 
 
+class Framed(Block):
+    """A formula's block, with the variables that its columns were made from."""
+
+    def __init__(self, block: Block, frame: "Frame") -> None:
+        super().__init__(block.matrix, block.y, block.weight, block.offset, block.cluster, block.trials)
+        self.frame = frame
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Training:
     """All that `estimate` needs. A row's weight in `rows` is its own weight times its trials."""
@@ -24,7 +32,7 @@ class Training:
     columns: list[str]
     intercept: bool
     source: str
-    used: np.ndarray  # marks, among the input's rows, those that count in the fit
+    used: np.ndarray | None = None  # marks the input's rows that count in the fit, if they are in memory
     trials: str | None = None
     n_clusters: int | None = None  # the rows' cluster codes run below this
     coding: "Coding | None" = None
@@ -37,9 +45,18 @@ class Training:
     def has_constant(self) -> bool:
         return self.intercept or self.family.channels > self.family.predictors
 
+    def marks(self, purpose: str = "this") -> np.ndarray:
+        """`used`, for a result that has a value for each row."""
+        if self.used is None:
+            raise ValueError(
+                f"{purpose} needs the rows in memory, but this fit read them in chunks. Load the data, or a "
+                "sample of it, into a table or an array and fit that"
+            )
+        return self.used
+
     def block(self) -> Block:
         """The rows used, for results that have a value for each."""
-        if not isinstance(self.rows, Block):
-            raise ValueError("this needs the rows in memory; fit on a table or an array to get it")
+        used = self.marks()
+        assert isinstance(self.rows, Block)
         # Rows of weight 0 stay in an array's block, since taking them out would copy X.
-        return self.rows.take(np.flatnonzero(self.used)) if self.rows.n_rows > self.used.sum() else self.rows
+        return self.rows.take(np.flatnonzero(used)) if self.rows.n_rows > used.sum() else self.rows
