@@ -33,7 +33,7 @@ def _number(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """Two numbers, or whole numbers in a short range, need no sorting."""
     if labels.dtype.kind not in "biuf":
         return None
-    low, high = labels.min(), labels.max()
+    low, high = labels[labels.argmin()], labels[labels.argmax()]
     if not -np.inf < low <= high < np.inf:
         check_vector(labels, len(labels), "y")
     is_high = labels == high

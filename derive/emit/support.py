@@ -66,7 +66,7 @@ def _cached(compiled: Any, function: Callable) -> Any:
 
 def jit(**options: Any) -> Callable[[Callable], Any]:
     """numba.njit, cached on disk, without the GIL and with IEEE division."""
-    decorate = numba.njit(**{"nogil": True, "error_model": "numpy", **options})
+    decorate = numba.njit(**{"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options})
     return lambda function: _cached(decorate(function), function)
 
 

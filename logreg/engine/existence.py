@@ -46,6 +46,6 @@ def _is_constant(problem: Problem, hessian: Array) -> bool:
     """Whether a column varies so little beside its level that its rounding could pass for variation."""
     if problem.centre is None:
         return False
-    last = problem.family.predictors - 1
-    spread = problem.slopes(hessian.diagonal())[last]
-    return bool((spread < problem.centre * problem.centre * (1e-20 * hessian[last, last])).any())
+    last, p = problem.family.predictors - 1, len(problem.centre)
+    diagonal = hessian.diagonal()
+    return np.count_nonzero(diagonal[len(diagonal) - p :] < problem.centre**2 * (1e-20 * diagonal[last])) > 0

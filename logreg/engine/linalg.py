@@ -11,7 +11,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from logreg.generated.support import jit
-from logreg.rows.simd import LANES, fetch, fma, load, splat, store, total
+from logreg.rows.simd import LANES, compact, fetch, fma, load, splat, store, total
 
 Array = np.ndarray
 _LAPACK_FROM = 600  # below this size a plain loop is as fast, and BLAS's threads need no taming
@@ -112,6 +112,7 @@ def gather(
     hessian: Array, places: Array, floor: Array, damping: float, start: int, lower: Array, scale: Array
 ) -> bool:
     """Copy the scaled rows from `start` on into `lower`. Returns whether a floor was used."""
+    compact()
     floored = False
     for i in range(start, len(places)):
         row = places[i]
@@ -152,6 +153,7 @@ def decompose(lower: Array, start: int, n: int) -> float:
 
 @jit()
 def substitute(lower: Array, scale: Array, places: Array, vector: Array) -> Array:
+    compact()
     n, width = len(places), lower.shape[1]
     x, out = np.empty(n + LANES), np.zeros(len(vector))
     for i in range(n):

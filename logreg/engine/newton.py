@@ -54,7 +54,7 @@ def minimize(
             return progress.finish(point, model, True, step)
         effort = schedule.raise_effort() if progress.needs_better_curvature(step) else None
         if effort is None:
-            effort = schedule.next(progress.gap, progress.target, progress.scale)
+            effort = schedule.next(progress.gap, step.decrement / 2, progress.target, progress.scale)
         found, length = _search(objective, point, step, effort, schedule.always)
         if not length and exact and progress.gap <= 1e-9 * progress.scale:
             return progress.finish(point, model, True)

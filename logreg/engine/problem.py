@@ -146,5 +146,5 @@ class Problem(Objective):
             gap = dot(relative, slope) / (2 * (1 - penalty.l1_ratio))
         if penalty.l1_ratio > 0:
             worst = float(max(relative.max(), -relative.min())) / penalty.l1_ratio
-            gap = min(gap, 0.01 * worst * worst * (abs(point.value) + self.size))
+            gap = min(gap, 0.1 * worst * worst * (abs(point.value) + self.size))
         return gap

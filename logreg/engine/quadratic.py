@@ -59,7 +59,7 @@ def minimize_quadratic(
     return target, decrement
 
 
-@jit()
+@jit(no_cpython_wrapper=True)
 def _sweep(hessian: Array, free: Array, kinks: Kinks, target: Array, slope: Array) -> float:
     """One sweep of coordinate descent, in place. Returns the model's fall."""
     fall = 0.0
@@ -77,7 +77,7 @@ def _sweep(hessian: Array, free: Array, kinks: Kinks, target: Array, slope: Arra
     return fall
 
 
-@jit()
+@jit(no_cpython_wrapper=True)
 def _cover(hessian: Array, free: Array, kinks: Kinks, target: Array, face: Face) -> bool:
     """Make the face hold the entries that are off a kink, factoring from the first row that changed."""
     wanted, places = np.zeros(len(target), np.bool_), face.places
@@ -104,7 +104,7 @@ def _cover(hessian: Array, free: Array, kinks: Kinks, target: Array, face: Face)
     return False
 
 
-@jit()
+@jit(no_cpython_wrapper=True)
 def _solve_face(hessian: Array, kinks: Kinks, target: Array, slope: Array, face: Face) -> float:
     """Move to the minimum over the face, fixing each entry that meets a kink on the way. Returns the fall."""
     size, places, zero = len(target), face.places[: face.count[0]], np.intp(0)

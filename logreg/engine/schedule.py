@@ -12,6 +12,7 @@ from .problem import Problem
 
 LARGEST_HESSIAN = 8192  # parameters; such a matrix takes 0.5 GB
 _CALL = 40e3  # nanoseconds of Python in an iteration
+_STALE = 0.25
 _ROWS_PER_COLUMN = 12  # the fewest that give a useful Hessian
 
 
@@ -23,8 +24,8 @@ class Schedule:
     memory = 10
     effort = EXACT
 
-    def next(self, gap: float, target: float, scale: float) -> Effort:
-        """The curvature to ask for at the next point, given how far this one seems to be from the minimum."""
+    def next(self, gap: float, fall: float, target: float, scale: float) -> Effort:
+        """The curvature to ask for at the next point, given this one's gap and the fall that its step promises."""
         return EXACT
 
     def raise_effort(self) -> Effort:
@@ -49,10 +50,11 @@ class Thrifty(Schedule):
         # A sampled Hessian would not match the exact lines of the shared parameters.
         self.least = EXACT if shared else _ROWS_PER_COLUMN * self.columns / max(self.rows, 1)
         self.always = self._cost(EXACT) <= self.sweep or self._cost(EXACT) <= 10 * _CALL
-        self.effort = EXACT if self.always else self._round(max(self.least, 0.3 * self.sweep / self.gram))
+        self.effort = EXACT if self.always else self._round(min(max(self.least, 0.3 * self.sweep / self.gram), 120 * self.least))
         if self._cost(self.effort) > 6 * self.sweep and not self.always:
             self.effort = DIAGONAL
-        self.spent, self.steps = self._cost(self.effort), 0
+        self.spent = self._cost(self.effort)
+        self.moved = 0.0  # the length of the steps since the last diagonal, in its own measure
         self.gaps: list[float] = []  # since the last Hessian
 
     def _cost(self, effort: float) -> float:
@@ -68,24 +70,26 @@ class Thrifty(Schedule):
         self.spent += self._cost(effort)
         return effort
 
-    def next(self, gap: float, target: float, scale: float) -> Effort:
+    def next(self, gap: float, fall: float, target: float, scale: float) -> Effort:
         if self.always:
             return EXACT
         self.gaps.append(gap)
         self.spent += self.sweep
-        self.steps += 1
         recent = self.gaps[-4:]
         ratio = (gap / recent[0]) ** (1 / (len(recent) - 1)) if len(recent) > 1 and recent[0] > 0 else None
         if self.end_exact and gap * (1e-3 if ratio is None else ratio) <= target:
             return self._buy(EXACT)
         better = self._round(max(2 * self.effort, self.least))
         if ratio is None:
-            if self.effort and gap > 0.01 * scale and self._cost(self.effort) <= 2 * self.sweep:
+            if self.effort and fall > 0.01 * scale and self._cost(self.effort) <= 2 * self.sweep:
                 return self._buy(self.effort)  # so long a step leaves the curvature behind
         elif self._repays(better, math.log(max(gap / (target + 1e-300), 1.0)), ratio):
             return self._buy(better)
-        is_early = self.steps < 4 or self.steps.bit_count() == 1
-        return DIAGONAL if self.effort == DIAGONAL and is_early else None
+        self.moved += math.sqrt(max(fall / (scale + 1e-300), 0.0))
+        if self.effort != DIAGONAL or self.moved < _STALE:
+            return None
+        self.moved = 0.0
+        return DIAGONAL
 
     def _repays(self, effort: float, distance: float, ratio: float) -> bool:
         """Whether a new Hessian would shorten the `distance`, in logarithms, by more than its cost."""

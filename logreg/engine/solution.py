@@ -6,7 +6,7 @@ import numpy as np
 
 from logreg.errors import ConvergenceError
 
-from .linalg import Cholesky
+from .linalg import Cholesky, dot
 from .newton import Run
 from .objective import EXACT, Array
 from .problem import Problem
@@ -79,6 +79,7 @@ def _to_user(problem: Problem, lines: Array) -> None:
     channels, predictors = family.channels, family.predictors
     if problem.centre is not None:
         for k in range(predictors):
-            lines[k] -= np.einsum("j,j...", problem.centre, lines[channels + k * p : channels + (k + 1) * p])
+            slopes = lines[channels + k * p : channels + (k + 1) * p]
+            lines[k] -= dot(problem.centre, slopes) if lines.ndim == 1 else np.einsum("j,ji", problem.centre, slopes)
     if channels > predictors:
         lines[:channels] -= lines[0].copy()

@@ -25,7 +25,7 @@ from .solution import Solution, to_user
 from .start import first_point, is_sound, null_intercepts
 
 # The fall that may remain before the last step, relative to the objective.
-_TO_ROUNDING, _SMALL_PROBLEM, _LARGE_PROBLEM = 1e-18, 1e-17, 2e-9
+_TO_ROUNDING, _SMALL_PROBLEM, _LARGE_PROBLEM, _LARGE_LASSO = 1e-18, 1e-17, 2e-9, 2e-8
 _SMALL_COST = 3e6  # nanoseconds for an exact Hessian
 _SUSPICION = 18  # Newton steps after which an unpenalised fit is suspected of separation
 _NONE = np.empty(0, dtype=np.intp)
@@ -181,7 +181,8 @@ class Task:
         if self.information:
             return _TO_ROUNDING
         costs, predictors = self.survey.costs, self.family.predictors
-        tolerance = _SMALL_PROBLEM if costs.sweep + costs.gram * predictors <= _SMALL_COST else _LARGE_PROBLEM
+        large = _LARGE_LASSO if problem.penalty.alpha * problem.penalty.l1_ratio else _LARGE_PROBLEM
+        tolerance = _SMALL_PROBLEM if costs.sweep + costs.gram * predictors <= _SMALL_COST else large
         # Beside a few heavy rows, the others' whole loss could be within the tolerance.
         lightness = 1e3 * self.survey.lightest * self.rows.n_rows / problem.weight
         return tolerance * min(max(lightness, 1e-6), 1.0)

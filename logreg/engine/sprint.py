@@ -13,6 +13,7 @@ import numpy as np
 from logreg.generated.support import jit
 from logreg.rows.block import Block
 from logreg.rows.local import Local, exact_sums
+from logreg.rows.simd import compact
 
 from .linalg import Cholesky, decompose, gather, substitute
 from .newton import QUICK, Run, before_exact
@@ -83,6 +84,7 @@ def _sprint(
 
     A line of `notes` gets the number of steps, the last gap, the smallest pivot, the loss, and the history.
     """
+    compact()
     size, zero = len(theta), np.intp(0)
     trial, l1, no_floor = np.empty(size), np.zeros(size), np.zeros(size)
     loss = applied = 0.0  # the gradient and the Hessian hold `applied` times the ridge

@@ -59,12 +59,16 @@ class WorkingSet:
         """
         active, wanted = np.count_nonzero(pressure == np.inf), np.count_nonzero(pressure > 1)
         size = min(max(2 * active, _FEW_COLUMNS), wanted + (wanted - active) // 2 + wanted // 10 + 20)
-        if self.pool.is_costly and size < wanted:  # then fewer, larger sets are quicker
-            size = min(max(8 * active, 20 * _FEW_COLUMNS), wanted + wanted // 10)
+        if self.pool.is_costly:  # then a generous set is cheaper than a second one
+            size = min(max(8 * active, 80 * _FEW_COLUMNS), np.count_nonzero(pressure > 0.4) + 20)
         everything = 2 * size >= len(pressure)
         chosen = np.arange(len(pressure)) if everything else np.argpartition(-pressure, size)[:size]
-        self.pool.hold(np.sort(chosen), keep_all)
+        if not (self.pool.is_costly and len(self.pool.columns) and self._holds(pressure > 0.9)):
+            self.pool.hold(np.sort(chosen), keep_all)
         return everything or keep_all or size >= wanted
+
+    def _holds(self, columns: Array) -> bool:
+        return np.count_nonzero(columns[self.pool.columns]) == np.count_nonzero(columns)
 
     def _pressure(self, problem: Problem, theta: Array) -> Array:
         """Each column's gradient over its penalty: above 1 it wants to enter. Infinite if it is in already."""

@@ -186,18 +186,19 @@ class Block(Rows):
         return over_chunks(work, self.n_rows, unit, cost / step, len(theta) ** (2 if rate else 1))
 
 
-@jit()
+@jit(fastmath={"reassoc"})
 def _tally(y: np.ndarray, weight: np.ndarray, totals: np.ndarray) -> float:
     """Add each row's weight to its class, and return the smallest weight above 0."""
-    lightest, ones, zeros = np.inf, 0.0, 0.0
+    lightest = 1.0 if len(y) and not len(weight) else np.inf
+    for i in range(len(weight)):
+        lightest = weight[i] if 0.0 < weight[i] < lightest else lightest
+    if len(totals) != 2:
+        for i in range(len(y)):
+            totals[int(y[i]) if 0 <= y[i] < len(totals) else 0] += weight[i] if len(weight) else 1.0
+        return lightest
+    ones = zeros = 0.0
     for i in range(len(y)):
         w = weight[i] if len(weight) else 1.0
-        lightest = w if 0.0 < w < lightest else lightest
-        if len(totals) == 2:
-            ones += w * y[i]
-            zeros += w * (1.0 - y[i])
-        else:
-            totals[int(y[i]) if 0 <= y[i] < len(totals) else 0] += w
-    if len(totals) == 2:
-        totals[0], totals[1] = zeros, ones
+        ones, zeros = ones + w * y[i], zeros + w * (1.0 - y[i])
+    totals[0], totals[1] = zeros, ones
     return lightest

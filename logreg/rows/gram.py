@@ -10,13 +10,13 @@ from logreg.families import STRIDE, call
 from logreg.generated.support import jit
 
 from .layouts import BATCH
-from .simd import LANES, fetch, fma, prefetch, splat, store
+from .simd import LANES, compact, fetch, fma, prefetch, splat, store
 from .sweeps import INDEX, PACK, STARTS, VALUES
 
 Array = np.ndarray
 
 
-@jit()
+@jit(no_cpython_wrapper=True)
 def _add_products(
     panels: Array, dense: int, rows: int, weights: Array, scaled: Array, sums: Array, at: int
 ) -> None:
@@ -52,6 +52,7 @@ def gram(
     Packed rows are [`width` dense columns, 1], and the sparse columns follow. With one predictor, kept[0] is each
     row's curvature. With more it is the row's weight, then come y and z, and the kernel gives the curvature.
     """
+    compact()
     predictors, columns = places.shape
     size = (columns + LANES - 1) // LANES * LANES
     sums = np.zeros((predictors * (predictors + 1) // 2, size, size))

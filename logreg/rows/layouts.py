@@ -7,7 +7,8 @@ They all take
     width, centre       the number of columns, and what a dense layout subtracts from each
 
 `forward` adds (X - centre) coef to a line for each predictor, and `backward` adds (X - centre)ᵀ line to `sums`,
-with X - centre squared if `square`. Dense coefficients run predictor by predictor, sparse ones column by column.
+with X - centre squared if `ahead` is SQUARE. Otherwise the next block starts `ahead` rows on, and each of the two
+fetches half of it meanwhile, so that memory is never idle. Dense coefficients run predictor by predictor, sparse ones column by column.
 Lines are zero from `rows` to the next multiple of 8, and `coef` and `sums` have 8 spare numbers at their end.
 `pack` writes the chosen rows into panels of 8 columns, for the Hessian.
 """
@@ -16,13 +17,16 @@ from functools import cache
 
 import numpy as np
 from numba import from_dtype, types
+from numba.extending import register_jitable
 
 from logreg.families import BLOCK, STRIDE
 from logreg.generated.support import Ptr, compile_kernel
 
 from .simd import LANES, add_totals, fetch, fma, load, prefetch, splat, store
 
+SQUARE = 0  # as `ahead`
 BATCH = 128  # rows in a panel
+_CACHED = 100  # columns; two blocks of more would not fit the second cache, so the next columns are fetched instead
 _SPARE = BLOCK  # the first line's padding, through which lanes pass to and from lines
 
 
@@ -37,6 +41,7 @@ def row_forward(
         b = a + step if i + 1 < rows else last
         c = b + step if i + 2 < rows else last
         d = c + step if i + 3 < rows else last
+        later = (first + ahead + i // 2) * step
         for k in range(predictors):
             sa = sb = sc = sd = splat(0.0)
             for j in range(0, width, LANES):
@@ -46,16 +51,14 @@ def row_forward(
                 sb = fma(load(x, b + j, left) - middle, beta, sb)
                 sc = fma(load(x, c + j, left) - middle, beta, sc)
                 sd = fma(load(x, d + j, left) - middle, beta, sd)
-                prefetch(x, a + ahead * step + 4 * j)
-                prefetch(x, a + ahead * step + 4 * j + 8)
-                prefetch(x, a + ahead * step + 4 * j + 16)
-                prefetch(x, a + ahead * step + 4 * j + 24)
+                prefetch(x, later + 2 * j)
+                prefetch(x, later + 2 * j + LANES)
             add_totals(lines, k * STRIDE + i, sa, sb, sc, sd)
 
 
 def row_backward(
     x: Ptr, index: Ptr, starts: Ptr, width: int, centre: Ptr,
-    first: int, rows: int, predictors: int, square: int, sums: Ptr, lines: Ptr,
+    first: int, rows: int, predictors: int, ahead: int, sums: Ptr, lines: Ptr,
 ) -> None:  # fmt: skip
     step = starts[0]
     last = (first + rows - 1) * step
@@ -64,6 +67,7 @@ def row_backward(
         b = a + step if i + 1 < rows else last
         c = b + step if i + 2 < rows else last
         d = c + step if i + 3 < rows else last
+        later = (first + ahead + (rows + i) // 2) * step
         for k in range(predictors):
             at = k * STRIDE + i
             va, vb, vc, vd = (
@@ -76,11 +80,13 @@ def row_backward(
                 left, middle = width - j, fetch(centre, j)
                 xa, xb = load(x, a + j, left) - middle, load(x, b + j, left) - middle
                 xc, xd = load(x, c + j, left) - middle, load(x, d + j, left) - middle
-                if square:
+                if ahead == SQUARE:
                     four = fma(xa * va, xa, fma(xb * vb, xb, fma(xc * vc, xc, xd * vd * xd)))
                 else:
                     four = fma(xa, va, fma(xb, vb, fma(xc, vc, xd * vd)))
                 store(sums, k * width + j, fetch(sums, k * width + j) + four)
+                prefetch(x, later + 2 * j)
+                prefetch(x, later + 2 * j + LANES)
 
 
 def row_pack(
@@ -94,41 +100,62 @@ def row_pack(
             store(panels, j * BATCH + i * LANES, load(x, at + j, width - j) - fetch(centre, j))
 
 
+@register_jitable(forceinline=True)
+def _four_columns(starts: Ptr, centre: Ptr, j: int, width: int, first: int) -> tuple[tuple, tuple]:
+    """Where row `first` is in columns j to j + 3, and their centres. Past the end, the last column repeats."""
+    a, b = j if j < width else width - 1, j + 1 if j + 1 < width else width - 1
+    c, d = j + 2 if j + 2 < width else width - 1, j + 3 if j + 3 < width else width - 1
+    places = starts[a] + first, starts[b] + first, starts[c] + first, starts[d] + first
+    return places, (splat(centre[a]), splat(centre[b]), splat(centre[c]), splat(centre[d]))
+
+
+@register_jitable(forceinline=True)
+def _prefetch_four(x: Ptr, a: int, b: int, c: int, d: int) -> None:
+    prefetch(x, a)
+    prefetch(x, b)
+    prefetch(x, c)
+    prefetch(x, d)
+
+
 def column_forward(
     x: Ptr, index: Ptr, starts: Ptr, width: int, centre: Ptr,
     first: int, rows: int, predictors: int, ahead: int, coef: Ptr, lines: Ptr,
 ) -> None:  # fmt: skip
-    for j in range(0, width, 2):
-        twin = j + 1 if j + 1 < width else j
-        a, b, ca, cb = starts[j] + first, starts[twin] + first, splat(centre[j]), splat(centre[twin])
-        next_a = starts[j + 2] + first if j + 2 < width else starts[0] + first + ahead
-        next_b = starts[j + 3] + first if j + 3 < width else starts[1 if width > 1 else 0] + first + ahead
+    for j in range(0, width, 4):
+        (a, b, c, d), (ca, cb, cc, cd) = _four_columns(starts, centre, j, width, first)
+        if width > _CACHED:
+            na, nb, nc, nd = _four_columns(starts, centre, j + 4, width, first)[0]
+        else:
+            na, nb, nc, nd = a + ahead, b + ahead, a + ahead, b + ahead
         for k in range(predictors):
-            ba, bb = splat(coef[k * width + j]), splat(coef[k * width + twin] if twin > j else 0.0)
+            at = k * width + j
+            ba, bb = splat(coef[at]), splat(coef[at + 1] if j + 1 < width else 0.0)
+            bc, bd = splat(coef[at + 2] if j + 2 < width else 0.0), splat(coef[at + 3] if j + 3 < width else 0.0)
             for i in range(0, rows, LANES):
                 left, at = rows - i, k * STRIDE + i
-                prefetch(x, next_a + i)
-                prefetch(x, next_b + i)
-                both = fma(load(x, a + i, left) - ca, ba, fetch(lines, at))
-                store(lines, at, fma(load(x, b + i, left) - cb, bb, both))
+                _prefetch_four(x, na + i, nb + i, nc + i, nd + i)
+                two = fma(load(x, a + i, left) - ca, ba, fma(load(x, b + i, left) - cb, bb, fetch(lines, at)))
+                store(lines, at, fma(load(x, c + i, left) - cc, bc, fma(load(x, d + i, left) - cd, bd, two)))
 
 
 def column_backward(
     x: Ptr, index: Ptr, starts: Ptr, width: int, centre: Ptr,
-    first: int, rows: int, predictors: int, square: int, sums: Ptr, lines: Ptr,
+    first: int, rows: int, predictors: int, ahead: int, sums: Ptr, lines: Ptr,
 ) -> None:  # fmt: skip
     for j in range(0, width, 4):
-        jb, jc = j + 1 if j + 1 < width else j, j + 2 if j + 2 < width else j
-        jd = j + 3 if j + 3 < width else j
-        a, b, c, d = starts[j] + first, starts[jb] + first, starts[jc] + first, starts[jd] + first
-        ca, cb, cc, cd = splat(centre[j]), splat(centre[jb]), splat(centre[jc]), splat(centre[jd])
+        (a, b, c, d), (ca, cb, cc, cd) = _four_columns(starts, centre, j, width, first)
+        if width > _CACHED:
+            na, nb, nc, nd = _four_columns(starts, centre, j + 4, width, first)[0]
+        else:
+            na, nb, nc, nd = c + ahead, d + ahead, c + ahead, d + ahead
         for k in range(predictors):
             sa = sb = sc = sd = zero = splat(0.0)
             for i in range(0, rows, LANES):
                 left, v = rows - i, fetch(lines, k * STRIDE + i)
+                _prefetch_four(x, na + i, nb + i, nc + i, nd + i)
                 xa, xb = load(x, a + i, left) - ca, load(x, b + i, left) - cb
                 xc, xd = load(x, c + i, left) - cc, load(x, d + i, left) - cd
-                if square:
+                if ahead == SQUARE:
                     sa, sb, sc, sd = (
                         fma(xa * v, xa, sa),
                         fma(xb * v, xb, sb),
@@ -141,9 +168,9 @@ def column_backward(
                 sums,
                 k * width + j,
                 sa,
-                sb if jb > j else zero,
-                sc if jc > j else zero,
-                sd if jd > j else zero,
+                sb if j + 1 < width else zero,
+                sc if j + 2 < width else zero,
+                sd if j + 3 < width else zero,
             )
 
 
@@ -187,13 +214,13 @@ def sparse_forward(
 
 def sparse_backward(
     x: Ptr, index: Ptr, starts: Ptr, width: int, centre: Ptr,
-    first: int, rows: int, predictors: int, square: int, sums: Ptr, lines: Ptr,
+    first: int, rows: int, predictors: int, ahead: int, sums: Ptr, lines: Ptr,
 ) -> None:  # fmt: skip
     for i in range(rows):
         e, end = starts[first + i], starts[first + i + 1]
         if predictors == 1:
             v = lines[i]
-            if square:
+            if ahead == SQUARE:
                 for f in range(e, end):
                     sums[index[f]] += v * x[f] * x[f]
             else:
@@ -206,7 +233,7 @@ def sparse_backward(
             slopes = fetch(lines, _SPARE)
             for f in range(e, end):
                 at, value = index[f] * predictors + k, float(x[f])
-                store(sums, at, fma(splat(value * value if square else value), slopes, fetch(sums, at)))
+                store(sums, at, fma(splat(value * value if ahead == SQUARE else value), slopes, fetch(sums, at)))
 
 
 def sparse_gram(

@@ -103,7 +103,7 @@ class Matrix:
     def block(self) -> int:
         """Rows to a block: few enough that a block of whole rows stays in the first cache."""
         return (
-            min(BLOCK, max(16, 2048 // self.width // LANES * LANES)) if self.width and self.by_row else BLOCK
+            min(BLOCK, max(8, 2048 // self.width // LANES * LANES)) if self.width and self.by_row else BLOCK
         )
 
     @cached_property

@@ -156,6 +156,17 @@ def add_totals(typing: Any, target: Any, index: Any, a: Any, b: Any, c: Any, d: 
     return types.void(target, types.intp, vector, vector, vector, vector), build
 
 
+@intrinsic
+def compact(typing: Any) -> Any:
+    """Keep LLVM from unrolling or inlining the calling function. Where that gains nothing, it saves compile time."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.function.attributes.add("optsize")
+        builder.function.attributes.add("noinline")
+
+    return types.void(), build
+
+
 def _define(operation: Callable, instruction: str) -> None:
     @intrinsic
     def lanewise(typing: Any, a: Any, b: Any) -> Any:

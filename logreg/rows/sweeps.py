@@ -8,13 +8,14 @@ import numpy as np
 from logreg.families import STRIDE, call
 from logreg.generated.support import jit
 
+from .layouts import SQUARE
 from .simd import LANES, fetch, load, splat, store, total, weighted
 
 FORWARD, BACKWARD, PACK, VALUES, INDEX, STARTS, WIDTH, COLUMN = range(8)
 Array = np.ndarray
 
 
-@jit()
+@jit(no_cpython_wrapper=True)
 def _visit(
     parts: Array, which: int, centre: Array, first: int, rows: int, predictors: int, option: int,
     vector: Array, at: int, lines: Array,
@@ -28,7 +29,7 @@ def _visit(
         )
 
 
-@jit()
+@jit(no_cpython_wrapper=True)
 def _predictors(
     parts: Array, centre: Array, theta: Array, offset: Array,
     predictors: int, first: int, rows: int, ahead: int, z: Array,
@@ -41,7 +42,7 @@ def _predictors(
     _visit(parts, np.intp(FORWARD), centre, first, rows, predictors, ahead, theta, len(z), z)
 
 
-@jit()
+@jit(no_cpython_wrapper=True)
 def _weigh(lines: Array, weights: Array, rows: int, totals: Array, at: int) -> None:
     """Multiply each line by the weights, and add its sum to `totals`."""
     for c in range(len(lines)):
@@ -76,7 +77,7 @@ def sweep(
         store(w, rows, splat(0.0))
         _weigh(value, w, rows, sums, terms * size)
         for term in range(terms):
-            lines = curve if term else slope
+            lines, ahead = curve if term else slope, SQUARE if term == 2 else block * step
             if term < 2:
                 _weigh(lines, w, rows, sums, term * size)
             _visit(
@@ -86,7 +87,7 @@ def sweep(
                 first,
                 rows,
                 predictors,
-                np.intp(term == 2),
+                ahead,
                 sums,
                 term * size + channels,
                 lines,
@@ -151,4 +152,4 @@ def pull_back(parts: Array, centre: Array, v: Array, start: int, stop: int, bloc
         for k in range(len(v)):
             for i in range(0, rows, LANES):
                 store(lines, k * STRIDE + i, load(v, k * n + first + i, rows - i))
-        _visit(parts, np.intp(BACKWARD), centre, first, rows, len(v), np.intp(0), sums, np.intp(0), lines)
+        _visit(parts, np.intp(BACKWARD), centre, first, rows, len(v), block, sums, np.intp(0), lines)

@@ -60,7 +60,7 @@ class _WhileItPays(Schedule):
     def __init__(self, jeffreys: Jeffreys) -> None:
         self.always, self.gap = jeffreys.is_exact, math.inf
 
-    def next(self, gap: float, target: float, scale: float) -> Effort:
+    def next(self, gap: float, fall: float, target: float, scale: float) -> Effort:
         pays, self.gap = gap < (0.7 if gap > 1e-3 * scale else 1e-3) * self.gap, gap
         return EXACT if pays or self.always else None
 
