@@ -1,5 +1,6 @@
 """Chunks on the workers of a Dask cluster. Every task can be run again, so a lost worker costs only time."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial, reduce
 from itertools import islice
@@ -62,6 +63,19 @@ def _task(numbers: list[int], recipes: Sequence[Recipe]) -> tuple:
     return partial(_run, jobs), *(future for number in numbers for future in recipes[number].held)
 
 
+def _placed_graph(by_home: dict[str | None, dict]) -> Any:
+    """Left to itself, the scheduler may move rows to an idle worker. A dead worker's tasks still move."""
+    from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
+
+    layers = {
+        home: MaterializedLayer(tasks, {"workers": [home], "allow_other_workers": True})
+        for home, tasks in by_home.items()
+        if home is not None
+    }
+    needs = {home: set[str]() for home in layers} | {"anywhere": set(layers)}
+    return HighLevelGraph({**layers, "anywhere": by_home.get(None, {})}, needs)
+
+
 class Cluster(Site):
     def __init__(self, client: Any) -> None:
         self.client = client
@@ -69,19 +83,21 @@ class Cluster(Site):
         self._sizes: dict[Any, int] = {}
 
     def fold(self, recipes: Sequence[Recipe], combine: Combine) -> Any:
-        graph, nodes, fold = {}, [], partial(_fold, combine)
+        by_home: defaultdict[str | None, dict] = defaultdict(dict)
+        nodes, fold = [], partial(_fold, combine)
         for teams in self._teams(recipes):
-            layer = _layer("sum", [_task(team, recipes) for team in teams])
-            graph.update(layer)
+            layer = _layer("sum", [_task(numbers, recipes) for _, numbers in teams])
+            for (home, _), (key, task) in zip(teams, layer.items(), strict=True):
+                by_home[home][key] = task
             nodes.append(list(layer))
         while len(nodes) > 1:
             layer = _layer("combine", [(fold, *node) for node in nodes])
-            graph.update(layer)
+            by_home[None].update(layer)
             keys = list(layer)
             nodes = [keys[i : i + FAN_IN] for i in range(0, len(keys), FAN_IN)]
-        return fold(*self.client.get(graph, nodes[0]))[0]
+        return fold(*self.client.get(_placed_graph(by_home), nodes[0]))[0]
 
-    def _teams(self, recipes: Sequence[Recipe]) -> Iterator[list[list[int]]]:
+    def _teams(self, recipes: Sequence[Recipe]) -> Iterator[list[tuple[str | None, list[int]]]]:
         """For each FAN_IN chunks, those that can share a task, which costs as much to schedule as to run."""
         places = self._places(recipes)
         for start in range(0, len(recipes), FAN_IN):
@@ -91,7 +107,7 @@ class Cluster(Site):
             teams = []
             for home, numbers in at_home.items():
                 count = self._n_tasks(home, len(numbers), sum(places[number][1] for number in numbers))
-                teams += [numbers[i::count] for i in range(count)]
+                teams += [(home, numbers[i::count]) for i in range(count)]
             yield teams
 
     def _places(self, recipes: Sequence[Recipe]) -> list[tuple[str | None, int]]:

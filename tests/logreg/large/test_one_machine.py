@@ -84,9 +84,10 @@ def test_a_failure_leaves_no_temporary_file(csv, small_limits, temporary_files, 
     with pytest.raises(failure) as caught:
         logreg.fit("y ~ x1", csv)
     assert during
-    assert caught.traceback
-    gc.collect()
     assert not [name for name in temporary_files() if name not in mapped_files()]
+    del caught
+    gc.collect()
+    assert not temporary_files()
 
 
 def mapped_files():
