@@ -51,8 +51,9 @@ def small_limits(monkeypatch):
 def shared_client():
     from distributed import Client, LocalCluster
 
+    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}  # its HTTP port must not clash either
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", scheduler_kwargs=quiet) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
         yield client

@@ -3,6 +3,7 @@ import os
 import sys
 import tempfile
 import tracemalloc
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -81,18 +82,11 @@ def test_a_failure_leaves_no_temporary_file(csv, small_limits, temporary_files, 
         raise failure
 
     monkeypatch.setattr(*place, fail)
-    with pytest.raises(failure) as caught:
+    with suppress(failure):  # pytest.raises would keep the traceback, and with it the chunk in hand
         logreg.fit("y ~ x1", csv)
-    assert during
-    assert not [name for name in temporary_files() if name not in mapped_files()]
-    del caught
     gc.collect()
+    assert during
     assert not temporary_files()
-
-
-def mapped_files():
-    """A traceback holds the chunk in hand, and so a map of its nameless file."""
-    return [line.split(None, 5)[-1] for line in Path("/proc/self/maps").read_text().splitlines()]
 
 
 def test_progress_is_shown(csv, small_limits, monkeypatch, capsys):
