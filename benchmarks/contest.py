@@ -97,9 +97,7 @@ def reading_time(X: np.ndarray) -> float:
     flat, cores = X.ravel(order="K"), os.cpu_count() or 1
     shares = np.array_split(flat, min(cores, len(flat)))
     with ThreadPoolExecutor(cores) as pool:
-        return min(
-            fastest(run, 0.02, least=3)[0] for run in (flat.max, lambda: list(pool.map(np.max, shares)))
-        )
+        return min(fastest(run, 0.02, least=3)[0] for run in (flat.max, lambda: list(pool.map(np.max, shares))))
 
 
 def _attempt(peer: Entrant, tolerance: Any, repeat: float, _limit: float) -> tuple[float, Any]:

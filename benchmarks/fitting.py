@@ -94,9 +94,7 @@ def cross_validate(problem: Problem, scoring: str = "neg_log_loss") -> Contest:
     def rival(solver: str, jobs: int) -> Entrant:
         def run(tol: float) -> Any:
             options = {"tol": tol, "max_iter": peers.PLENTY, "n_jobs": jobs, "use_legacy_attributes": False}
-            model = linear_model.LogisticRegressionCV(
-                l1_ratios=(0,), scoring=scoring, solver=solver, **options
-            )
+            model = linear_model.LogisticRegressionCV(l1_ratios=(0,), scoring=scoring, solver=solver, **options)
             with joblib.parallel_config("threading"):
                 return model.fit(X, y).coefs_paths_
 
@@ -112,9 +110,7 @@ def cross_validate(problem: Problem, scoring: str = "neg_log_loss") -> Contest:
 
 
 def textbook_newton(problem: Problem) -> Contest:
-    entrant = ours(
-        lambda: logreg.solvers.newton(problem.X, problem.y), lambda run: (run.theta[0], run.theta[1:])
-    )
+    entrant = ours(lambda: logreg.solvers.newton(problem.X, problem.y), lambda run: (run.theta[0], run.theta[1:]))
     return Contest(
         str(problem),
         entrant,
@@ -136,9 +132,7 @@ def textbook_passes(problem: Problem, method: str, passes: int = 10) -> Contest:
         return theta
 
     def online(**options: Any) -> np.ndarray:
-        model = linear_model.SGDClassifier(
-            penalty=None, learning_rate="constant", tol=None, **same, **options
-        )
+        model = linear_model.SGDClassifier(penalty=None, learning_rate="constant", tol=None, **same, **options)
         model.fit(X, y)
         return np.r_[model.intercept_, model.coef_[0]]
 

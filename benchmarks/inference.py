@@ -35,9 +35,7 @@ def _glum(problem: Problem, X: Any) -> Entrant:
     peers.warm_up("frame")
 
     def run(tol: float) -> Any:
-        model = peers.glum_model(problem, tol, drop_first=True, robust=False).fit(
-            X, problem.y, problem.weight
-        )
+        model = peers.glum_model(problem, tol, drop_first=True, robust=False).fit(X, problem.y, problem.weight)
         model.std_errors(X, problem.y, problem.weight)
         return model
 

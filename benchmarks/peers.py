@@ -33,9 +33,7 @@ def attributes(model: Any) -> tuple[Any, Any]:
 def sklearn(problem: Problem, solver: str) -> Entrant:
     def run(tol: float) -> Any:
         C = 1 / problem.alpha if problem.alpha else np.inf
-        model = linear_model.LogisticRegression(
-            C=C, l1_ratio=problem.l1_ratio, solver=solver, tol=tol, max_iter=PLENTY
-        )
+        model = linear_model.LogisticRegression(C=C, l1_ratio=problem.l1_ratio, solver=solver, tol=tol, max_iter=PLENTY)
         return model.fit(problem.X, problem.y, problem.weight)
 
     return Entrant(f"scikit-learn {solver}", run, attributes, DECADES)

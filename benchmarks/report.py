@@ -99,9 +99,7 @@ def summary(results: Sequence[Result]) -> str:
     ]
     failures = [[r.name, " ".join(r.error.split())] for r in results if r.error]
     tables = (
-        _table(
-            ["Workload", "Problem", "logreg", "Reads of X", "Fastest peer", "Ratio", "Target", ""], contests
-        ),
+        _table(["Workload", "Problem", "logreg", "Reads of X", "Fastest peer", "Ratio", "Target", ""], contests),
         _table(["Measurement", "Problem", "Value", "Limit", ""], measurements),
         _table(["Failed", "Error"], failures),
     )

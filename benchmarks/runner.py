@@ -61,9 +61,7 @@ def restart_without_slow_settings() -> None:
 def _measure(workload: Workload, options: argparse.Namespace, budget: Budget) -> Result:
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(TemporaryDirectory()))
-        built = workload.build(
-            Setting(Generator(options.seed, options.scale), options.layout, folder, cleanup)
-        )
+        built = workload.build(Setting(Generator(options.seed, options.scale), options.layout, folder, cleanup))
         if isinstance(built, Measurement):
             return Result(workload.name, workload.target, measurement=built)
         return Result(workload.name, workload.target, outcome=Referee(built, budget).run(options.alone))

@@ -169,8 +169,6 @@ def start_script(problem: Problem, face: str) -> tuple[str, ...]:
 def start_up(problem: Problem, face: str) -> Contest:
     """A new process imports a library and fits."""
     script = start_script(problem, "statsmodels")
-    rival = Entrant(
-        "statsmodels", lambda _: output_of(*script), _last_line, prepare=lambda: output_of(*script)
-    )
+    rival = Entrant("statsmodels", lambda _: output_of(*script), _last_line, prepare=lambda: output_of(*script))
     entrant = ours(lambda: output_of(*start_script(problem, face)), _last_line)
     return Contest(str(problem), entrant, lambda: [rival], problem.objective)

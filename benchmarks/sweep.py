@@ -90,9 +90,7 @@ def _estimators() -> Iterator[Workload]:
     for count, shapes in {3: [(150, 4), (200_000, 10), (3000, 300)], 30: [(10_000, 40)]}.items():
         make = partial(_classes, count=count)
         yield from cases(f"{count} classes", shapes, iterative, make, lambda problem: problem.but(alpha=1.0))
-    yield from cases(
-        "4 classes lasso", [(5000, 50)], fit, partial(_classes, count=4), PENALTIES["weak lasso"]
-    )
+    yield from cases("4 classes lasso", [(5000, 50)], fit, partial(_classes, count=4), PENALTIES["weak lasso"])
     yield from cases("sparse 5 classes", [(5000, 5000)], iterative, partial(_text, count=5))
 
 
@@ -117,9 +115,7 @@ def _prediction() -> Iterator[Workload]:
     for rows in (1, 50_000):
         predict = partial(fitting.predict, rows=rows)
         yield from cases(f"predict_proba {rows} rows sparse", [(50_000, 20_000)], predict, _text)
-        yield from cases(
-            f"predict_proba {rows} rows 8 classes", [(50_000, 20)], predict, partial(_classes, count=8)
-        )
+        yield from cases(f"predict_proba {rows} rows 8 classes", [(50_000, 20)], predict, partial(_classes, count=8))
 
 
 def _statistics() -> Iterator[Workload]:
@@ -166,9 +162,7 @@ def _worst_first(result: report.Result) -> float:
 def main() -> None:
     runner.restart_without_slow_settings()
     parser = runner.parser("benchmarks.sweep", __doc__)
-    parser.add_argument(
-        "filter", nargs="?", type=re.compile, default="", help="a regular expression for names"
-    )
+    parser.add_argument("filter", nargs="?", type=re.compile, default="", help="a regular expression for names")
     options = parser.parse_args()
     groups = (_estimators, _paths, _prediction, _statistics, _inference, _textbook_and_commands)
     chosen = [case for group in groups for case in group() if options.filter.search(case.name)]

@@ -44,9 +44,7 @@ WORKLOADS = [
     ),
     Workload("ordinal", 20, lambda s: inference.ordinal(s.laid_out(s.make.ordinal(50_000, 10, 5)))),
     Workload("sparse", 10, lambda s: fitting.fit(_text(s, 100_000, 100_000, alpha=0.1), "liblinear")),
-    Workload(
-        "sparse-lasso", 3, lambda s: fitting.fit(_text(s, 50_000, 100_000, alpha=1, l1_ratio=1), "skglm")
-    ),
+    Workload("sparse-lasso", 3, lambda s: fitting.fit(_text(s, 50_000, 100_000, alpha=1, l1_ratio=1), "skglm")),
     Workload("sparse-multinomial", 2, lambda s: fitting.fit(_text(s, 20_000, 30_000, 10, alpha=0.1), "-cg")),
     Workload("dense-lasso", 3, lambda s: fitting.fit(_wider_than_tall(s), "skglm", s.folder)),
     Workload("tall-lasso", 2, lambda s: fitting.fit(_tall_lasso(s), "glum", s.folder)),

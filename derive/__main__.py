@@ -25,12 +25,8 @@ def prove(sections: Iterable[Section]) -> int:
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m logreg.derive", description=__doc__)
     action = parser.add_mutually_exclusive_group()
-    action.add_argument(
-        "--write", action="store_true", help="once all is proved, write generated/ and the report"
-    )
-    action.add_argument(
-        "--check", action="store_true", help="only compare those files with a fresh derivation"
-    )
+    action.add_argument("--write", action="store_true", help="once all is proved, write generated/ and the report")
+    action.add_argument("--check", action="store_true", help="only compare those files with a fresh derivation")
     options = parser.parse_args(arguments)
     root = Path(__file__).resolve().parents[1]
     if (options.write or options.check) and not (root / "pyproject.toml").exists():

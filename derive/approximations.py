@@ -57,9 +57,7 @@ def polynomials() -> list[Polynomial]:
             interpolate("LOG", f"{atanh} 3 - √8", atanh_remainder, zero, s**2, 7),
             interpolate("LOG_NEAR", f"{atanh} 1/3", atanh_remainder, zero, one / 9, 11),
             interpolate("REMAINDER", "(exp(x) - 1 - x)/x² for -1 ≤ x ≤ 0", remainder, -one, zero, 12),
-            interpolate(
-                "MILLS", "(t + 4) mills_remainder(t) in (t - 4)/(t + 4)", scaled_mills, -one, one, 32
-            ),
+            interpolate("MILLS", "(t + 4) mills_remainder(t) in (t - 4)/(t + 4)", scaled_mills, -one, one, 32),
         ]
 
 

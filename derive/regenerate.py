@@ -39,11 +39,7 @@ def files() -> dict[str, str]:
 def differences(root: Path, files: dict[str, str]) -> list[str]:
     """The files under root that are missing, differ, or are in generated/ though nothing writes them."""
     present = {path.relative_to(root).as_posix() for path in root.glob("generated/*.py")}
-    current = {
-        name
-        for name in files
-        if (root / name).exists() and (root / name).read_bytes() == files[name].encode()
-    }
+    current = {name for name in files if (root / name).exists() and (root / name).read_bytes() == files[name].encode()}
     return sorted((present | files.keys()) - current)
 
 

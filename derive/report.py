@@ -54,8 +54,7 @@ short interval, which `derive/approximations.py` interpolates at Chebyshev's nod
 
 def _functions() -> Section:
     rows = "".join(
-        f"| {p.target.replace('|', '&#124;')} | {len(p.coefficients)} | {p.error:.0e} |\n"
-        for p in polynomials()
+        f"| {p.target.replace('|', '&#124;')} | {len(p.coefficients)} | {p.error:.0e} |\n" for p in polynomials()
     )
     return Section("The elementary functions", [FUNCTIONS + rows])
 

@@ -1,10 +1,10 @@
 """The cauchit link, whose heavy tails forgive a few surprising outcomes, on Fair's survey of affairs."""
 
-from logreg.derive import likelihood
 from statsmodels.datasets import fair
 from sympy import atan, log, pi, symbols
 
 import logreg
+from logreg.derive import likelihood
 
 eta, y = symbols("eta y")
 mu = 0.5 + atan(eta) / pi

@@ -14,9 +14,7 @@ y = tumours.target_names[tumours.target]
 X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.25, stratify=y, random_state=0)
 
 run = newton(X_train, y_train)
-print(
-    f"\nWisconsin tumours: the log-odds of malignancy, from {len(X_train)} rows in {run.n_iter} Newton steps"
-)
+print(f"\nWisconsin tumours: the log-odds of malignancy, from {len(X_train)} rows in {run.n_iter} Newton steps")
 for name, value in zip(["intercept", *X.columns], run.theta, strict=True):
     print(f"  {name:<15}{value:9.4f}")
 print(f"Held-out accuracy: {(run.predict(X_test) == y_test).mean():.1%} of {len(X_test)} tumours")

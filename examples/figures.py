@@ -4,6 +4,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+
 from logreg.generated.logit import gradient, hessian, log_likelihood, sigmoid
 
 figure, (curve, costs, tangents) = plt.subplots(1, 3, figsize=(14, 4.4), layout="constrained")

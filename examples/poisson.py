@@ -1,10 +1,10 @@
 """Poisson regression, on the visits to a doctor in the RAND Health Insurance Experiment."""
 
-from logreg.derive import likelihood
 from statsmodels.datasets import randhie
 from sympy import exp, factorial, log, symbols
 
 import logreg
+from logreg.derive import likelihood
 
 eta, y = symbols("eta y")
 mu = exp(eta)

@@ -1,7 +1,7 @@
 """A likelihood, as the rest of the runtime sees it: generated kernels that know one row."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -28,11 +28,11 @@ class Family:
     link: str
     classes: int
 
-    @property
+    @cached_property
     def channels(self) -> int:
         return self.classes if self.name in ("multinomial", "ordinal") and self.classes else 1
 
-    @property
+    @cached_property
     def predictors(self) -> int:
         return self.channels if self.name == "multinomial" else 1
 
@@ -102,9 +102,7 @@ def call(typing: Any, address: Any, arguments: Any) -> Any:
 
 
 @jit()
-def _apply(
-    kernel: int, against: int, z: np.ndarray, value: np.ndarray, slope: np.ndarray, curve: np.ndarray
-) -> None:
+def _apply(kernel: int, against: int, z: np.ndarray, value: np.ndarray, slope: np.ndarray, curve: np.ndarray) -> None:
     """Run a kernel a block at a time. `value` comes in holding y."""
     channels, n = z.shape
     lines = np.empty((4, channels, STRIDE))

@@ -21,12 +21,8 @@ def encode_classes(y: Any, order: Any = None) -> tuple[np.ndarray, np.ndarray]:
     if len(places) != len(order):
         raise ValueError(f"classes={list(order)!r} lists a class twice.")
     if strangers := [label for label in classes.tolist() if label not in places]:
-        raise ValueError(
-            f"The outcome has the value {strangers[0]!r}, which classes={list(places)!r} does not list."
-        )
-    return np.asarray(order), np.array([places[label] for label in classes.tolist()], float)[
-        codes.astype(np.intp)
-    ]
+        raise ValueError(f"The outcome has the value {strangers[0]!r}, which classes={list(places)!r} does not list.")
+    return np.asarray(order), np.array([places[label] for label in classes.tolist()], float)[codes.astype(np.intp)]
 
 
 def _number(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
@@ -40,11 +36,7 @@ def _number(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     if np.count_nonzero(is_high) + np.count_nonzero(labels == low) == len(labels):
         coded = labels.dtype == np.float64 and low == 0 and high == 1
         return np.array([low, high]), labels if coded else is_high.astype(np.float64)
-    if (
-        labels.dtype.kind != "b"
-        and 0 <= low <= high < 10_000
-        and ((whole := labels.astype(np.intp)) == labels).all()
-    ):
+    if labels.dtype.kind != "b" and 0 <= low <= high < 10_000 and ((whole := labels.astype(np.intp)) == labels).all():
         present = np.bincount(whole) > 0
         return np.flatnonzero(present).astype(labels.dtype), (np.cumsum(present) - 1.0)[whole]
     return None
@@ -55,15 +47,11 @@ def _factorize(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     codes, classes = pd.factorize(labels)
     if codes.min() < 0:
-        raise RowError(
-            "y contains NaN or a missing label in row ", codes.argmin(), ". Drop that row or label it."
-        )
+        raise RowError("y contains NaN or a missing label in row ", codes.argmin(), ". Drop that row or label it.")
     try:
         order = np.argsort(classes)
     except TypeError:
-        raise ValueError(
-            f"y mixes labels of different types: {classes[:5].tolist()}. Use one type."
-        ) from None
+        raise ValueError(f"y mixes labels of different types: {classes[:5].tolist()}. Use one type.") from None
     return classes[order].astype(labels.dtype), np.argsort(order).astype(np.float64)[codes]
 
 
@@ -74,9 +62,7 @@ def check_vector(values: Any, n: int, name: str) -> np.ndarray:
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold numbers ({error}).") from None
     if vector.shape != (n,):
-        raise ValueError(
-            f"{name} must have one value for each of the {n} rows, but its shape is {vector.shape}."
-        )
+        raise ValueError(f"{name} must have one value for each of the {n} rows, but its shape is {vector.shape}.")
     finite = np.isfinite(vector)
     if not finite.all():
         row = finite.argmin()

@@ -21,12 +21,7 @@ class Markdown(str):
         return str(self)
 
     def _repr_markdown_(self) -> str:
-        return (
-            self.replace("```math\n", "$$\n")
-            .replace("\n```\n", "\n$$\n")
-            .replace("$`", "$")
-            .replace("`$", "$")
-        )
+        return self.replace("```math\n", "$$\n").replace("\n```\n", "\n$$\n").replace("$`", "$").replace("`$", "$")
 
 
 @dataclass(frozen=True)
@@ -50,11 +45,7 @@ class DerivedFamily(Family):
 @cache
 def _load(source: str) -> ModuleType:
     name = f"logreg_likelihood_{hashlib.sha256(source.encode()).hexdigest()[:24]}"
-    path = (
-        Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_dir("logreg", False))
-        / "likelihoods"
-        / f"{name}.py"
-    )
+    path = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_dir("logreg", False)) / "likelihoods" / f"{name}.py"
     # The file is never run. Numba keeps compiled code beside it, and without it compiles in each process.
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)

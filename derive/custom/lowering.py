@@ -27,9 +27,7 @@ def _lower(steps: Steps, e: Basic) -> Basic:
         return _lower(steps, e.rewrite(Piecewise))
     if isinstance(e, Piecewise):
         cases = [(_lower(steps, condition), _lower(steps, value)) for value, condition in reversed(e.args)]
-        return reduce(
-            lambda rest, case: case[1] if case[0] is sympy.true else where(*case, rest), cases, UNDEFINED
-        )
+        return reduce(lambda rest, case: case[1] if case[0] is sympy.true else where(*case, rest), cases, UNDEFINED)
     if isinstance(e, log) and e.args[0].is_Add and 1 in e.args[0].args:
         return log1p(_lower(steps, e.args[0] - 1))
     if _is_exp_less_one(e):

@@ -94,9 +94,7 @@ class _Request:
             return expression.xreplace({link.eta: Symbol(self.eta.name), link.y: Symbol(self.y.name)})
 
     def measure(self, kernel: Kernel, expression: Expr, outcomes: Sequence[float]) -> Miss | None:
-        return worst_miss(
-            kernel, expression, np.linspace(-self.span, self.span, POINTS), outcomes, self.tolerance
-        )
+        return worst_miss(kernel, expression, np.linspace(-self.span, self.span, POINTS), outcomes, self.tolerance)
 
 
 def _parts(expression: Expr) -> Iterator[Expr]:
@@ -121,9 +119,7 @@ def _uncompilable(expressions: list[Expr], request: _Request, error: Unprintable
         except Unprintable as inner:
             culprit, error = part, inner
             break
-    cause = (
-        "it has" if error.part.func == culprit.func else f"its derivatives need {error.part.func}, which has"
-    )
+    cause = "it has" if error.part.func == culprit.func else f"its derivatives need {error.part.func}, which has"
     return ValueError(
         f"{request.as_typed(culprit)} cannot be compiled: {cause} no compiled form. Use real, twice"
         " differentiable"
@@ -177,9 +173,7 @@ def _derive(log_likelihood: Expr, mean: Expr | None, request: _Request) -> Deriv
     return replace(family, derivation=_report(log_likelihood, loss, means, worst, request, family.source))
 
 
-def _report(
-    stated: Expr, loss: Curve, mean: Curve | None, worst: float, request: _Request, source: str
-) -> str:
+def _report(stated: Expr, loss: Curve, mean: Curve | None, worst: float, request: _Request, source: str) -> str:
     def formulas(letter: str, curve: Curve) -> list[str]:
         return [f"```math\n{letter}{chr(39) * order} = {latex(e)}\n```" for order, e in enumerate(curve)]
 

@@ -45,9 +45,7 @@ def parts_of(link: Link) -> Parts:
 
     def with_derivatives(name: str, label: str, **more: Any) -> type[Stable]:
         curve = part(f"{name}_curve", f"{{{label}''}}", lambda tails: getattr(tails, name).curve)
-        slope = part(
-            f"{name}_slope", f"{{{label}'}}", lambda tails: getattr(tails, name).slope, derivative=curve
-        )
+        slope = part(f"{name}_slope", f"{{{label}'}}", lambda tails: getattr(tails, name).slope, derivative=curve)
         return part(name, label, lambda tails: getattr(tails, name).value, derivative=slope, **more)
 
     success, failure = with_derivatives("success", "S"), with_derivatives("failure", "F")
@@ -131,8 +129,6 @@ def _absorb_score(expression: Expr) -> Expr:
 def stabilise(expression: Expr) -> Expr:
     """An equal expression in which each link is one `Stable` function."""
     expression = expression.replace(sympy.factorial, lambda n: gamma(n + 1))
-    expression = expression.replace(
-        sympy.binomial, lambda n, k: gamma(n + 1) / gamma(k + 1) / gamma(n - k + 1)
-    )
+    expression = expression.replace(sympy.binomial, lambda n, k: gamma(n + 1) / gamma(k + 1) / gamma(n - k + 1))
     expression = expression.replace(sympy.beta, lambda a, b: gamma(a) * gamma(b) / gamma(a + b))
     return _absorb_score(_with_links(sympy.piecewise_fold(expression)).replace(log, _logarithm))

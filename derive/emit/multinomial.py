@@ -4,9 +4,7 @@ from ..models import multinomial as model
 from .binomial import PROBABILITIES
 from .printer import assignments, code, kernel, module
 
-LOSS_OF_CHANNELS = (
-    "Minus the log-likelihood, its gradient, and the Hessian's diagonal or its column `against`."
-)
+LOSS_OF_CHANNELS = "Minus the log-likelihood, its gradient, and the Hessian's diagonal or its column `against`."
 
 TERMS = """tops, leaders, rests, scales = scratch(rows), scratch(rows), scratch(rows), scratch(rows)
 for i in range(rows):

@@ -14,9 +14,7 @@ from ..primitives import MEANINGS, times, where
 from ..steps import Steps
 
 NOTICE = "# Written by `python -m logreg.derive --write`. Do not edit.\n"
-SIGNATURE = (
-    "rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr"
-)
+SIGNATURE = "rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr"
 
 VECTORISED = {function: function.__name__ for function in (*MEANINGS, where, sympy.exp, sympy.log)}
 COSTLY = [function for function in VECTORISED if function not in (where, times)]
@@ -90,9 +88,7 @@ def _power(power: sympy.Pow) -> ast.expr:
         return _call("math.sqrt", base)
     if exponent == 2 and base.is_Symbol:
         return _chain(ast.Mult(), [_tree(base)] * 2)
-    return ast.BinOp(
-        _tree(base), ast.Pow(), ast.Constant(int(exponent)) if exponent.is_Integer else _tree(exponent)
-    )
+    return ast.BinOp(_tree(base), ast.Pow(), ast.Constant(int(exponent)) if exponent.is_Integer else _tree(exponent))
 
 
 def _tree(expression: Basic) -> ast.expr:
@@ -121,9 +117,7 @@ def code(expression: Basic) -> str:
     return ast.unparse(_tree(expression))
 
 
-def assignments(
-    steps: Steps, results: Mapping[str, Basic], depth: int, stored: Container[Symbol] = ()
-) -> str:
+def assignments(steps: Steps, results: Mapping[str, Basic], depth: int, stored: Container[Symbol] = ()) -> str:
     """The steps that the results need, then each result put in its target."""
     lines = []
     for step in steps.needed_for(results.values(), stored):
@@ -143,9 +137,7 @@ def _first_calls(steps: Steps, results: Iterable[Basic]) -> list[Symbol]:
     return [step.symbol for step in firsts if any(step in before for before in awaited)]
 
 
-def row_loop(
-    steps: Steps, inputs: Mapping[Symbol, str], results: Mapping[str, Basic], split: bool = True
-) -> str:
+def row_loop(steps: Steps, inputs: Mapping[Symbol, str], results: Mapping[str, Basic], split: bool = True) -> str:
     """A loop over the rows, or two: a CPU overlaps the rounds of a short loop, not those of a long one."""
 
     def loop(results: Mapping[str, Basic], stored: Container[Symbol]) -> str:

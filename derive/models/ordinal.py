@@ -24,7 +24,5 @@ def textbook(link: Link, position: str) -> Interval:
 def stable(ordinal: Ordinal) -> tuple[Steps, Interval]:
     steps = Steps()
     a, b = steps.let("a", lower - eta), steps.let("b", upper - eta)
-    gap = steps.let(
-        "gap", upper - lower, "not b - a, which has lost the digits that close cutpoints differ in"
-    )
+    gap = steps.let("gap", upper - lower, "not b - a, which has lost the digits that close cutpoints differ in")
     return steps, ordinal.interval(steps, a, b, gap)

@@ -17,9 +17,7 @@ class _Undecided(Exception):
     """Carries a condition whose outcome has not been chosen yet."""
 
 
-def _meaning(
-    steps: Steps, result: Basic, inputs: Mapping[Symbol, Basic], outcomes: dict[Basic, bool]
-) -> Expr:
+def _meaning(steps: Steps, result: Basic, inputs: Mapping[Symbol, Basic], outcomes: dict[Basic, bool]) -> Expr:
     definitions = {step.symbol: step.expression for step in steps.steps}
     values = dict(inputs)
 
@@ -56,7 +54,5 @@ def branches(steps: Steps, result: Basic, inputs: Mapping[Symbol, Basic]) -> Ite
             pending += [{**outcomes, undecided.args[0]: outcome} for outcome in (True, False)]
 
 
-def computes(
-    steps: Steps, result: Basic, textbook: Expr, inputs: Mapping[Symbol, Basic] | None = None
-) -> bool:
+def computes(steps: Steps, result: Basic, textbook: Expr, inputs: Mapping[Symbol, Basic] | None = None) -> bool:
     return all(is_zero(form - textbook) for form in branches(steps, result, inputs or {}))

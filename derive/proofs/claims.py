@@ -81,9 +81,7 @@ def equal(sentence: str, *chain: Any) -> Claim:
 
 
 def positive(sentence: str, expression: Expr) -> Claim:
-    return Claim(
-        sentence, f"{latex(expression)} > 0", lambda: sympy.factor(unfold(expression)).is_positive is True
-    )
+    return Claim(sentence, f"{latex(expression)} > 0", lambda: sympy.factor(unfold(expression)).is_positive is True)
 
 
 def negative(sentence: str, expression: Expr) -> Claim:
@@ -109,6 +107,4 @@ def solved(sentence: str, relation: Basic, variable: Symbol, solutions: Set) -> 
 def refuted(wrong: Claim, contradiction: Claim) -> Claim:
     """Failing to prove a claim does not refute it: something that contradicts it must be proved as well."""
     sentence = f'"{wrong.sentence}" is false. {contradiction.sentence}'
-    return Claim(
-        sentence, contradiction.formula, lambda: not wrong.holds() and contradiction.holds(), "refuted"
-    )
+    return Claim(sentence, contradiction.formula, lambda: not wrong.holds() and contradiction.holds(), "refuted")

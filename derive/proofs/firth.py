@@ -65,11 +65,7 @@ def assembled() -> Claim:
     X, t = Matrix(3, 2, symbols("x:3:2", real=True)), symbols("t", real=True)
     weights, slopes = symbols("w:3", real=True), symbols("s:3", real=True)
     F = X.T * Matrix.diag(*weights) * X
-    moved = (
-        X.T
-        * Matrix.diag(*(w * (1 + t * s * x) for w, s, x in zip(weights, slopes, X[:, 0], strict=True)))
-        * X
-    )
+    moved = X.T * Matrix.diag(*(w * (1 + t * s * x) for w, s, x in zip(weights, slopes, X[:, 0], strict=True))) * X
     hat = X * F.adjugate() * X.T / F.det()
     score = sum(weights[i] * hat[i, i] * slopes[i] * X[i, 0] for i in range(3)) / 2
     return equal(

@@ -59,9 +59,7 @@ def _kernel_cases() -> Iterator[bool]:
 
 
 def kernel_claim() -> Claim:
-    sentence = (
-        "The multinomial kernels equal the textbook forms, whichever class leads and whichever is observed."
-    )
+    sentence = "The multinomial kernels equal the textbook forms, whichever class leads and whichever is observed."
     return Claim(sentence, "", lambda: all(_kernel_cases()))
 
 

@@ -46,8 +46,7 @@ def at_start(name: str, expression: Expr) -> Named:
 def sigmoid() -> Section:
     half = S.Half
     parts: Parts = [
-        "The model turns a score $`z = \\theta^T x`$ into a probability $`h = g(z)`$, where"
-        f" $`{g(z).definition()}`$.",
+        f"The model turns a score $`z = \\theta^T x`$ into a probability $`h = g(z)`$, where $`{g(z).definition()}`$.",
         equal("Multiplying above and below by exp(z) gives a second form.", g(z), exp(z) / (1 + exp(z))),
         equal("A score of 0 is a toss of a coin.", g(S.Zero), half),
         equal("Changing the score's sign swaps the classes.", g(-z), 1 - g(z)),
@@ -76,9 +75,7 @@ def likelihood() -> Section:
         equal("For y = 0 it is 1 - h.", chance(h, S.Zero), 1 - h),
         positive("The first is positive, so it has a logarithm.", g(z)),
         positive("So is the second.", 1 - g(z)),
-        equal(
-            "Independent rows multiply, and the log of the product is a sum.", log(product), ell.args[1], ell
-        ),
+        equal("Independent rows multiply, and the log of the product is a sum.", log(product), ell.args[1], ell),
     ]
     return Section("3. The likelihood", parts)
 
@@ -111,9 +108,7 @@ def gradient() -> Section:
             by_z,
         ),
         equal("The third is of z by the coefficient.", D(z_i, theta_j), x_ij),
-        equal(
-            "In their product the denominators cancel.", D(ell, theta_j), chain, over_rows((y_i - h_i) * x_ij)
-        ),
+        equal("In their product the denominators cancel.", D(ell, theta_j), chain, over_rows((y_i - h_i) * x_ij)),
         equal("The same sum, for every j at once, is a product of matrices.", D(J, theta_j), matrix),
     ]
     return Section("5. The gradient", parts)
@@ -166,9 +161,7 @@ def hessian() -> Section:
             at_start(r"v^T H v = \frac{d^2}{dt^2} \ell(\theta + t v)", D(moved, t, 2)),
             -over_rows(spread * u_i**2),
         ),
-        nonnegative(
-            "No term of that sum is negative, so H is negative semidefinite.", g(z) * (1 - g(z)) * u**2
-        ),
+        nonnegative("No term of that sum is negative, so H is negative semidefinite.", g(z) * (1 - g(z)) * u**2),
         "Full column rank means that $`Xv`$ has an entry $`u \\ne 0`$ for every $`v \\ne 0`$.",
         positive(
             "That entry's term is positive, so H is then definite.",
@@ -239,8 +232,7 @@ def boundary() -> Section:
             x2,
             FiniteSet(-((t0 + t1 * x1) / t2)),
         ),
-        "Add the term $`\\theta_3 (x_1^2 + x_2^2)`$ with $`\\theta_3 \\ne 0`$, and let"
-        f" $`{radius.definition()}`$.",
+        f"Add the term $`\\theta_3 (x_1^2 + x_2^2)`$ with $`\\theta_3 \\ne 0`$, and let $`{radius.definition()}`$.",
         equal(
             "Completing the squares turns z = 0 into a circle's equation.",
             line.subs(t2, any_t2) + t3 * (x1**2 + x2**2),

@@ -56,9 +56,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         ("predict", "write each row's probabilities and class as CSV", PREDICT_EXAMPLES, _add_predict),
         ("evaluate", "score a saved model on rows with known outcomes", EVALUATE_EXAMPLES, _add_evaluate),
     ):
-        command = commands.add_parser(
-            name, help=purpose, description=purpose, epilog=f"examples:\n{examples}"
-        )
+        command = commands.add_parser(name, help=purpose, description=purpose, epilog=f"examples:\n{examples}")
         command.set_defaults(command=name)
         add_arguments(command)
         _add_reading(command)

@@ -32,9 +32,7 @@ def run(arguments: Namespace) -> None:
     print(json.dumps(scores, indent=2) if arguments.json else _as_text(scores))
 
 
-def _gather(
-    scorer: Scorer, source: Source, outcome: str | None, weights: str | None
-) -> tuple[Cases, int, int]:
+def _gather(scorer: Scorer, source: Source, outcome: str | None, weights: str | None) -> tuple[Cases, int, int]:
     """The cases, and the counts of rows used and left out."""
     if not scorer.has_formula:
         outcome = outcome or ("y" if source.is_sparse else _last_other(scorer, source, weights))
@@ -45,9 +43,7 @@ def _gather(
         raise ValueError("--outcome is for a model without a formula: this one names its own outcome.")
     parts, n_rows, n_dropped = [], 0, 0
     for scored in scorer.batches(source, {**extra, weights: None} if weights else {**extra}):
-        y, weight = (
-            scorer.fitted.observed(scored.table) if outcome is None else _observed(scorer, scored, outcome)
-        )
+        y, weight = scorer.fitted.observed(scored.table) if outcome is None else _observed(scorer, scored, outcome)
         if weights:
             weight = weight * numbers(scored.table[weights])
             if (weight < 0).any() or np.isinf(weight).any():

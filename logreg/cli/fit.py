@@ -15,9 +15,7 @@ _PASSED_ON = (
 
 def run(arguments: Namespace) -> None:
     check_outputs([path for path in (arguments.save, arguments.report) if path is not None], [arguments.data])
-    intervals = {
-        name: value for name in ("level", "method") if (value := getattr(arguments, name)) is not None
-    }
+    intervals = {name: value for name in ("level", "method") if (value := getattr(arguments, name)) is not None}
     if arguments.json and intervals:
         raise ValueError("--level and --method shape the summary, which --json replaces. Leave one out.")
     if arguments.report is not None:

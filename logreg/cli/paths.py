@@ -34,7 +34,5 @@ def _is_part_of(target: Path, source: str) -> bool:
     """Whether the target is this file, under any name, or lies in this folder."""
     with suppress(OSError):
         status = os.fstat(sys.stdin.fileno()) if source == "-" else os.stat(os.path.expanduser(source))
-        return any(
-            path.exists() and os.path.samestat(path.stat(), status) for path in (target, *target.parents)
-        )
+        return any(path.exists() and os.path.samestat(path.stat(), status) for path in (target, *target.parents))
     return False

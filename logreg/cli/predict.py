@@ -88,9 +88,7 @@ def as_text(cells: pa.Array) -> pa.Array:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     if not pa.types.is_string(cells.type):
         return cells
-    runs = pc.and_not(
-        pc.match_substring_regex(cells, _FORMULA_START), pc.match_substring_regex(cells, _SIGNED_NUMBER)
-    )
+    runs = pc.and_not(pc.match_substring_regex(cells, _FORMULA_START), pc.match_substring_regex(cells, _SIGNED_NUMBER))
     return pc.if_else(runs, pc.binary_join_element_wise("'", cells, ""), cells)
 
 

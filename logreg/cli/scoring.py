@@ -44,9 +44,7 @@ class Scorer:
             try:
                 probabilities = self._probabilities(rows)
             except ValueError as error:
-                raise (
-                    error if not done else ValueError(f"after row {done:,} of {source.title}: {error}")
-                ) from None
+                raise (error if not done else ValueError(f"after row {done:,} of {source.title}: {error}")) from None
             yield Scored(table, probabilities, chosen_classes(probabilities, self.threshold))
             done += len(probabilities)
         for note in source.notes:

@@ -46,9 +46,7 @@ def _refuse_underflow(problem: Problem, columns: Array) -> None:
         probe = np.zeros(len(problem.pinned))
         problem.slopes(probe)[0, columns] = 1.0
         if 0 < problem.reach(probe) < 1e-130:
-            raise ValueError(
-                "A column's values are all below 1e-130, too small to square. Rescale that column."
-            )
+            raise ValueError("A column's values are all below 1e-130, too small to square. Rescale that column.")
 
 
 @jit()

@@ -35,8 +35,8 @@ class Model:
         self.pairs: Array | None = None  # a ring of (change in theta, change in gradient)
         self.learnt = 0
 
-        # Levenberg and Marquardt's damping, in units of the largest diagonal seen beside its value. It holds back the directions
-        # in which rows have saturated, which would otherwise force the line search to cut all directions short.
+        # Levenberg and Marquardt's damping, in units of the largest diagonal seen beside its value. It holds back
+        # the directions in which rows have saturated, for which the line search would cut all directions short.
         self.damping, self.is_damped = 0.0, False
         self.stiffest: Array | None = None
 
@@ -112,9 +112,7 @@ class Model:
         pairs = self.pairs if moving is None else self.pairs[: len(order)] * moving
         notes = _first_loop(pairs, order, work)
         work = self._precondition(work, moving)
-        if (
-            self.diagonal is not None and notes[0, 0] > 0
-        ):  # a diagonal's scale is off, so take it from the last pair
+        if self.diagonal is not None and notes[0, 0] > 0:  # a diagonal's scale is off, so take it from the last pair
             response = pairs[order[0], 1]
             work *= notes[0, 0] / (dot(response, self._precondition(response, moving)) + 1e-300)
         _second_loop(pairs, order, notes, work)

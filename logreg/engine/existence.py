@@ -48,4 +48,4 @@ def _is_constant(problem: Problem, hessian: Array) -> bool:
         return False
     last, p = problem.family.predictors - 1, len(problem.centre)
     diagonal = hessian.diagonal()
-    return np.count_nonzero(diagonal[len(diagonal) - p :] < problem.centre**2 * (1e-20 * diagonal[last])) > 0
+    return bool(np.count_nonzero(diagonal[len(diagonal) - p :] < problem.centre**2 * (1e-20 * diagonal[last])))

@@ -108,9 +108,7 @@ def more_damping(damping: float, n: int) -> float:
 
 
 @jit()
-def gather(
-    hessian: Array, places: Array, floor: Array, damping: float, start: int, lower: Array, scale: Array
-) -> bool:
+def gather(hessian: Array, places: Array, floor: Array, damping: float, start: int, lower: Array, scale: Array) -> bool:
     """Copy the scaled rows from `start` on into `lower`. Returns whether a floor was used."""
     compact()
     floored = False

@@ -1,8 +1,10 @@
 """Newton's method, damped by a line search. It is the only minimiser, for every family, penalty and layout."""
 
 import math
+from itertools import count
 from typing import NamedTuple
 
+from logreg.progress import track
 
 from .directions import Model, Step
 from .linalg import Cholesky, dot
@@ -43,7 +45,9 @@ def minimize(
     point = start if isinstance(start, Point) else objective.evaluate(start, schedule.effort)
     model, progress = Model(objective, schedule.memory), _Progress(objective, tolerance, schedule.end_exact)
     model.learn(point)
-    while len(progress.history) < max_iter and patience > 0:
+    for _ in track(count(), "Fitting"):
+        if len(progress.history) >= max_iter or patience <= 0:
+            break
         step = model.step(point)
         exact = point.exact and point.hessian is not None and not model.is_damped
         patience -= 0.1 if point.hessian is None else 1
@@ -96,10 +100,7 @@ class _Progress:
         self.best = min(self.best, self.gap)
 
     def is_done(self, step: Step) -> bool:
-        if (
-            self.idle >= (2 if self.exact else 20)
-            and step.decrement <= (1e-11 if self.exact else 1e-17) * self.scale
-        ):
+        if self.idle >= (2 if self.exact else 20) and step.decrement <= (1e-11 if self.exact else 1e-17) * self.scale:
             return True  # rounding has taken over
         if not (self.gap <= self.target and self.bound < math.inf):
             return False
@@ -122,12 +123,18 @@ class _Progress:
         theta, value = point.theta, point.value
         if last is not None and self.gap <= self.target:
             theta, value = last.take(theta, 1.0), value - last.decrement / 2
-        return Run(theta, value, point, None if model.is_damped else model.factor, self.history, self.gap / (self.scale + 1e-300), converged)
+        return Run(
+            theta,
+            value,
+            point,
+            None if model.is_damped else model.factor,
+            self.history,
+            self.gap / (self.scale + 1e-300),
+            converged,
+        )
 
 
-def _search(
-    objective: Objective, point: Point, step: Step, effort: Effort, insist: bool
-) -> tuple[Point, float]:
+def _search(objective: Objective, point: Point, step: Step, effort: Effort, insist: bool) -> tuple[Point, float]:
     """The first point along the step that is low enough, and how far along it is: 0 if there is none.
 
     Only the whole step brings curvature, unless we `insist`.
@@ -143,9 +150,7 @@ def _search(
         if _is_finite(trial) and (rise <= -1e-4 * promised or _is_level(point, trial, promised, scale)):
             return trial, length
         # The lowest point of the parabola through what is known, kept within bounds.
-        length *= (
-            min(max(promised / (2 * (rise + promised)), 0.1), 0.5) if -promised < rise < math.inf else 0.2
-        )
+        length *= min(max(promised / (2 * (rise + promised)), 0.1), 0.5) if -promised < rise < math.inf else 0.2
         if length * step.decrement < 1e-22 * scale:
             break
     return point, 0.0

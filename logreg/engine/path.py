@@ -87,7 +87,9 @@ def _extrapolate(fits: list[Fit], alpha: float) -> Array:
     before, last = fits[0], fits[-1]
     if not (0 < alpha < last.alpha < before.alpha < 2 * last.alpha):
         return last.theta
-    theta = last.theta + (last.theta - before.theta) * min(np.log(alpha / last.alpha) / np.log(last.alpha / before.alpha), 1.0)
+    theta = last.theta + (last.theta - before.theta) * min(
+        np.log(alpha / last.alpha) / np.log(last.alpha / before.alpha), 1.0
+    )
     slopes = slice(last.family.channels, None)
     theta[slopes] *= theta[slopes] * last.theta[slopes] > 0
     return theta

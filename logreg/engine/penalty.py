@@ -33,16 +33,12 @@ class Penalty:
             raise ValueError(f"l1_ratio must be a number from 0 to 1, not {l1_ratio!r}.")
         factor = None if penalty_factor is None else _per_column(penalty_factor, p, "penalty_factor", np.nan)
         if factor is not None and not (valid := (factor >= 0) & (factor < np.inf)).all():
-            raise ValueError(
-                f"penalty_factor must be finite and 0 or more, but is not for column {valid.argmin()}."
-            )
+            raise ValueError(f"penalty_factor must be finite and 0 or more, but is not for column {valid.argmin()}.")
         return cls(float(alpha), float(l1_ratio), factor, *(() if bounds is None else _bounds(bounds, p)))
 
     def select(self, columns: Array) -> "Penalty":
         arrays = (self.factor, self.lower, self.upper)
-        return Penalty(
-            self.alpha, self.l1_ratio, *(None if array is None else array[columns] for array in arrays)
-        )
+        return Penalty(self.alpha, self.l1_ratio, *(None if array is None else array[columns] for array in arrays))
 
     def limits(self, p: int) -> tuple[Array, Array]:
         lower = np.full(p, -np.inf) if self.lower is None else self.lower
@@ -93,9 +89,7 @@ def _per_column(values: Any, p: int, name: str, missing: float) -> Array:
     except (TypeError, ValueError):
         raise ValueError(f"{name} must be a number or a number for each column, not {values!r}.") from None
     if array.shape not in ((), (p,)):
-        raise ValueError(
-            f"{name} must have one value for each of the {p} columns, but has shape {array.shape}."
-        )
+        raise ValueError(f"{name} must have one value for each of the {p} columns, but has shape {array.shape}.")
     return np.broadcast_to(array, p).copy()
 
 
@@ -106,9 +100,7 @@ def _bounds(bounds: Any, p: int) -> tuple[Array, Array]:
     upper = _per_column(bounds[1], p, "The upper side of bounds", np.inf)
     if not (valid := (lower <= upper) & (lower < np.inf) & (upper > -np.inf)).all():
         j = valid.argmin()
-        raise ValueError(
-            f"bounds leave column {j} no value: lower is {lower[j]:g} and upper is {upper[j]:g}."
-        )
+        raise ValueError(f"bounds leave column {j} no value: lower is {lower[j]:g} and upper is {upper[j]:g}.")
     return lower, upper
 
 

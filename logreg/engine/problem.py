@@ -35,9 +35,7 @@ class Problem(Objective):
         self.weight = sum(survey.totals.tolist())
         self.size = 0.0 if family.classes else self.weight
         self.step = 1  # a sample visits every step-th block, and counts it step times
-        self.curvature = (
-            0.0  # the rows' total when last seen; it sets the rate at which a Hessian samples them
-        )
+        self.curvature = 0.0  # the rows' total when last seen; it sets the rate at which a Hessian samples them
         self.shifts = self._shifts() if family.channels > 1 else []
 
     def _shifts(self) -> list[Array]:
@@ -100,9 +98,7 @@ class Problem(Objective):
         if hessian is not None:
             if self.ridge is not None:
                 hessian.ravel()[:: len(theta) + 1] += self.ridge
-            for (
-                group
-            ) in self.shifts:  # the gradient has no part along a shift, so any curvature there will do
+            for group in self.shifts:  # the gradient has no part along a shift, so any curvature there will do
                 stiffness = hessian.diagonal()[group].min(axis=1) / group.shape[1]
                 hessian[group[:, :, None], group[:, None, :]] += stiffness[:, None, None]
         diagonal = None if sums.diagonal is None else self._diagonal(sums)
@@ -127,9 +123,7 @@ class Problem(Objective):
         return Diagonal(inverse, means, len(self.shifts) > 1 and len(self.shifts[1]) > 0)
 
     def reach(self, step: Array) -> float:
-        return self.rows.reduce(
-            Block.reach, Request(self.family, step, self.centre, step=self.step), combine=max
-        )
+        return self.rows.reduce(Block.reach, Request(self.family, step, self.centre, step=self.step), combine=max)
 
     def gap(self, point: Point, slope: Array) -> float:
         """With a ridge, the duality gap. With L1, the worst violation relative to the penalty, squared."""
@@ -138,9 +132,7 @@ class Problem(Objective):
             return gap
         if not hasattr(self, "_softness"):
             strength = spread(penalty.strengths(self.rows.n_columns), self.family, 0.0)
-            self._softness = np.divide(
-                1, strength, out=np.zeros_like(strength), where=(strength > 0) & ~self.pinned
-            )
+            self._softness = np.divide(1, strength, out=np.zeros_like(strength), where=(strength > 0) & ~self.pinned)
         relative = slope * self._softness
         if penalty.l1_ratio < 1:
             gap = dot(relative, slope) / (2 * (1 - penalty.l1_ratio))

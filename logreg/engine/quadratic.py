@@ -19,22 +19,22 @@ _ACCURACY = 1e-6  # the fall that one more sweep may still find, relative to the
 
 
 class Face(NamedTuple):
-    """The Cholesky factor of one Hessian at `places[: count[0]]`. Entries keep their order, so that rows are reused."""
+    """The Cholesky factor of one Hessian at `places[: filled[0]]`. Entries keep their order, so that rows are reused."""
 
     lower: Array
     scale: Array
     places: Array
-    count: Array
+    filled: Array
 
     @classmethod
     def empty(cls, size: int) -> "Face":
         return cls(np.empty((size, size)), np.empty(size), np.empty(size, np.intp), np.zeros(1, np.intp))
 
     def is_all(self, moving: Array) -> bool:
-        return self.count[0] == np.count_nonzero(moving) and bool(moving[self.places[: self.count[0]]].all())
+        return self.filled[0] == np.count_nonzero(moving) and bool(moving[self.places[: self.filled[0]]].all())
 
     def solve(self, vector: Array) -> Array:
-        return substitute(self.lower, self.scale, self.places[: self.count[0]], vector)
+        return substitute(self.lower, self.scale, self.places[: self.filled[0]], vector)
 
 
 @jit()
@@ -84,7 +84,7 @@ def _cover(hessian: Array, free: Array, kinks: Kinks, target: Array, face: Face)
     for j in free:
         wanted[j] = kinks.lower[j] < target[j] < kinks.upper[j] and (target[j] != 0.0 or kinks.l1[j] == 0.0)
     n = start = np.intp(0)
-    for i in range(face.count[0]):
+    for i in range(face.filled[0]):
         if wanted[places[i]]:
             places[n], wanted[places[i]] = places[i], False
             start += n == i
@@ -97,17 +97,17 @@ def _cover(hessian: Array, free: Array, kinks: Kinks, target: Array, face: Face)
     while damping < 1e3:
         gather(hessian, places[:n], no_floor, damping, start, face.lower, face.scale)
         if decompose(face.lower, start, n) >= SMALLEST_PIVOT:
-            face.count[0] = n
+            face.filled[0] = n
             return True
         damping, start = more_damping(damping, n), np.intp(0)
-    face.count[0] = 0
+    face.filled[0] = 0
     return False
 
 
 @jit(no_cpython_wrapper=True)
 def _solve_face(hessian: Array, kinks: Kinks, target: Array, slope: Array, face: Face) -> float:
     """Move to the minimum over the face, fixing each entry that meets a kink on the way. Returns the fall."""
-    size, places, zero = len(target), face.places[: face.count[0]], np.intp(0)
+    size, places, zero = len(target), face.places[: face.filled[0]], np.intp(0)
     pull, low, high = piece(target, slope, kinks)
     rest, moved = substitute(face.lower, face.scale, places, pull), target.copy()  # the step is -rest
     fixed = [rest for _ in range(0)]

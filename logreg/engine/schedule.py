@@ -50,7 +50,9 @@ class Thrifty(Schedule):
         # A sampled Hessian would not match the exact lines of the shared parameters.
         self.least = EXACT if shared else _ROWS_PER_COLUMN * self.columns / max(self.rows, 1)
         self.always = self._cost(EXACT) <= self.sweep or self._cost(EXACT) <= 10 * _CALL
-        self.effort = EXACT if self.always else self._round(min(max(self.least, 0.3 * self.sweep / self.gram), 120 * self.least))
+        self.effort = (
+            EXACT if self.always else self._round(min(max(self.least, 0.3 * self.sweep / self.gram), 120 * self.least))
+        )
         if self._cost(self.effort) > 6 * self.sweep and not self.always:
             self.effort = DIAGONAL
         self.spent = self._cost(self.effort)
@@ -104,8 +106,6 @@ class Thrifty(Schedule):
 
     def after_setback(self, length: float, planned: Effort) -> Effort:
         self.spent += self.sweep * min(1 - math.log(length + 1e-9), 10)
-        if not length or (
-            length < 0.3 and self._cost(self._round(max(6 * self.effort, self.least))) < self.spent
-        ):
+        if not length or (length < 0.3 and self._cost(self._round(max(6 * self.effort, self.least))) < self.spent):
             return self.raise_effort() or DIAGONAL
         return planned

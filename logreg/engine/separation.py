@@ -56,9 +56,7 @@ def refuse_separation(problem: Problem, run: Run, names: Sequence | None) -> Non
 
 
 def _message(labels: list[str], family: Family, complete: bool) -> str:
-    listed = ", ".join(labels[:_NAMED]) + (
-        f" and {len(labels) - _NAMED} more" if len(labels) > _NAMED else ""
-    )
+    listed = ", ".join(labels[:_NAMED]) + (f" and {len(labels) - _NAMED} more" if len(labels) > _NAMED else "")
     firth = "firth=True in logreg.fit, or " if family.name == "binomial" else ""
     return (
         f"The outcome is {'completely' if complete else 'partly'} separated by {listed or 'the intercept'}: "
@@ -155,9 +153,7 @@ def _magnitudes(block: Block, centre: Array) -> tuple[Array, Array]:
     """For the geometric mean of each column's values other than 0, which no outlier sways."""
     sums = (np.zeros(len(centre)), np.zeros(len(centre)))
     for x, _ in _slices(block, centre):
-        sums = add(
-            sums, (np.log(np.abs(x), out=np.zeros_like(x), where=x != 0).sum(axis=0), (x != 0).sum(axis=0))
-        )
+        sums = add(sums, (np.log(np.abs(x), out=np.zeros_like(x), where=x != 0).sum(axis=0), (x != 0).sum(axis=0)))
     return sums
 
 
@@ -188,9 +184,7 @@ def _check_block(block: Block, frame: _Frame, direction: Array) -> _Check:
     slopes = direction[channels:].reshape(predictors, -1)
     for x, y in _slices(block, frame.centre):
         x /= frame.scale
-        one = (
-            1 / np.abs(x).max(axis=1, initial=1.0)[:, None]
-        )  # each row is scaled so that its largest value is 1
+        one = 1 / np.abs(x).max(axis=1, initial=1.0)[:, None]  # each row is scaled so that its largest value is 1
         x *= one
         z = one * direction[:channels]
         z[:, :predictors] += x @ slopes.T
@@ -203,8 +197,7 @@ def _check_block(block: Block, frame: _Frame, direction: Array) -> _Check:
             broken = [
                 (
                     margins[i],
-                    np.append(signs[i] * one[rows[i]], np.outer(signs[i, :predictors], x[rows[i]]))
-                    / reach[rows[i]],
+                    np.append(signs[i] * one[rows[i]], np.outer(signs[i, :predictors], x[rows[i]])) / reach[rows[i]],
                 )
                 for i in worst
             ]

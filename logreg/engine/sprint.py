@@ -122,14 +122,18 @@ def _sprint(
                     decrement += step[j] * gradient[j]
                     trial[j] -= step[j]
             else:
-                face.count[0] = 0
-                step, decrement = minimize_quadratic(hessian, free, Kinks(l1, kinks.lower, kinks.upper), theta, gradient, face)
+                face.filled[0] = 0
+                step, decrement = minimize_quadratic(
+                    hessian, free, Kinks(l1, kinks.lower, kinks.upper), theta, gradient, face
+                )
                 for j in range(size):
                     trial[j] = min(max(trial[j] + step[j], kinks.lower[j]), kinks.upper[j])
             notes[a, 0], notes[a, 1] = steps, decrement / 2
             if not 0.0 <= decrement < 8 * scale:
                 return a
-            if decrement / 2 <= tolerance * scale and (decrement <= QUICK * previous < math.inf or decrement < 1e-28 * scale):
+            if decrement / 2 <= tolerance * scale and (
+                decrement <= QUICK * previous < math.inf or decrement < 1e-28 * scale
+            ):
                 break
             previous = decrement
         else:

@@ -48,14 +48,12 @@ def first_point(problem: Problem, theta: Array, schedule: Thrifty, cold: bool) -
 def _from_samples(problem: Problem, theta: Array, schedule: Thrifty) -> Point | None:
     rows, totals = problem.rows, problem.survey.totals
     rarest = rows.n_rows * totals.min() / problem.weight
-    widest = min(
-        rarest / (_ROWS_PER_COLUMN * (rows.n_columns + 1)), problem.survey.costs.sweep / _SHORTEST_PASS
-    )
+    widest = min(rarest / (_ROWS_PER_COLUMN * (rows.n_columns + 1)), problem.survey.costs.sweep / _SHORTEST_PASS)
     if widest < 3:
         return None
     steps = (
         [int(min(widest, 128)), _WIDEST_STEP]
-        if widest >= 4 * _WIDEST_STEP
+        if widest >= 4 * _WIDEST_STEP and not rows.latency
         else [int(min(widest, _WIDEST_STEP))]
     )
     ceiling = None
@@ -77,6 +75,4 @@ def _from_samples(problem: Problem, theta: Array, schedule: Thrifty) -> Point | 
 def is_sound(point: Point) -> bool:
     """Whether the value and its derivatives are finite."""
     curvature = point.gradient if point.hessian is None else point.hessian.diagonal()
-    return math.isfinite(point.value) and bool(
-        np.isfinite(point.gradient).all() and np.isfinite(curvature).all()
-    )
+    return math.isfinite(point.value) and bool(np.isfinite(point.gradient).all() and np.isfinite(curvature).all())

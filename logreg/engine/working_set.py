@@ -1,21 +1,18 @@
 """With an L1 penalty most coefficients stay 0, so Newton's method runs on a few columns at a time."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from logreg.rows.base import Sums
 from logreg.rows.block import Block
 from logreg.rows.pool import Pool
 
+from .descent import Descent
 from .newton import Run
 from .objective import Array
 from .problem import Problem
 
 _FEW_COLUMNS = 100
 _ROUGH = 1e-4  # the tolerance while columns that want to enter are still left out
-
-Descend = Callable[[Problem, Array, float, float, bool], Run]  # theta, tolerance, max_iter, rough
 
 
 def suits(problem: Problem) -> bool:
@@ -30,7 +27,7 @@ class WorkingSet:
     def __init__(self, rows: Block, sums: Sums) -> None:
         self.rows, self.pool, self.sums = rows, Pool(rows.matrix), sums
 
-    def minimize(self, problem: Problem, theta: Array, tolerance: float, max_iter: float, descend: Descend) -> Run:
+    def minimize(self, problem: Problem, theta: Array, tolerance: float, max_iter: float, descent: Descent) -> Run:
         """Solve on the columns most likely to matter, and add others until none breaks the optimality conditions."""
         run, is_final = None, False
         pressure = self._pressure(problem, theta)
@@ -39,7 +36,9 @@ class WorkingSet:
             is_final = self._grow(pressure, keep_all=is_final) or steps > 200
             columns = self.pool.columns
             part, places = problem.select(columns, self.rows.with_matrix(self.pool.matrix))
-            run = descend(part, theta[places], tolerance if is_final else _ROUGH, max_iter - steps, not is_final).after(run)
+            run = descent.run(
+                part, theta[places], tolerance if is_final else _ROUGH, max_iter - steps, not is_final
+            ).after(run)
             theta = theta.copy()
             theta[places], problem.curvature = run.theta, part.curvature
             if len(columns) == len(pressure) and is_final:
@@ -57,10 +56,10 @@ class WorkingSet:
 
         After a full solve no column may leave, so that the sets cannot cycle.
         """
-        active, wanted = np.count_nonzero(pressure == np.inf), np.count_nonzero(pressure > 1)
+        active, wanted = int((pressure == np.inf).sum()), int((pressure > 1).sum())
         size = min(max(2 * active, _FEW_COLUMNS), wanted + (wanted - active) // 2 + wanted // 10 + 20)
         if self.pool.is_costly:  # then a generous set is cheaper than a second one
-            size = min(max(8 * active, 80 * _FEW_COLUMNS), np.count_nonzero(pressure > 0.4) + 20)
+            size = min(max(8 * active, 80 * _FEW_COLUMNS), int((pressure > 0.4).sum()) + 20)
         everything = 2 * size >= len(pressure)
         chosen = np.arange(len(pressure)) if everything else np.argpartition(-pressure, size)[:size]
         if not (self.pool.is_costly and len(self.pool.columns) and self._holds(pressure > 0.9)):
@@ -68,7 +67,7 @@ class WorkingSet:
         return everything or keep_all or size >= wanted
 
     def _holds(self, columns: Array) -> bool:
-        return np.count_nonzero(columns[self.pool.columns]) == np.count_nonzero(columns)
+        return bool(columns[self.pool.columns].sum() == columns.sum())
 
     def _pressure(self, problem: Problem, theta: Array) -> Array:
         """Each column's gradient over its penalty: above 1 it wants to enter. Infinite if it is in already."""

@@ -24,9 +24,7 @@ def prepare_chunks(X: Any, y: Any, sample_weight: Any, class_weight: Any, stack:
     labels = pieces.reduce(_labels, combine=Labels.merge)
     # One row for each label, with that label's whole weight, has the classes and class weights of the data.
     summary = prepare(np.ones((len(labels.values), 1)), labels.values, labels.weights, class_weight)
-    factors = (
-        None if class_weight is None else summary.rows.weight / np.where(labels.weights, labels.weights, 1)
-    )
+    factors = None if class_weight is None else summary.rows.weight / np.where(labels.weights, labels.weights, 1)
     rows = rows_of_arrays(pieces, example.shape[1], _block, labels.values, summary.rows.y, factors)
     return Training(rows, summary.classes, example.names)
 

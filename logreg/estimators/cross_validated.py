@@ -161,9 +161,7 @@ class LogisticRegressionCV(LinearClassifier):
         else:
             alpha, l1_ratio, theta = search.choose(self.rule)
             penalty, names = self._penalty(training, alpha, l1_ratio), training.rows.matrix.names
-            theta = solve(
-                training.rows, training.family, penalty, start=theta, names=names, **self._options()
-            ).theta
+            theta = solve(training.rows, training.family, penalty, start=theta, names=names, **self._options()).theta
         lines = training.family.predictors
         self._keep(training, theta[:lines], theta[lines:].reshape(lines, -1))
         self._keep_search(search, float(alpha), float(l1_ratio))
@@ -183,9 +181,7 @@ class LogisticRegressionCV(LinearClassifier):
         if not (self._scoring() is None or callable(get_scorer(self.scoring))):
             raise ValueError(f"scoring must be a scorer or its name; got {self.scoring!r}.")
         if self.rule == "one_se" and not self.refit:
-            raise ValueError(
-                'rule="one_se" conflicts with refit=False, which averages the best fit of each fold.'
-            )
+            raise ValueError('rule="one_se" conflicts with refit=False, which averages the best fit of each fold.')
 
     def _scoring(self) -> Any:
         return None if arguments.is_unset(self.scoring) else self.scoring
@@ -196,9 +192,7 @@ class LogisticRegressionCV(LinearClassifier):
     def _options(self) -> dict[str, Any]:
         return {"intercept": self.fit_intercept, "tol": self.tol, "max_iter": self.max_iter}
 
-    def _search(
-        self, X: Any, training: Training, groups: Any, alphas: np.ndarray, l1_ratios: np.ndarray
-    ) -> Search:
+    def _search(self, X: Any, training: Training, groups: Any, alphas: np.ndarray, l1_ratios: np.ndarray) -> Search:
         folds, family = split(self.cv, X, training, groups), training.family
         if self.rule == "one_se" and len(folds) < 2:
             raise ValueError('rule="one_se" needs at least two folds for a standard error.')
@@ -221,9 +215,7 @@ class LogisticRegressionCV(LinearClassifier):
     def _keep_search(self, search: Search, alpha: float, l1_ratio: float) -> None:
         lines = len(self.coef_)
         slopes = search.thetas[..., lines:].reshape(*search.scores.shape, lines, -1)
-        paths = (
-            np.concatenate([slopes, search.thetas[..., :lines, None]], -1) if self.fit_intercept else slopes
-        )
+        paths = np.concatenate([slopes, search.thetas[..., :lines, None]], -1) if self.fit_intercept else slopes
         with np.errstate(divide="ignore"):
             self.Cs_, C = 1 / search.alphas, float(1 / np.float64(alpha))
         self.alphas_, self.l1_ratios_ = search.alphas, search.l1_ratios
@@ -243,7 +235,5 @@ class LogisticRegressionCV(LinearClassifier):
         return {name: np.full(len(labels), fitted[name]) for name in ("alpha_", "C_", "l1_ratio_")} | {
             "scores_": dict.fromkeys(labels, turned(fitted["scores_"])),
             "n_iter_": turned(fitted["n_iter_"])[None],
-            "coefs_paths_": {
-                label: turned(fitted["coefs_paths_"][..., k, :]) for k, label in enumerate(labels)
-            },
+            "coefs_paths_": {label: turned(fitted["coefs_paths_"][..., k, :]) for k, label in enumerate(labels)},
         }

@@ -64,9 +64,7 @@ def path(
     arguments.choice("fit_intercept", fit_intercept, (True, False))
     l1_ratio, grid = arguments.number("l1_ratio", l1_ratio, high=1), arguments.count_or_list("alphas", alphas)
     if min_ratio is not None and not (l1_ratio and isinstance(grid, int) and 0 < min_ratio < 1):
-        raise ValueError(
-            "min_ratio must lie between 0 and 1, and needs l1_ratio above 0 and a count as alphas."
-        )
+        raise ValueError("min_ratio must lie between 0 and 1, and needs l1_ratio above 0 and a count as alphas.")
     if isinstance(family, Family):
         rows, labels = _own_rows(X, y, sample_weight, link, classes), None
     else:
@@ -144,9 +142,7 @@ def _order(y: Any, family: str | None, classes: Sequence | None) -> Sequence | N
 def _builtin(name: str | None, link: str | None, classes: np.ndarray, intercept: bool) -> Family:
     name = name or ("binomial" if len(classes) == 2 else "multinomial")
     if name == "binomial" and len(classes) > 2:
-        raise ValueError(
-            f"family='binomial' needs two classes, but y has {len(classes)}: {classes[:10].tolist()}."
-        )
+        raise ValueError(f"family='binomial' needs two classes, but y has {len(classes)}: {classes[:10].tolist()}.")
     if name == "ordinal" and not intercept:
         raise ValueError("An ordinal model always has its cutpoints, so fit_intercept=False is not offered.")
     return builtin(name, link or "logit", len(classes))

@@ -58,9 +58,7 @@ class HeldOut:
         labels = model.classes_[self.y.astype(np.intp)]
         keywords = {} if self.weight is None else {"sample_weight": self.weight}
         if keywords and not _takes_weights(scorer):
-            raise ValueError(
-                "The rows have weights, but the scorer takes no sample_weight. Add that argument."
-            )
+            raise ValueError("The rows have weights, but the scorer takes no sample_weight. Add that argument.")
 
         def on_predictors(intercept: np.ndarray, coef: np.ndarray) -> float:
             """With the identity as coefficients, a model predicts from these what the fit does from X."""
@@ -92,15 +90,11 @@ def scorer_for(scoring: Any, X: Any, training: Training, fold: Fold) -> Score:
 
 def _wants_numbers(scorer: Any) -> bool:
     """As in scikit-learn, "f1" and its kind see the classes as 0, 1, ... unless they were given labels."""
-    return isinstance(scorer, _MadeScorer) and all(
-        scorer._kwargs.get(k) is None for k in ("pos_label", "labels")
-    )
+    return isinstance(scorer, _MadeScorer) and all(scorer._kwargs.get(k) is None for k in ("pos_label", "labels"))
 
 
 def _takes_weights(scorer: Any) -> bool:
-    parameters = inspect.signature(
-        scorer._score_func if isinstance(scorer, _MadeScorer) else scorer
-    ).parameters
+    parameters = inspect.signature(scorer._score_func if isinstance(scorer, _MadeScorer) else scorer).parameters
     return any(each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in parameters.values())
 
 

@@ -35,9 +35,7 @@ def of(estimator: Any, coef: np.ndarray) -> dict[str, Any]:
     names = fitted.get("feature_names_in_", [f"x{j}" for j in range(coef.shape[1])])
     table = np.column_stack([estimator.intercept_, coef])
     arguments = estimator.get_params(deep=False).items()
-    arguments = (
-        (name, np.asarray(v) if hasattr(v, "__array__") and np.ndim(v) else v) for name, v in arguments
-    )
+    arguments = ((name, np.asarray(v) if hasattr(v, "__array__") and np.ndim(v) else v) for name, v in arguments)
     return {
         "names": ["Intercept", *names],
         "coef": table[0] if len(table) == 1 else table,

@@ -45,14 +45,10 @@ def row_weights(sample_weight: Any, n: int) -> np.ndarray | None:
     """As in scikit-learn, one number weights every row."""
     if sample_weight is None:
         return None
-    return check_weights(
-        np.full(n, sample_weight) if np.isscalar(sample_weight) else sample_weight, n, "sample_weight"
-    )
+    return check_weights(np.full(n, sample_weight) if np.isscalar(sample_weight) else sample_weight, n, "sample_weight")
 
 
-def prepare(
-    X: Any, y: Any, sample_weight: Any, class_weight: Any = None, order: Any = None
-) -> Training[Block]:
+def prepare(X: Any, y: Any, sample_weight: Any, class_weight: Any = None, order: Any = None) -> Training[Block]:
     matrix = nonempty_matrix(X)
     n = matrix.shape[0]
     classes, codes = _encode(y, n, order)

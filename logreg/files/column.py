@@ -217,9 +217,7 @@ class Column:
             return ValueError(f"Column {name!r} holds text, but {self.first_number}. Correct it.{as_labels}")
         fix = "Write only the number, without a unit or sign of currency"
         if not any(map(str.isdigit, word.text)) or word.text.startswith("#"):
-            fix = (
-                f"Correct the cell or, if it means 'missing', give {hint('missing', word.text.strip()[:60])}"
-            )
+            fix = f"Correct the cell or, if it means 'missing', give {hint('missing', word.text.strip()[:60])}"
         return ValueError(f"Column {name!r} should hold plain numbers, but {word}. {fix}.{as_labels}")
 
     def _thousands(self, marks: set[str]) -> str:

@@ -41,9 +41,7 @@ class Delimited:
         first = options.skip or 0
         head = next((block for _, block in self._blocks(first, _HEAD_BYTES, least_lines=20)), b"")
         if b"\0" in head[:64]:
-            raise ValueError(
-                f"{title} is not a CSV, Excel, Parquet or LIBSVM file. Export it as one of them."
-            )
+            raise ValueError(f"{title} is not a CSV, Excel, Parquet or LIBSVM file. Export it as one of them.")
         self._sniff(head.decode(), options.delimiter)
         layout = find_layout(list(islice(self._records(head, first + 1), HEAD_ROWS)), options, title, notes)
         self.names, self.skip = layout.names, layout.skip

@@ -85,9 +85,7 @@ class _Sample:
         self.numeric: list[int] = []
         self.marks: set[str] = set()
         for j in range(self.width):
-            cells = [
-                read_number(row.cells[j]) for row in evidence if row.cells[j].strip() not in self.missing
-            ]
+            cells = [read_number(row.cells[j]) for row in evidence if row.cells[j].strip() not in self.missing]
             if 2 * cells.count(None) < len(cells):
                 self.numeric.append(j)
                 self.marks.update(cell.mark for cell in cells if cell and cell.mark and cell.sure)

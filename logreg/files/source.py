@@ -88,9 +88,7 @@ class Source:
         if not names:
             raise ValueError(f"No column of {self.title} was asked for.")
         plans = [plan_like(n, like[n]) if like and n in like else Plan(n, n in labels) for n in names]
-        scan = Scan(
-            partial(self._tasks, names, like is not None), plans, self._options, self._stack, self._notes
-        )
+        scan = Scan(partial(self._tasks, names, like is not None), plans, self._options, self._stack, self._notes)
         if not scan.n_rows and like is None:
             raise ValueError(f"{self.title} has column names but no rows of data.")
         return scan
@@ -167,9 +165,7 @@ class Source:
         uses, index = Counter(part.names), {name: j for j, name in enumerate(part.names) if name}
         positions = []
         for name in names:
-            alike = (
-                [name] if name in index else [n for n in index if fold(n) == fold(name) and n not in names]
-            )
+            alike = [name] if name in index else [n for n in index if fold(n) == fold(name) and n not in names]
             if len(alike) != 1 or not (lenient or name in index):
                 raise _no_column(name, list(index), part.title)
             if uses[alike[0]] > 1:

@@ -95,9 +95,7 @@ class Coding:
     def columns(self) -> tuple[str, ...]:
         return tuple(self.variables)
 
-    def encode(
-        self, table: Any, *, outcome: bool = False, extra: Iterable[str] = (), first_row: int = 0
-    ) -> Design:
+    def encode(self, table: Any, *, outcome: bool = False, extra: Iterable[str] = (), first_row: int = 0) -> Design:
         """`first_row` is the place of a chunk in its file, for messages."""
         responses = [name for response in self.responses if outcome for name in response.columns]
         frame = read_frame(table, list(dict.fromkeys([*responses, *self.variables, *extra])), first_row)

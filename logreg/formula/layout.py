@@ -99,9 +99,7 @@ class Layout:
             rest, k = divmod(rest, part.size - skip)
             level = part.levels[skip + k] if part.levels else None
             reference = part.levels[0] if part.levels and skip else None
-            pieces.append(
-                Piece(part.expression.label, part.expression.columns, level, reference, part.size - skip)
-            )
+            pieces.append(Piece(part.expression.label, part.expression.columns, level, reference, part.size - skip))
         return tuple(pieces)
 
     def matrix(self, values: Sequence[np.ndarray], n_rows: int) -> Matrix:

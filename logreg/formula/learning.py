@@ -173,9 +173,7 @@ def _variable(name: str, finding: Any, reference: Level | None, n_rows: int) -> 
         return Variable(name, "other")
     levels = finding.levels
     reference = levels[max(0, *find_levels([levels[0] if reference is None else reference], levels))]
-    return Variable(
-        name, "factor", levels, finding.ordered, reference, max(levels, key=finding.counts.__getitem__)
-    )
+    return Variable(name, "factor", levels, finding.ordered, reference, max(levels, key=finding.counts.__getitem__))
 
 
 def _outcome(formula: Formula, finding: Any, result: Scan) -> Variable:

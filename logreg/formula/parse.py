@@ -56,12 +56,8 @@ class Formula:
         terms = sorted((term for term in terms if term[0] not in variables.offsets), key=len)
         places = {index: at for at, index in enumerate(sorted({index for term in terms for index in term}))}
         parts = tuple(variables.found[index] for index in places)
-        if any(
-            part.source is not None and part.source == outcome[0].source for part in parts if not outcome[1:]
-        ):
-            raise ValueError(
-                f"{label} is the outcome, so it cannot be a predictor too. Remove it from the right."
-            )
+        if any(part.source is not None and part.source == outcome[0].source for part in parts if not outcome[1:]):
+            raise ValueError(f"{label} is the outcome, so it cannot be a predictor too. Remove it from the right.")
         used = taken.union(*(expression.columns for expression in (*parts, *offsets)))
         require_columns(used, columns)
         return cls(
@@ -90,9 +86,7 @@ class Formula:
     def require_knots(self) -> None:
         """Refuse a transform whose constants need all rows at once, as data that comes in chunks must."""
         for expression in self.expressions:
-            if any(
-                lesson and not lesson.in_chunks for lesson in (call.lesson() for call in expression.calls)
-            ):
+            if any(lesson and not lesson.in_chunks for lesson in (call.lesson() for call in expression.calls)):
                 raise ValueError(
                     f"{expression.label} would take its knots or bounds from data that is read in chunks. "
                     "Give knots=[...], lower_bound= and upper_bound= in place of df=."

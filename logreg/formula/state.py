@@ -118,12 +118,8 @@ def _read_node(state: Any) -> Node:
         case {"constant": value} if _is_data(value):
             return Constant(value)
         case {"call": str(function), "arguments": [_, *_] as arguments, "options": dict(options)}:
-            _require(
-                function in TRANSFORMS, f"the formula calls {function!r}, which is not a stated transform"
-            )
-            call = Call(
-                function, tuple(map(_read_node, arguments)), {k: _read_node(v) for k, v in options.items()}
-            )
+            _require(function in TRANSFORMS, f"the formula calls {function!r}, which is not a stated transform")
+            call = Call(function, tuple(map(_read_node, arguments)), {k: _read_node(v) for k, v in options.items()})
             _require(not call.lesson(), f"{function}() lacks the constants of the fit")
             return call
     raise ValueError("the formula holds something that is not a column, a constant or a call")

@@ -206,16 +206,12 @@ def _factor_call(tree: ast.Call) -> ast.Call:
     for second in tree.args[1:] + [keyword.value for keyword in tree.keywords if keyword not in keywords]:
         name = ast.unparse(second.func if isinstance(second, ast.Call) else second)
         if name in _TREATMENT:
-            given = (
-                [*second.args, *(k.value for k in second.keywords)] if isinstance(second, ast.Call) else []
-            )
+            given = [*second.args, *(k.value for k in second.keywords)] if isinstance(second, ast.Call) else []
             keywords += [ast.keyword("reference", level) for level in given]
         elif ast.unparse(tree.func) == "C":
             raise ValueError("only treatment contrasts are offered: C(x, Treatment(reference))")
         else:
-            keywords.append(
-                ast.keyword("reference" if ast.unparse(tree.func) == "relevel" else "levels", second)
-            )
+            keywords.append(ast.keyword("reference" if ast.unparse(tree.func) == "relevel" else "levels", second))
     if len({keyword.arg for keyword in keywords}) < len(keywords):
         raise ValueError("an argument is given twice")
     return ast.Call(tree.func, tree.args[:1], keywords)

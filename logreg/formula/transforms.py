@@ -22,10 +22,7 @@ class Transform(NamedTuple):
 def numbers(value: Any) -> Any:
     """A column or a single value as float64, so that no integer overflows or grows without end."""
     value = _plain(value)
-    if (
-        not isinstance(value, int | float | np.ndarray | np.generic)
-        or np.asarray(value).dtype.kind not in "biuf"
-    ):
+    if not isinstance(value, int | float | np.ndarray | np.generic) or np.asarray(value).dtype.kind not in "biuf":
         holds = "text" if isinstance(value, str) or getattr(value, "dtype", None) == "O" else "something else"
         raise ValueError(f"it needs numbers and was given {holds}")
     return np.asarray(value, dtype=np.float64)

@@ -53,9 +53,7 @@ class _Step:
 
 def _layer(name: str, tasks: list[tuple]) -> dict[tuple[str, int], tuple]:
     unique = f"logreg-{name}-{uuid4().hex}"
-    return {
-        (unique, i): (_Step(function, f"{unique}{i}"), *rest) for i, (function, *rest) in enumerate(tasks)
-    }
+    return {(unique, i): (_Step(function, f"{unique}{i}"), *rest) for i, (function, *rest) in enumerate(tasks)}
 
 
 def _task(numbers: list[int], recipes: Sequence[Recipe]) -> tuple:

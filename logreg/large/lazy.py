@@ -36,9 +36,7 @@ def _chunked_like(vector: Any, data: Any) -> Any:
     if hasattr(data, "chunks") and not np.isnan(data.shape[0]) and np.shape(vector) == data.shape[:1]:
         return da.asarray(vector).rechunk(data.chunks[:1])
     if getattr(vector, "npartitions", None) != getattr(data, "numblocks", [data.npartitions])[0]:
-        raise ValueError(
-            "Values for each row of a Dask collection must be a collection with the same partitions."
-        )
+        raise ValueError("Values for each row of a Dask collection must be a collection with the same partitions.")
     return vector
 
 

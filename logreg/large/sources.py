@@ -125,9 +125,7 @@ def _held(site: Site, collections: list) -> list[Chunks]:
     keys = [list(flatten(collection.__dask_keys__())) for collection in collections]
     recipes = iter(site.hold(graph, [key for some in keys for key in some]))
     groups = [[next(recipes) for _ in some] for some in keys]
-    return [
-        Chunks(site, group, _lengths(site, group, c)) for group, c in zip(groups, collections, strict=True)
-    ]
+    return [Chunks(site, group, _lengths(site, group, c)) for group, c in zip(groups, collections, strict=True)]
 
 
 def _lengths(site: Site, recipes: list[Recipe], collection: Any) -> list[int]:

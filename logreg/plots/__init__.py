@@ -3,9 +3,7 @@
 from importlib.util import find_spec
 
 if find_spec("matplotlib") is None:
-    raise ImportError(
-        'Plots need matplotlib: install logreg with its extra "plots", or pip install matplotlib'
-    )
+    raise ImportError('Plots need matplotlib: install logreg with its extra "plots", or pip install matplotlib')
 
 from logreg.plots.diagnostics import calibration, influence, roc
 from logreg.plots.effects import effect, odds_ratios

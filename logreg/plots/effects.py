@@ -26,9 +26,7 @@ def forest(ratios: Any, top: int = MOST_ROWS, ax: Axes | None = None) -> Axes:
     """Draw a table from Model.odds_ratios."""
     table = ratios.dropna(subset="odds_ratio")
     if table.empty or top < 1:
-        raise ValueError(
-            "There is no odds ratio to draw: the model needs a predictor, and top must be 1 or more"
-        )
+        raise ValueError("There is no odds ratio to draw: the model needs a predictor, and top must be 1 or more")
     shown = table.iloc[strongest(table, top)].clip(1 / FURTHEST, FURTHEST)
     rows = np.arange(len(shown))
 
@@ -48,11 +46,7 @@ def forest(ratios: Any, top: int = MOST_ROWS, ax: Axes | None = None) -> Axes:
     ax.grid(axis="y", color="0.92")
     ax.set_axisbelow(True)
     _ratio_ticks(ax)
-    title = (
-        "Odds ratios"
-        if len(shown) == len(table)
-        else f"The {top} of {len(table)} odds ratios furthest from 1"
-    )
+    title = "Odds ratios" if len(shown) == len(table) else f"The {top} of {len(table)} odds ratios furthest from 1"
     ax.set(xlabel=label, ylim=(len(shown) - 0.4, -0.6), title=title)
     return ax
 
@@ -78,9 +72,7 @@ def _ratio_ticks(ax: Axes) -> None:
     ax.xaxis.set_minor_locator(NullLocator())
 
 
-def effect(
-    model: Any, variable: str, *, values: Any = None, level: float = 0.95, ax: Axes | None = None
-) -> Axes:
+def effect(model: Any, variable: str, *, values: Any = None, level: float = 0.95, ax: Axes | None = None) -> Axes:
     """Draw the prediction as one variable changes and the others stay typical, with its confidence band."""
     table = require_model(model).effect(variable, values=values, level=level)
     curves = list(table.groupby("class", sort=False, dropna=False))
@@ -108,9 +100,7 @@ def effect(
 def _draw_curve(ax: Axes, curve: Any, name: str | None) -> None:
     (line,) = ax.plot(curve["value"], curve["probability"], label=name)
     if "lower" in curve:
-        ax.fill_between(
-            curve["value"], curve["lower"], curve["upper"], color=line.get_color(), alpha=0.2, lw=0
-        )
+        ax.fill_between(curve["value"], curve["lower"], curve["upper"], color=line.get_color(), alpha=0.2, lw=0)
 
 
 def _draw_levels(ax: Axes, curve: Any, shift: float, name: str | None) -> None:

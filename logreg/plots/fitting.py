@@ -13,9 +13,7 @@ from logreg.plots.canvas import GUIDE, axes, legend, plain
 def convergence(run: Any, *, label: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw the history of a run or a Model. Give each a label to compare several on one axes."""
     if not hasattr(run, "history"):
-        raise ValueError(
-            f"A {type(run).__name__} keeps no history: give a result of logreg.solvers or logreg.fit"
-        )
+        raise ValueError(f"A {type(run).__name__} keeps no history: give a result of logreg.solvers or logreg.fit")
     ax = axes(ax)
     marker = "o" if len(run.history) <= 50 else None
     ax.plot(run.history, marker=marker, markersize=5, label=None if label is None else plain(label))
@@ -41,9 +39,7 @@ def path(result: Any, *, named: int = 10, ax: Axes | None = None) -> Axes:
     ax.add_collection(LineCollection(others, colors="0.75", linewidths=0.7, zorder=1))
     for j in ranked[:named]:
         k, column = divmod(j, len(result.names))
-        name = (
-            result.names[column] if result.coefs.ndim == 2 else f"{result.classes[k]}: {result.names[column]}"
-        )
+        name = result.names[column] if result.coefs.ndim == 2 else f"{result.classes[k]}: {result.names[column]}"
         ax.plot(alphas, coefs[:, j], marker="o" if len(alphas) < 10 else None, label=plain(name))
     ax.autoscale_view()
     ax.set(ylabel="Coefficient", title="Coefficients along the path")

@@ -24,9 +24,7 @@ def require_model(model: Any) -> Any:
 def classes_of(fitted: Any) -> list[Any]:
     classes = list(getattr(fitted, "classes_", getattr(fitted, "classes", ())))
     if not classes:
-        raise ValueError(
-            f"This plot needs a fitted model of classes, and this {type(fitted).__name__} has none"
-        )
+        raise ValueError(f"This plot needs a fitted model of classes, and this {type(fitted).__name__} has none")
     return classes
 
 
@@ -65,6 +63,4 @@ def contests(fitted: Any, X: Any, y: Any) -> Iterator[Contest]:
         used = (weights > 0) & ~np.isnan(probability)
         if not used.any():
             raise ValueError("No row has both an outcome and a prediction: all have missing values")
-        yield Contest(
-            classes[k], np.repeat([True, False], len(share))[used], probability[used], weights[used]
-        )
+        yield Contest(classes[k], np.repeat([True, False], len(share))[used], probability[used], weights[used])

@@ -42,9 +42,7 @@ class Gallery:
         self.images: list[Image] = []
         self.notes: list[str] = []
 
-    def add(
-        self, name: str, draw: Callable[..., Any], caption: str = "", size: tuple[float, float] = SIZE
-    ) -> None:
+    def add(self, name: str, draw: Callable[..., Any], caption: str = "", size: tuple[float, float] = SIZE) -> None:
         with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
             figure = Figure(figsize=size, layout="constrained")
@@ -55,9 +53,7 @@ class Gallery:
                 return
             svg = io.BytesIO()
             figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
-        self.images.append(
-            Image(name, f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}", caption)
-        )
+        self.images.append(Image(name, f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}", caption))
 
 
 def figures(model: Model, ratios: Any) -> dict[str, Gallery]:

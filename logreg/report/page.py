@@ -19,9 +19,7 @@ def render_report(model: Model, title: str | None = None) -> str:
     method = "profile" if model.state.firth and model.has_data and model.state.errors == "model" else "wald"
     ratios = model.odds_ratios(method=method) if model.has_odds else None
     source = files("logreg.report").joinpath("page.html").read_text(encoding="utf-8")
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     return environment.from_string(source).render(
         title=f"A model of {model.state.outcome}" if title is None else title,
         summary=model.summary(method=method)._repr_html_(),

@@ -41,9 +41,7 @@ def meanings(model: Model, ratios: Any) -> list[Meaning]:
             found.append(Meaning(name, "", "", "No estimate: this column is a combination of earlier ones."))
             continue
         interval = f"{number(values['lower'])} to {number(values['upper'])}" if "lower" in values else ""
-        found.append(
-            Meaning(name, number(ratio), interval, _sentence(model, column, _odds(model, k), number(ratio)))
-        )
+        found.append(Meaning(name, number(ratio), interval, _sentence(model, column, _odds(model, k), number(ratio))))
     return found
 
 
@@ -66,9 +64,7 @@ def cautions(model: Model, ratios: Any) -> list[str]:
     elif state.penalised:
         notes.append("A penalty or a bound holds these ratios back, so they have no intervals.")
     if state.aliased:
-        notes.append(
-            "Some columns have no estimate, and the ratios of those they repeat include their effect."
-        )
+        notes.append("Some columns have no estimate, and the ratios of those they repeat include their effect.")
     if len(ratios) > MOST_SENTENCES:
         notes.append(f"These are the {MOST_SENTENCES} of {len(ratios):,} ratios that are furthest from 1.")
     return notes
@@ -93,9 +89,7 @@ def _odds(model: Model, k: int) -> str:
 def _sentence(model: Model, column: int, odds: str, ratio: str) -> str:
     coding = model.coding
     if coding is None:
-        return (
-            f"The {odds} are multiplied by {ratio} for each increase of 1 in {model.state.columns[column]}."
-        )
+        return f"The {odds} are multiplied by {ratio} for each increase of 1 in {model.state.columns[column]}."
     skips, chosen = _locate(coding, column)
     for index in skips:
         if reason := _not_alone(coding, coding.parts[index]):
@@ -171,12 +165,7 @@ def _change(part: "Part", level: int) -> str:
     node = part.expression.node
     # With a further argument, such as another base, the call means something else.
     is_usual = "," not in part.expression.label
-    if (
-        isinstance(node, Call)
-        and node.function in STEPS
-        and is_usual
-        and isinstance(node.arguments[0], Column)
-    ):
+    if isinstance(node, Call) and node.function in STEPS and is_usual and isinstance(node.arguments[0], Column):
         return "for " + STEPS[str(node.function)].format(node.arguments[0].name)
     return f"for each increase of 1 in {_name(part)}"
 

@@ -81,7 +81,7 @@ class Block(Rows):
 
     def survey(self, family: Family) -> Survey:
         totals = np.zeros(max(family.classes, 1))
-        lightest = _tally(self.y, NOTHING if self.weight is None else self.weight, totals)
+        lightest = _tally(*self.vectors()[1:], totals)
         return Survey(totals, lightest, self._centre() if lightest < np.inf else None, self.costs(family))
 
     def _centre(self) -> np.ndarray:
@@ -94,22 +94,15 @@ class Block(Rows):
             rows = rows[:: max(len(rows) // _CENTRE_ROWS, 1)]
         if matrix.width:
             dense = matrix.dense
-            few = (
-                np.array([column[rows] for column in dense]).T
-                if isinstance(dense, list)
-                else dense[rows].copy()
-            )
+            few = np.array([column[rows] for column in dense]).T if isinstance(dense, list) else dense[rows].copy()
             few.sort(axis=0)
-            centre[slice(matrix.width) if matrix.order is None else matrix.order[: matrix.width]] = few[
-                len(few) // 2
-            ]
+            places = slice(matrix.width) if matrix.order is None else matrix.order[: matrix.width]
+            centre[places] = few[len(few) // 2]
         return centre
 
     def reach(self, request: Request) -> float:
         family = request.family
-        return self.matrix.reach(
-            request.theta, family.channels, family.predictors, request.centre, request.step
-        )
+        return self.matrix.reach(request.theta, family.channels, family.predictors, request.centre, request.step)
 
     def sums(self, request: Request) -> Sums:
         family, matrix = request.family, self.matrix
@@ -125,36 +118,16 @@ class Block(Rows):
         for shared in range(predictors, channels if request.rate else 0):
             flat_row = self._sweep(request._replace(rate=0.0), shared, 2)[0][size : 2 * size]
             hessian[shared] = hessian[:, shared] = matrix.restore(flat_row, *shape)
-        at = size + (terms == 1)
-        return Sums(
-            float(flat[terms * size]),
-            gradient,
-            moments,
-            diagonal,
-            hessian,
-            sum(flat[at : at + predictors].tolist()),
-        )
+        at = size + (terms == 1)  # where `sweep` leaves the curvature's totals
+        curvature = sum(flat[at : at + predictors].tolist())
+        return Sums(float(flat[terms * size]), gradient, moments, diagonal, hessian, curvature)
 
     def _sweep(self, request: Request, against: int, terms: int) -> tuple[np.ndarray, Any]:
         (family, theta, centre, _, rate, step), matrix = request, self.matrix
-        channels, predictors, kernel = family.channels, family.predictors, family.address("loss")
-        parts, centre = matrix.parts, matrix.arrange_centre(centre)
-        arranged, (block, unit) = matrix.arrange(theta, channels, predictors), matrix.blocks(step)
-        offset, weight = (NOTHING if vector is None else vector for vector in (self.offset, self.weight))
-        head = (
-            parts,
-            centre,
-            arranged,
-            offset,
-            self.y,
-            weight,
-            kernel,
-            channels,
-            predictors,
-            against,
-            terms,
-            rate,
-        )
+        shape = channels, predictors = family.channels, family.predictors
+        parts, centre, kernel = matrix.parts, matrix.arrange_centre(centre), family.address("loss")
+        arranged, (block, unit) = matrix.arrange(theta, *shape), matrix.blocks(step)
+        head = (parts, centre, arranged, *self.vectors(), kernel, *shape, against, terms, rate)
 
         def work(start: int, stop: int) -> tuple[np.ndarray, np.ndarray | None]:
             flat = np.zeros(terms * len(arranged) + 1 + channels)
@@ -162,28 +135,19 @@ class Block(Rows):
                 sweep(*head, start, stop, block, step, flat, _NO_ROWS, _NOTHING_KEPT)
                 return flat, None
             most = (stop - start) // step + block
-            chosen, kept = (
-                np.empty(most, dtype=np.intp),
-                np.empty((1 if predictors == 1 else 2 + channels, most)),
-            )
+            chosen, kept = np.empty(most, np.intp), np.empty((1 if predictors == 1 else 2 + channels, most))
             count = sweep(*head, start, stop, block, step, flat, chosen, kept)
             hessian = np.empty((len(theta), len(theta)))
-            gram(
-                parts,
-                centre,
-                kernel,
-                matrix.width,
-                chosen,
-                kept,
-                count,
-                matrix.gram_places(channels, predictors),
-                hessian,
-            )
+            gram(parts, centre, kernel, matrix.width, chosen, kept, count, matrix.gram_places(*shape), hessian)
             return flat, hessian
 
         costs = self.costs(family)
         cost = costs.sweep + (costs.gram * predictors**2 * (0.5 if rate == np.inf else 0.02) if rate else 0.0)
         return over_chunks(work, self.n_rows, unit, cost / step, len(theta) ** (2 if rate else 1))
+
+    def vectors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The offset, y and the weights for compiled code, to which an empty array means none."""
+        return NOTHING if self.offset is None else self.offset, self.y, NOTHING if self.weight is None else self.weight
 
 
 @jit(fastmath={"reassoc"})

@@ -53,15 +53,16 @@ def far_from_zero(X: Any) -> np.ndarray:
     """The columns of a CSR matrix that, in a few rows, are never 0 and vary little beside their level."""
     if X.shape[0] < _FEW_ROWS:
         return np.empty(0, dtype=np.intp)
-    rows = np.linspace(0, X.shape[0] - 1, _FEW_ROWS).astype(np.intp)
-    columns = X.indices[X.indptr[0] : X.indptr[1]]
-    for row in rows[1:]:
-        columns = np.intersect1d(columns, X.indices[X.indptr[row] : X.indptr[row + 1]])
-        if not len(columns):
-            return columns
-    few = X[rows][:, columns].toarray()
-    level = np.median(few, axis=0)
-    return columns[20 * np.median(np.abs(few - level), axis=0) < np.abs(level)].astype(np.intp)
+    starts = X.indptr[:-1][:: X.shape[0] // _FEW_ROWS][:_FEW_ROWS].tolist()
+    stops = X.indptr[1:][:: X.shape[0] // _FEW_ROWS][:_FEW_ROWS].tolist()
+    entries = np.concatenate(list(map(np.arange, starts, stops)))
+    values, columns = X.data[entries], X.indices[entries]
+    order = np.lexsort((values, columns))
+    values, columns = values[order], columns[order]
+    # Each such column now has a run of sorted values, one from each row.
+    runs = np.flatnonzero(columns[: 1 - _FEW_ROWS] == columns[_FEW_ROWS - 1 :])
+    low, middle, high = (values[runs + quarter * _FEW_ROWS // 4] for quarter in (1, 2, 3))
+    return np.unique(columns[runs[10 * (high - low) < np.abs(middle)]]).astype(np.intp)
 
 
 def _frame(X: Any) -> tuple[int, Any, Any, list | None]:
@@ -100,11 +101,7 @@ def _column(name: Any, column: Any) -> np.ndarray:
         return array
     try:
         _check((1, 1), array.dtype)
-        return (
-            column.to_numpy(np.float64, na_value=np.nan)
-            if hasattr(column, "iloc")
-            else array.astype(np.float64)
-        )
+        return column.to_numpy(np.float64, na_value=np.nan) if hasattr(column, "iloc") else array.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"Column {name!r} does not hold numbers ({error}). Encode it, or give logreg.fit a formula."

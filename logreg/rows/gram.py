@@ -17,9 +17,7 @@ Array = np.ndarray
 
 
 @jit(no_cpython_wrapper=True)
-def _add_products(
-    panels: Array, dense: int, rows: int, weights: Array, scaled: Array, sums: Array, at: int
-) -> None:
+def _add_products(panels: Array, dense: int, rows: int, weights: Array, scaled: Array, sums: Array, at: int) -> None:
     """Add Zᵀ diag(weights) Z to the lower triangle of sums[at], in tiles of 4 by 8."""
     size = sums.shape[1]
     for j in range(0, dense, LANES):

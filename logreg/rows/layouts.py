@@ -267,7 +267,5 @@ def addresses(layout: str, values: np.dtype, indices: np.dtype) -> tuple[int, ..
     """A layout's three functions, compiled for these types."""
     whole, real, places = types.intp, types.CPointer(types.float64), types.CPointer(types.intp)
     head = (types.CPointer(from_dtype(values)), types.CPointer(from_dtype(indices)), places, whole, real)
-    signatures = [
-        types.void(*head, first, whole, whole, whole, real, real) for first in (whole, whole, places)
-    ]
+    signatures = [types.void(*head, first, whole, whole, whole, real, real) for first in (whole, whole, places)]
     return tuple(compile_kernel(*pair).address for pair in zip(_LAYOUTS[layout], signatures, strict=True))

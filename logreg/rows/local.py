@@ -9,7 +9,6 @@ from logreg.generated.support import jit
 
 from .block import Block
 from .gram import gram
-from .matrix import NOTHING
 from .simd import LANES
 from .sweeps import sweep
 
@@ -34,9 +33,9 @@ class Local(NamedTuple):
     @classmethod
     def of(cls, rows: Block, family: Family, centre: Array | None) -> "Local":
         matrix, n = rows.matrix, rows.n_rows
-        offset, weight = (NOTHING if vector is None else vector for vector in (rows.offset, rows.weight))
-        data = (matrix.parts, matrix.arrange_centre(centre), offset, rows.y, weight, family.address("loss"))
-        return cls(*data, matrix.block, matrix.width, matrix.gram_places(1, 1), np.empty(n, np.intp), np.empty((1, n)))
+        data = matrix.parts, matrix.arrange_centre(centre), *rows.vectors(), family.address("loss")
+        room = np.empty(n, np.intp), np.empty((1, n))
+        return cls(*data, matrix.block, matrix.width, matrix.gram_places(1, 1), *room)
 
 
 @jit(inline="always")

@@ -1,7 +1,6 @@
-"""X in memory: dense columns, a sparse part or both, read where they lie."""
+"""X in memory, and what can be computed from it alone."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,16 +8,15 @@ import numpy as np
 from logreg.errors import RowError
 from logreg.families import BLOCK, Family
 
-from . import layouts
 from .convert import far_from_zero, parts_of
 from .gram import gram
 from .simd import LANES
+from .storage import Storage
 from .sweeps import project, pull_back
 from .threads import over_chunks
 
 NOTHING = np.empty(0)
 _NO_ROWS = np.empty((0, 0))
-_INTP = np.dtype(np.intp)
 
 
 def as_matrix(X: Any) -> "Matrix":
@@ -31,24 +29,11 @@ def as_matrix(X: Any) -> "Matrix":
     # Such a column is stored whole anyway, and only the dense part can be centred.
     rest = np.setdiff1d(np.arange(matrix.shape[1]), far)
     dense = matrix.sparse[:, far].toarray(order="F")
-    return Matrix(
-        len(dense), dense, matrix.sparse[:, rest] if len(rest) else None, matrix.names, np.append(far, rest)
-    )
+    return Matrix(len(dense), dense, matrix.sparse[:, rest] if len(rest) else None, matrix.names, np.append(far, rest))
 
 
-class Matrix:
-    """`dense` is a 2-D array or a list of columns, and `sparse` is CSR or None. There is no column of ones.
-
-    Column j of [dense | sparse] is column order[j] of the matrix.
-    """
-
-    def __init__(
-        self, n_rows: int, dense: Any, sparse: Any, names: list | None = None, order: np.ndarray | None = None
-    ) -> None:
-        self.dense, self.sparse, self.names, self.order = dense, sparse, names, order
-        self.width = len(dense) if isinstance(dense, list) else dense.shape[1]
-        self.shape = (n_rows, self.width + (0 if sparse is None else sparse.shape[1]))
-        self._places: dict[tuple[int, int], np.ndarray | None] = {}
+class Matrix(Storage):
+    """X without a column of ones: its products, and its pieces."""
 
     @classmethod
     def from_parts(
@@ -56,9 +41,7 @@ class Matrix:
     ) -> "Matrix":
         dense = [np.require(column, np.float64, ["C", "A"]) for column in columns]
         sparse = None if sparse is None or not sparse.shape[1] else parts_of(sparse)[2]
-        if any(column.shape != (n_rows,) for column in dense) or (
-            sparse is not None and sparse.shape[0] != n_rows
-        ):
+        if any(column.shape != (n_rows,) for column in dense) or (sparse is not None and sparse.shape[0] != n_rows):
             raise ValueError(f"Every column must have {n_rows} rows.")
         in_order = order is None or np.array_equal(order, np.arange(len(order)))
         return cls(n_rows, dense, sparse, order=None if in_order else np.asarray(order, dtype=np.intp))
@@ -66,107 +49,6 @@ class Matrix:
     def __reduce__(self) -> tuple:
         """A copy is rebuilt from the data, since `parts` holds addresses."""
         return _rebuild, (self.shape[0], self.dense, self.sparse, self.names, self.order)
-
-    # What the compiled sweeps need.
-
-    @cached_property
-    def by_row(self) -> bool:
-        return not isinstance(self.dense, list) and self.dense.strides[0] != self.dense.itemsize
-
-    @cached_property
-    def parts(self) -> np.ndarray:
-        """A line for each part: its three functions, its three arrays, its width and its first column."""
-        parts, self._held = [], []
-        if self.width:
-            base = self.dense[0] if isinstance(self.dense, list) else self.dense
-            if isinstance(self.dense, list):
-                starts = (
-                    np.array([column.ctypes.data for column in self.dense], dtype=np.intp) - base.ctypes.data
-                )
-                starts //= base.itemsize
-            elif self.by_row:
-                starts = np.array([base.strides[0] // base.itemsize])
-            else:
-                starts = np.arange(self.width) * (base.strides[1] // base.itemsize)
-            code = layouts.addresses("row" if self.by_row else "column", base.dtype, _INTP)
-            parts.append((*code, base.ctypes.data, 0, starts.ctypes.data, self.width, 0))
-            self._held.append(starts)
-        if self.sparse is not None:
-            held = [np.ascontiguousarray(array) for array in (self.sparse.data, self.sparse.indices)]
-            code = layouts.addresses("sparse", held[0].dtype, held[1].dtype)
-            held.append(self.sparse.indptr.astype(np.intp))
-            parts.append((*code, *(array.ctypes.data for array in held), self.sparse.shape[1], self.width))
-            self._held += held
-        return np.array(parts, dtype=np.intp).reshape(-1, 8)
-
-    @cached_property
-    def block(self) -> int:
-        """Rows to a block: few enough that a block of whole rows stays in the first cache."""
-        return (
-            min(BLOCK, max(8, 2048 // self.width // LANES * LANES)) if self.width and self.by_row else BLOCK
-        )
-
-    @cached_property
-    def entries(self) -> float:
-        """Stored numbers in the average row of the sparse part."""
-        return 0.0 if self.sparse is None else self.sparse.nnz / max(self.shape[0], 1)
-
-    def pass_cost(self, predictors: int) -> float:
-        """Rough nanoseconds for one row to go forward and backward."""
-        return self.width * (0.45 + 0.15 * predictors) + self.entries * (1.5 + 0.3 * predictors)
-
-    @cached_property
-    def gram_cost(self) -> float:
-        """Rough nanoseconds for one row to join a Gram matrix."""
-        return 4 + 0.025 * (self.width + 10) ** 2 + self.entries * (1.2 * self.entries + 0.3 * self.width + 3)
-
-    def places(self, channels: int, predictors: int) -> np.ndarray | None:
-        """For each entry of theta as the layouts read it, its place in theta. None if they are the same."""
-        if (channels, predictors) not in self._places:
-            places = None
-            if self.order is not None or (self.sparse is not None and predictors > 1):
-                slopes = self._slopes(channels, predictors)
-                dense, sparse = slopes[:, : self.width].ravel(), slopes[:, self.width :].T.ravel()
-                places = np.concatenate([np.arange(channels), dense, sparse])
-            self._places[channels, predictors] = places
-        return self._places[channels, predictors]
-
-    def gram_places(self, channels: int, predictors: int) -> np.ndarray:
-        """For each predictor, the places in theta of [dense | ones | sparse]."""
-        slopes = self._slopes(channels, predictors)
-        ones = np.arange(predictors)[:, None]
-        return np.concatenate([slopes[:, : self.width], ones, slopes[:, self.width :]], axis=1)
-
-    def _slopes(self, channels: int, predictors: int) -> np.ndarray:
-        slopes = np.arange(channels, channels + predictors * self.shape[1]).reshape(predictors, self.shape[1])
-        return slopes if self.order is None else slopes[:, self.order]
-
-    def arrange(self, theta: np.ndarray, channels: int, predictors: int) -> np.ndarray:
-        """Theta as the layouts read it."""
-        if len(theta) != channels + predictors * self.shape[1]:
-            raise ValueError(f"X has {self.shape[1]} columns, which does not suit these coefficients.")
-        places, arranged = self.places(channels, predictors), np.zeros(len(theta) + LANES)
-        arranged[:-LANES] = theta if places is None else theta[places]
-        return arranged
-
-    def restore(self, arranged: np.ndarray, channels: int, predictors: int) -> np.ndarray:
-        """The inverse of `arrange`."""
-        places = self.places(channels, predictors)
-        if places is None:
-            return arranged[:-LANES]
-        theta = np.empty(len(places))
-        theta[places] = arranged[:-LANES]
-        return theta
-
-    def arrange_centre(self, centre: np.ndarray | None) -> np.ndarray:
-        arranged = np.zeros(self.width + LANES)
-        if centre is not None:
-            arranged[:-LANES] = (
-                centre[: self.width] if self.order is None else centre[self.order[: self.width]]
-            )
-        return arranged
-
-    # Products.
 
     def scores(self, intercept: np.ndarray, coef: np.ndarray, offset: np.ndarray | None = None) -> np.ndarray:
         """The linear predictors, a line for each channel."""
@@ -194,9 +76,7 @@ class Matrix:
         over_chunks(lambda start, stop: project(*head, start, stop, self.block, 1, out), n, self.block, cost)
         return out
 
-    def reach(
-        self, theta: np.ndarray, channels: int, predictors: int, centre: np.ndarray | None, step: int
-    ) -> float:
+    def reach(self, theta: np.ndarray, channels: int, predictors: int, centre: np.ndarray | None, step: int) -> float:
         """The largest linear predictor in size, over the rows that a sweep with this `step` visits."""
         theta, (block, unit) = self.arrange(theta, channels, predictors), self.blocks(step)
         head = (self.parts, self.arrange_centre(centre), theta, NOTHING, 0, channels, predictors)
@@ -205,11 +85,6 @@ class Matrix:
             return [project(*head, start, stop, block, step, _NO_ROWS)]
 
         return max(over_chunks(work, self.shape[0], unit, self.shape[0] * self.pass_cost(predictors) / step))
-
-    def blocks(self, step: int) -> tuple[int, int]:
-        """A block's rows and the distance between blocks. A sample takes short ones, so that it spreads."""
-        block = self.block if step == 1 else min(self.block, 16 if self.by_row else 64)
-        return block, block * step
 
     def transpose_dot(self, v: np.ndarray) -> np.ndarray:
         """v X, for v with a line for each result."""
@@ -224,9 +99,7 @@ class Matrix:
             return sums
 
         parts = self.parts
-        return self.restore(over_chunks(work, n, self.block, n * self.pass_cost(k), k * p), 0, k).reshape(
-            k, p
-        )
+        return self.restore(over_chunks(work, n, self.block, n * self.pass_cost(k), k * p), 0, k).reshape(k, p)
 
     def gram(self, weights: np.ndarray, centre: np.ndarray | None = None) -> np.ndarray:
         """Zᵀ diag(weights) Z for Z = [1, X - centre]. Only dense columns may have a centre."""
@@ -240,26 +113,18 @@ class Matrix:
 
         return over_chunks(work, n, BLOCK, n * self.gram_cost, p * p)
 
-    # Pieces.
-
     def take(self, rows: Any) -> "Matrix":
         """Some rows, by slice, mask or numbers."""
         dense = [column[rows] for column in self.dense] if isinstance(self.dense, list) else self.dense[rows]
         n_rows = len(np.broadcast_to(False, self.shape[0])[rows])
-        return _rebuild(
-            n_rows, dense, None if self.sparse is None else self.sparse[rows], self.names, self.order
-        )
+        return _rebuild(n_rows, dense, None if self.sparse is None else self.sparse[rows], self.names, self.order)
 
     def select(self, columns: Any) -> "Matrix":
         """Some columns, in the order given. Contiguous columns are shared, not copied."""
         columns = np.asarray(columns, dtype=np.intp)
         stored = columns if self.order is None else np.argsort(self.order)[columns]
         is_dense = stored < self.width
-        dense = (
-            self.dense.take(stored[is_dense], axis=1)
-            if self.by_row
-            else list(map(self.column, stored[is_dense]))
-        )
+        dense = self.dense.take(stored[is_dense], axis=1) if self.by_row else list(map(self.column, stored[is_dense]))
         sparse = None if is_dense.all() else self.sparse[:, stored[~is_dense] - self.width]
         order = np.argsort(~is_dense, kind="stable")
         names = self.names and [self.names[j] for j in columns]
@@ -286,14 +151,12 @@ class Matrix:
             raise RowError(
                 f"X contains {'NaN' if np.isnan(row[j]) else 'infinity'} in row ",
                 bad[0],
-                f", column {j if names is None else repr(names[j])}. Drop that row or fill in the value."
+                f", column {j if names is None else repr(names[j])}. Drop that row or fill in the value.",
             )
 
 
 def _rebuild(n_rows: int, dense: Any, sparse: Any, names: list | None, order: np.ndarray | None) -> Matrix:
     dense = (
-        [np.require(column, None, ["C", "A"]) for column in dense]
-        if isinstance(dense, list)
-        else parts_of(dense)[1]
+        [np.require(column, None, ["C", "A"]) for column in dense] if isinstance(dense, list) else parts_of(dense)[1]
     )
     return Matrix(n_rows, dense, sparse, names, order)

@@ -40,9 +40,7 @@ def _splat(builder: Any, value: Any) -> Any:
 def _element(context: Any, builder: Any, kind: Any, source: Any, index: Any) -> Any:
     """The address of an element of a pointer or of a contiguous array, counted flat."""
     is_array = isinstance(kind, types.Array)
-    return builder.gep(
-        context.make_array(kind)(context, builder, source).data if is_array else source, [index]
-    )
+    return builder.gep(context.make_array(kind)(context, builder, source).data if is_array else source, [index])
 
 
 @intrinsic

@@ -24,9 +24,7 @@ def _visit(
     for i in range(len(parts)):
         x, index, starts, width = parts[i, VALUES], parts[i, INDEX], parts[i, STARTS], parts[i, WIDTH]
         share = vector.ctypes.data + 8 * (at + predictors * parts[i, COLUMN])
-        call(
-            parts[i, which], (x, index, starts, width, centre, first, rows, predictors, option, share, lines)
-        )
+        call(parts[i, which], (x, index, starts, width, centre, first, rows, predictors, option, share, lines))
 
 
 @jit(no_cpython_wrapper=True)

@@ -43,9 +43,7 @@ def over_chunks(work: Callable[[int, int], Any], n: int, unit: int, cost: float,
     pairs = cost / (2 * max(_CHUNK_TIME, 40.0 * result_size))
     size = unit * -(-n // (unit * 2 * int(min(max(pairs, 1), _MOST_CHUNKS // 2))))
     job = _Job(work, [(start, min(start + size, n)) for start in range(0, n, size)])
-    helpers = [
-        _pool().submit(job.run) for _ in range(min(numba.config.NUMBA_NUM_THREADS, len(job.chunks)) - 1)
-    ]
+    helpers = [_pool().submit(job.run) for _ in range(min(numba.config.NUMBA_NUM_THREADS, len(job.chunks)) - 1)]
     job.run()
     for helper in helpers:
         if not helper.cancel():

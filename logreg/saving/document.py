@@ -54,17 +54,13 @@ def loads(text: str | bytes, name: str = "The text") -> Any:
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise ValueError(
-            f"{name} is damaged, or is not a saved model: it is not valid JSON ({error})."
-        ) from None
+        raise ValueError(f"{name} is damaged, or is not a saved model: it is not valid JSON ({error}).") from None
     _check_header(document, name)
     try:
         return _rebuild(document)
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         fault = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise ValueError(
-            f"{name} is damaged: {fault}. Restore a copy, or fit and save the model again."
-        ) from error
+        raise ValueError(f"{name} is damaged: {fault}. Restore a copy, or fit and save the model again.") from error
 
 
 def checksum(document: dict[str, Any]) -> str:
@@ -82,8 +78,7 @@ def _check_header(document: Any, name: str) -> None:
         raise ValueError(f"{name} is damaged: its format version is {version!r}.")
     if version > VERSION:
         raise ValueError(
-            f"{name} has format version {version}, which is newer than this logreg reads ({VERSION}). "
-            "Upgrade logreg."
+            f"{name} has format version {version}, which is newer than this logreg reads ({VERSION}). Upgrade logreg."
         )
 
 

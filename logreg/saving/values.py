@@ -33,9 +33,7 @@ def encode(value: Any) -> Any:
 def _encode_array(array: np.ndarray) -> dict[str, Any]:
     dtype = "str" if array.dtype.kind == "U" else array.dtype.name
     if not _DTYPE.fullmatch(dtype):
-        raise ValueError(
-            f"The model cannot be saved: it holds values of type {array.dtype}. Use text or numbers."
-        )
+        raise ValueError(f"The model cannot be saved: it holds values of type {array.dtype}. Use text or numbers.")
     items = array.ravel().tolist()
     is_plain = dtype != "object" and (array.dtype.kind != "f" or np.isfinite(array).all())
     return {"$array": items if is_plain else encode(items), "dtype": dtype, "shape": list(array.shape)}

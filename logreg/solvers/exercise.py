@@ -43,9 +43,7 @@ class Exercise:
     def dense(self) -> np.ndarray:
         """X in C order, as a loop over single rows needs it."""
         if self.matrix.sparse is not None:
-            raise ValueError(
-                "This solver needs a dense X. For a sparse one use newton or logreg.LogisticRegression."
-            )
+            raise ValueError("This solver needs a dense X. For a sparse one use newton or logreg.LogisticRegression.")
         self.matrix.check_finite()
         stored = self.matrix.dense
         return self.matrix.toarray() if isinstance(stored, list) else np.ascontiguousarray(stored)
@@ -69,9 +67,7 @@ class Exercise:
         theta = theta if self.fit_intercept else theta[1:]
         return kind(theta, history, bool(converged), self.classes, self.fit_intercept, self.matrix.names)
 
-    def repeat(
-        self, loop: Callable[[np.ndarray], tuple[int, bool]], max_iter: int
-    ) -> tuple[np.ndarray, bool]:
+    def repeat(self, loop: Callable[[np.ndarray], tuple[int, bool]], max_iter: int) -> tuple[np.ndarray, bool]:
         """Call a loop of `loops` until it is finished or has made max_iter passes."""
         allowance = min(max(NUMBERS_PER_CALL // (self.n * (self.width + 16)), 8), MOST_PASSES_PER_CALL)
         pieces, left, finished = [], max_iter, False
@@ -93,7 +89,5 @@ def count(value: Any, name: str) -> int:
 
 def amount(value: Any, name: str, *, positive: bool = False) -> float:
     if not isinstance(value, Real) or not 0 <= float(value) < math.inf or (positive and not value):
-        raise ValueError(
-            f"{name} must be a finite number, {'above 0' if positive else '0 or more'}, not {value!r}"
-        )
+        raise ValueError(f"{name} must be a finite number, {'above 0' if positive else '0 or more'}, not {value!r}")
     return float(value)

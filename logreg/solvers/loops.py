@@ -98,9 +98,7 @@ def moments(X: np.ndarray, centred: bool) -> tuple[np.ndarray, np.ndarray]:
 
 
 @_lean
-def _apply_kernel(
-    d: Descent, order: np.ndarray, first: int, rows: int, theta: np.ndarray, lines: np.ndarray
-) -> None:
+def _apply_kernel(d: Descent, order: np.ndarray, first: int, rows: int, theta: np.ndarray, lines: np.ndarray) -> None:
     """Fill the lines with z, y, the loss and its slope for the rows order[first:][:rows]."""
     for i in range(rows):
         _expect(d.X, d.y, order, first + i)
@@ -131,9 +129,7 @@ def _evaluate(d: Descent, rows: np.ndarray, at: Point, lines: np.ndarray) -> flo
 
 
 @jit(_nrt=False)
-def _step_by_batches(
-    d: Descent, order: np.ndarray, step: float, start: Point, end: Point, lines: np.ndarray
-) -> None:
+def _step_by_batches(d: Descent, order: np.ndarray, step: float, start: Point, end: Point, lines: np.ndarray) -> None:
     """One pass, which moves end.theta.
 
     An adaptive pass follows each batch's gradient, less the same at the start, plus the whole gradient at

@@ -14,9 +14,7 @@ from logreg.solvers.exercise import Exercise, amount, count
 from logreg.solvers.run import LogisticRun
 
 
-def newton(
-    X: Any, y: Any, max_iter: int = 100, ridge: float = 0.0, *, fit_intercept: bool = True
-) -> LogisticRun:
+def newton(X: Any, y: Any, max_iter: int = 100, ridge: float = 0.0, *, fit_intercept: bool = True) -> LogisticRun:
     """Minimise J by the steps θ ← θ − H⁻¹∇J, each shortened if it would raise J.
 
     history holds J before each step. ridge is the estimators' alpha.

@@ -134,9 +134,7 @@ def _block_of_arrays(matrix: Matrix, vectors: dict[str, np.ndarray], coder: _Cod
     return coder.block(per_row, matrix, y, vectors.get("cluster"))
 
 
-def from_scan(
-    formula: Formula, scan: "Scan", options: Options, notes: list[str], stack: ExitStack
-) -> Training:
+def from_scan(formula: Formula, scan: "Scan", options: Options, notes: list[str], stack: ExitStack) -> Training:
     return _from_pieces(formula, of_scan(scan, _given(options, named=False), stack), options, notes)
 
 
@@ -221,7 +219,5 @@ def _block_of_frame(rows: _Counted, coding: Coding, coder: _Coder) -> Block | No
         y = design_y(design.y, coding, coder.classes)
     else:
         y = success_fraction(design.y, per_row.trials, coder.outcome, design.rows)
-    block = coder.block(
-        per_row, design.matrix, y, rows.values("cluster") if "cluster" in rows.given else None
-    )
+    block = coder.block(per_row, design.matrix, y, rows.values("cluster") if "cluster" in rows.given else None)
     return Framed(block, Frame({name: rows.frame.columns[name] for name in coding.columns}, block.n_rows))

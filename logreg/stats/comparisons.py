@@ -56,9 +56,7 @@ def lr_test(larger: "Model", smaller: "Model") -> Test:
 
 def _check_same_likelihood(larger: "Model", smaller: "Model") -> None:
     if larger.family != smaller.family or larger.state.firth != smaller.state.firth:
-        raise ValueError(
-            "the models are not nested: they differ in family, link or firth=; compare their AIC"
-        )
+        raise ValueError("the models are not nested: they differ in family, link or firth=; compare their AIC")
 
 
 def _same_rows(larger: "Model", smaller: "Model") -> tuple[Block, Block]:
@@ -69,9 +67,7 @@ def _same_rows(larger: "Model", smaller: "Model") -> tuple[Block, Block]:
             f"the models were fitted on different rows ({ours.n_rows:,} and {theirs.n_rows:,}), so their "
             "likelihoods cannot be compared. Fit the smaller on data[larger.rows], or use drop1()"
         )
-    if not np.array_equal(ours.y, theirs.y) or not np.array_equal(
-        sums.weight_of(ours), sums.weight_of(theirs)
-    ):
+    if not np.array_equal(ours.y, theirs.y) or not np.array_equal(sums.weight_of(ours), sums.weight_of(theirs)):
         raise ValueError("the models' rows differ in their outcomes or weights, so they cannot be compared")
     return ours, theirs
 
@@ -134,9 +130,7 @@ def drop1(model: "Model") -> Table:
         elif profile is not None:
             statistic = profile.statistic(positions)
         elif state.n_clusters is not None and len(positions) >= state.n_clusters:
-            raise ValueError(
-                f"{state.n_clusters} clusters are too few to test the {len(positions)} slopes of {name}"
-            )
+            raise ValueError(f"{state.n_clusters} clusters are too few to test the {len(positions)} slopes of {name}")
         else:
             among_free = np.cumsum(state.free)[positions] - 1
             estimate = state.theta[positions]

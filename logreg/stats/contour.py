@@ -70,14 +70,10 @@ class Contour:
         with np.errstate(all="ignore"):  # a step may leave the likelihood's domain
             travelled = self._repeat(self._step, every, _ROUGH_ERROR if self.penalty else _ERROR)
             if self.penalty:
-                travelled += self._repeat(
-                    self._renew_penalty, every[np.isfinite(travelled)], self.firth_error
-                )
+                travelled += self._repeat(self._renew_penalty, every[np.isfinite(travelled)], self.firth_error)
         return np.where(np.isfinite(travelled), self.thetas[every, self.places], np.nan)
 
-    def _repeat(
-        self, move: Callable[[np.ndarray], np.ndarray], active: np.ndarray, error: float
-    ) -> np.ndarray:
+    def _repeat(self, move: Callable[[np.ndarray], np.ndarray], active: np.ndarray, error: float) -> np.ndarray:
         """Move limits until each is within `error`. Returns the distances gone, NaN where that failed."""
         travelled, last = np.zeros(len(self.places)), np.full(len(active), self.critical / 2)
         while len(active):

@@ -30,18 +30,14 @@ def variables(model: "Model") -> list[str]:
     if coding is None:
         return list(model.state.columns)
     in_terms = {name for term in coding.terms for name in term.variables}
-    return [
-        name for name, variable in coding.variables.items() if name in in_terms and variable.kind != "other"
-    ]
+    return [name for name, variable in coding.variables.items() if name in in_terms and variable.kind != "other"]
 
 
 def check_variable(model: "Model", name: str) -> None:
     known = variables(model)
     if name not in known:
         nearest = get_close_matches(str(name), known, n=10, cutoff=0)
-        raise ValueError(
-            f"{name!r} is not a variable of the model, which has {', '.join(map(repr, nearest))}"
-        )
+        raise ValueError(f"{name!r} is not a variable of the model, which has {', '.join(map(repr, nearest))}")
 
 
 def marginal_effects(model: "Model", level: float, chosen: Sequence[str] | None) -> Table:
@@ -79,9 +75,7 @@ def _effects(model: "Model", training: Training, chosen: Sequence[str]) -> Itera
         assert model.coding is not None
         change = _Change(name, model.coding, model.family, model.state.theta)
         if model.coding.variables[name].kind == "factor":
-            yield from (
-                (label, _if_estimated(model, one)) for label, one in _of_factor(training.rows, change)
-            )
+            yield from ((label, _if_estimated(model, one)) for label, one in _of_factor(training.rows, change))
         else:
             yield name, _if_estimated(model, _of_number(training.rows, change))
 

@@ -39,9 +39,7 @@ class _Penalised(Objective):
         loss = problem.evaluate(theta, EXACT if is_same else effort)
         information = loss.hessian if is_same else jeffreys.information(at)
         assert information is not None
-        is_stale = effort is not None and (
-            jeffreys.is_exact or not abs(loss.value - self.loss_at_bend) < _NEAR
-        )
+        is_stale = effort is not None and (jeffreys.is_exact or not abs(loss.value - self.loss_at_bend) < _NEAR)
         penalty, condition = jeffreys.given(information, at, is_stale)
         # The value may pass through 0, and a determinant's rounding grows with the condition number.
         self.size = len(theta) + 1e-4 * condition

@@ -24,9 +24,7 @@ def residuals(model: "Model", kind: str) -> np.ndarray:
     if kind not in KINDS:
         raise ValueError(f"kind must be one of {', '.join(map(repr, KINDS))}, not {kind!r}")
     if kind != "response" and not model.state.classes:
-        raise ValueError(
-            f'a derived likelihood states no variance, so it has no {kind} residuals: use "response"'
-        )
+        raise ValueError(f'a derived likelihood states no variance, so it has no {kind} residuals: use "response"')
     block = model.data_in_memory("residuals()").block()
     return _residuals(model, block, fitted_values(model, NewRows(block.matrix, block.offset)), kind)
 

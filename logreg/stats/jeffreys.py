@@ -52,9 +52,7 @@ class Jeffreys:
     @classmethod
     def of(cls, task: Task, estimated: np.ndarray) -> "Jeffreys":
         cost = (task.rows.n_columns + 1) * (task.survey.costs.gram + 20e3)
-        return cls(
-            task.rows, task.family, estimated, task.survey.centre if task.intercept else None, cost < _CHEAP
-        )
+        return cls(task.rows, task.family, estimated, task.survey.centre if task.intercept else None, cost < _CHEAP)
 
     def at(self, theta: np.ndarray) -> Fisher:
         at = Fisher(self.family, theta)
@@ -66,9 +64,7 @@ class Jeffreys:
     def evaluate(self, theta: np.ndarray, curvature: bool = False) -> Point:
         at = self.at(theta)
         point = self.given(self.information(at), at, curvature)[0]
-        return (
-            point if point.hessian is None else point._replace(hessian=uncentred(point.hessian, self.centre))
-        )
+        return point if point.hessian is None else point._replace(hessian=uncentred(point.hessian, self.centre))
 
     def given(self, information: np.ndarray, at: Fisher, curvature: bool) -> tuple[Point, float]:
         """As `evaluate`, but with the Hessian for centred columns; and the information's condition number."""
@@ -91,9 +87,7 @@ class Jeffreys:
         return Point(theta, value, -slope / 2, hessian), float(np.einsum("ij,ij", inverse, inverse))
 
 
-def _rough_hessian(
-    slope: np.ndarray, curve: np.ndarray, root: np.ndarray, information: np.ndarray
-) -> np.ndarray:
+def _rough_hessian(slope: np.ndarray, curve: np.ndarray, root: np.ndarray, information: np.ndarray) -> np.ndarray:
     """Of the term tr(I⁻¹ ∂I I⁻¹ ∂I), which costs n p³, this keeps only the product of the two traces.
 
     That errs where few rows carry a direction. There the result rivals the information, and is left out.

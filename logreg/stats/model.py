@@ -160,9 +160,7 @@ class Model:
 
     def _kept(self, purpose: str) -> Training:
         if self.training is None:
-            raise ValueError(
-                f"{purpose} needs the training rows, which a saved model does not hold: fit it again"
-            )
+            raise ValueError(f"{purpose} needs the training rows, which a saved model does not hold: fit it again")
         return self.training
 
     def data_in_memory(self, purpose: str) -> Training:
@@ -180,9 +178,7 @@ class Model:
         # X is never copied, so the user may have written to it since.
         loss = training.rows.reduce(total_loss, self.family, self.state.theta)
         if not math.isclose(loss, self.state.loss, rel_tol=1e-9, abs_tol=1e-9):
-            raise ValueError(
-                f"{purpose} needs the training rows, but they were changed after the fit: fit again"
-            )
+            raise ValueError(f"{purpose} needs the training rows, but they were changed after the fit: fit again")
         return training
 
     # Inference
@@ -252,9 +248,7 @@ class Model:
         """Of two classes the second, where its probability exceeds `threshold`; of more, the likeliest."""
         return prediction.classify(self, probabilities, threshold)
 
-    def predict_interval(
-        self, new: Any = None, level: float = 0.95, *, offset: Any = None
-    ) -> prediction.Interval:
+    def predict_interval(self, new: Any = None, level: float = 0.95, *, offset: Any = None) -> prediction.Interval:
         """The probabilities with their confidence limits, each in the shape of `predict_proba`."""
         return prediction.predict_interval(self, new, level, offset)
 

@@ -81,9 +81,7 @@ def _shifted(rows: NewRows, offset: Any) -> NewRows:
         return rows
     n_rows = rows.matrix.shape[0] if rows.kept is None else len(rows.kept)
     if np.shape(offset) not in ((), (n_rows,)):
-        raise ValueError(
-            f"offset= needs one value for each of the {n_rows:,} rows, not shape {np.shape(offset)}"
-        )
+        raise ValueError(f"offset= needs one value for each of the {n_rows:,} rows, not shape {np.shape(offset)}")
     values = np.full(n_rows, offset, dtype=float)
     values = values if rows.kept is None else values[rows.kept]
     return replace(rows, offset=values if rows.offset is None else rows.offset + values)
@@ -164,15 +162,11 @@ def observed(model: "Model", new: Any) -> Observed:
     state, coding = model.state, model.coding
     if new is None:
         block = model.data_in_memory("observed() without new data").block()
-        return Observed(
-            block.y.copy(), np.ones(block.n_rows) if block.weight is None else block.weight.copy()
-        )
+        return Observed(block.y.copy(), np.ones(block.n_rows) if block.weight is None else block.weight.copy())
     if coding is None:
         return _observed_in_libsvm(model, new)
     if state.trials == "" and coding.outcome.kind != "counts":
-        raise ValueError(
-            "the fit's trials were given as values; name their column to read them from new data"
-        )
+        raise ValueError("the fit's trials were given as values; name their column to read them from new data")
     extra = [state.trials] if state.trials else []
     design = coding.encode(_table(coding, new, _outcome_inputs(model, coding)), outcome=True, extra=extra)
     assert design.y is not None

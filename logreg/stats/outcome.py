@@ -68,9 +68,7 @@ def choose_family(outcome: Outcome, options: Options, trials: bool) -> tuple[Fam
         if options.link is not None:
             raise ValueError("link= does not apply to a derived likelihood, which states its own")
         if len(classes) > max(family.classes, 2):
-            raise ValueError(
-                f"this likelihood is for two classes, but {outcome.name} has {outcome.listing()}"
-            )
+            raise ValueError(f"this likelihood is for two classes, but {outcome.name} has {outcome.listing()}")
     else:
         name = options.family or ("binomial" if len(classes) == 2 else "multinomial")
         family = builtin(name, options.link or "logit", len(classes))
@@ -81,9 +79,7 @@ def choose_family(outcome: Outcome, options: Options, trials: bool) -> tuple[Fam
 
 def _classes_of_numbers(outcome: Outcome, options: Options, trials: bool) -> list:
     if trials and (options.family in ("multinomial", "ordinal") or not has_classes(options)):
-        raise ValueError(
-            "trials are for two-class models; give a row for each class and its count in weights="
-        )
+        raise ValueError("trials are for two-class models; give a row for each class and its count in weights=")
     what = "a count of successes" if trials else "a number for this likelihood"
     if not outcome.numeric:
         raise ValueError(f"the outcome must be {what}, but {outcome.name} has {outcome.listing()}")
@@ -95,9 +91,7 @@ def _classes_of_numbers(outcome: Outcome, options: Options, trials: bool) -> lis
 def _classes(outcome: Outcome, options: Options) -> list:
     name, count = outcome.name, len(outcome.levels)
     if count == 1:
-        raise ValueError(
-            f"{name} has one class only in the rows used, {outcome.levels[0]!r}; a fit needs two"
-        )
+        raise ValueError(f"{name} has one class only in the rows used, {outcome.levels[0]!r}; a fit needs two")
     if count == 0 or (count > 2 and outcome.numeric and options.family in (None, "binomial")):
         raise ValueError(
             f"{name} is a number with {outcome.listing()}. If these are counts of successes, give trials=; "
@@ -112,9 +106,7 @@ def _classes(outcome: Outcome, options: Options) -> list:
     baseline = (options.reference or {}).get(name)
     if options.classes is not None:
         if baseline is not None:
-            raise ValueError(
-                f"classes= and reference= both choose the first class of {name}: give one of them"
-            )
+            raise ValueError(f"classes= and reference= both choose the first class of {name}: give one of them")
         return _in_given_order(outcome, options.classes)
     if options.family == "ordinal" and (baseline is not None or not (outcome.numeric or outcome.ordered)):
         raise ValueError(
@@ -174,18 +166,12 @@ def design_y(values: np.ndarray, coding: "Coding", classes: list) -> np.ndarray:
 
 def success_fraction(successes: np.ndarray, trials: np.ndarray, name: str, rows: np.ndarray) -> np.ndarray:
     """Successes over trials. `rows` marks these among the input's rows, for the message."""
-    bad = (
-        (successes < 0)
-        | (successes > trials)
-        | (successes != np.rint(successes))
-        | (trials != np.rint(trials))
-    )
+    bad = (successes < 0) | (successes > trials) | (successes != np.rint(successes)) | (trials != np.rint(trials))
     if bad.any():
         i = np.argmax(bad)
         raise RowError(
             f"{name} has {successes[i]:g} successes in {trials[i]:g} trials in row ",
             np.flatnonzero(rows)[i],
-            "; both must be whole numbers, with 0 <= successes <= trials "
-            "(multiply a proportion by its trials)",
+            "; both must be whole numbers, with 0 <= successes <= trials (multiply a proportion by its trials)",
         )
     return successes / np.maximum(trials, 1)

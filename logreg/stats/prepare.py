@@ -57,9 +57,7 @@ def from_arrays(X: Any, y: Any, options: Options) -> Training:
 def outcome_name(y: Any, options: Options) -> str:
     """Also refuses the arguments that only a formula can have."""
     for column in options.named_columns():
-        raise ValueError(
-            f"the column {column!r} can be named only with a formula; with arrays, pass its values"
-        )
+        raise ValueError(f"the column {column!r} can be named only with a formula; with arrays, pass its values")
     if isinstance(y, str):
         raise ValueError('give the outcome\'s values, fit(X, y), or the formula first, fit("y ~ .", table)')
     name = None if hasattr(y, "chunks") else getattr(y, "name", None)  # a Dask array's name is a hash
@@ -181,9 +179,7 @@ def per_row_of(design: "Design", given: dict[str, Any]) -> PerRow:
         whole[design.rows] = values
         return whole
 
-    per_row = PerRow.of(
-        {key: column(v) if isinstance(v, str) else v for key, v in given.items()}, design.rows
-    )
+    per_row = PerRow.of({key: column(v) if isinstance(v, str) else v for key, v in given.items()}, design.rows)
     if design.trials is not None:
         if per_row.trials is not None:
             raise ValueError("cbind(successes, failures) already gives the trials: leave out trials=")

@@ -90,9 +90,7 @@ class Profile:
             if step > _FARTHEST:
                 return side * math.inf
         else:
-            raise ConvergenceError(
-                "The profile likelihood could not be followed to its limit. Use Wald intervals."
-            )
+            raise ConvergenceError("The profile likelihood could not be followed to its limit. Use Wald intervals.")
 
         def excess(share: float) -> float:
             return math.sqrt(self.hold(places, inside + share * (outside - inside))[0]) - critical
@@ -115,7 +113,5 @@ def profile_intervals(model: "Model", positions: np.ndarray, level: float) -> np
 def signed_roots(model: "Model", positions: np.ndarray) -> np.ndarray:
     """The likelihood ratio's counterpart of z, for each place being 0."""
     profile, state = Profile(model, "a profile test"), model.state
-    squares = [
-        profile.statistic(np.array([place])) if state.free[place] else np.nan for place in positions.flat
-    ]
+    squares = [profile.statistic(np.array([place])) if state.free[place] else np.nan for place in positions.flat]
     return np.copysign(np.sqrt(squares).reshape(positions.shape), state.theta[positions])

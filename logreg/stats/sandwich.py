@@ -24,9 +24,7 @@ def sandwich(training: Training, theta: np.ndarray, bread: np.ndarray, sampled: 
         at_once = groups if isinstance(rows, Block) else max(_MOST_SCORES // layout.size, 1)
         meat = np.zeros((layout.size, layout.size))
         for first in range(0, groups, at_once):
-            totals = rows.reduce(
-                _scores_of_some, family, theta, centre, range(groups)[first : first + at_once]
-            )
+            totals = rows.reduce(_scores_of_some, family, theta, centre, range(groups)[first : first + at_once])
             meat += totals.T @ totals * (groups / (groups - 1))
     # The meat is that of centred columns, or a column such as Unix time would cancel its digits away.
     bread = bread.copy()
@@ -42,9 +40,7 @@ def _slopes(block: Block, family: Family, theta: np.ndarray) -> np.ndarray:
     return family.loss(sums.scores(block, family, theta), block.y)[1]
 
 
-def _row_meat(
-    block: Block, family: Family, theta: np.ndarray, centre: np.ndarray, sampled: bool
-) -> np.ndarray:
+def _row_meat(block: Block, family: Family, theta: np.ndarray, centre: np.ndarray, sampled: bool) -> np.ndarray:
     slope, weight = _slopes(block, family, theta), sums.weight_of(block)
     squared = weight * (weight if sampled else 1 if block.trials is None else block.trials)
     return sums.cross_products(block.matrix, family, lambda c, d: squared * slope[c] * slope[d], centre)

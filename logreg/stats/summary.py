@@ -189,10 +189,7 @@ def _facts_as_text(facts: Facts) -> list[str]:
 
 
 def _grid_as_text(grid: Grid, widths: list[int]) -> list[str]:
-    return [
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
-        for name, *cells in grid
-    ]
+    return ["  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip() for name, *cells in grid]
 
 
 def _html_row(label: str, cells: list[str], tag: str = "td", align: str = "right") -> str:

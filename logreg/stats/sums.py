@@ -66,9 +66,7 @@ def cross_products(
             if d < family.predictors:
                 part = matrix.gram(values, centre)
             elif c < family.predictors:
-                slopes = matrix.transpose_dot(values[None])[0] - (
-                    0 if centre is None else values.sum() * centre
-                )
+                slopes = matrix.transpose_dot(values[None])[0] - (0 if centre is None else values.sum() * centre)
                 part = np.concatenate([[values.sum()], slopes])[:, None]
             else:
                 part = values.sum(keepdims=True)[None]

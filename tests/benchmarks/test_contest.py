@@ -48,9 +48,7 @@ def test_a_peer_that_does_not_pass_is_no_rival(run, status):
 
 
 def test_a_hopeless_peer_is_cut_off_and_shown_as_such(tmp_path):
-    results = [
-        report.Result("toy", 2, outcome(Entrant("stuck", lambda _: threading.Event().wait()), patience=0.01))
-    ]
+    results = [report.Result("toy", 2, outcome(Entrant("stuck", lambda _: threading.Event().wait()), patience=0.01))]
     report.save(results, tmp_path / "run", {})
     report.chart(results, tmp_path / "run")
     assert "stuck: cut off at 10 ms | > " in (tmp_path / "run.md").read_text(encoding="utf-8")

@@ -12,12 +12,12 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 import sympy
-from logreg.derive import likelihood
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, stats
 from sympy import Eq, Piecewise, erf, erfc, exp, log, loggamma, sqrt, tanh
 
 import logreg
+from logreg.derive import likelihood
 from logreg.families import builtin
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -174,9 +174,7 @@ def counts():
 
 def test_weights_offsets_and_penalties(counts):
     poisson = likelihood(POISSON, eta=eta, y=y, mean=exp(eta))
-    glm = smf.glm(
-        "k ~ a + b", counts, family=sm.families.Poisson(), freq_weights=counts["w"], offset=counts["t"]
-    )
+    glm = smf.glm("k ~ a + b", counts, family=sm.families.Poisson(), freq_weights=counts["w"], offset=counts["t"])
     options = {"family": poisson, "weights": "w", "offset": "t"}
     agrees(logreg.fit("k ~ a + b", counts, **options), glm.fit(tol=1e-12))
     ridge = logreg.fit("k ~ a + b", counts, alpha=50, **options).coef
@@ -195,9 +193,7 @@ def test_the_fit_converges_where_the_likelihood_is_not_concave():
     x = rng.normal(size=200)
     outcome = 20 + 3 * x + rng.standard_t(3, 200)  # at zero coefficients every row curves the wrong way
     model = logreg.fit(x[:, None], outcome, family=likelihood(-2 * log(1 + (y - eta) ** 2 / 3), eta=eta, y=y))
-    best = optimize.minimize(
-        lambda b: -stats.t.logpdf(outcome - b[0] - b[1] * x, 3).sum(), [20, 3], tol=1e-10
-    )
+    best = optimize.minimize(lambda b: -stats.t.logpdf(outcome - b[0] - b[1] * x, 3).sum(), [20, 3], tol=1e-10)
     assert_allclose(model.coef, best.x, rtol=1e-6)
 
 

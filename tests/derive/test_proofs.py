@@ -5,6 +5,8 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sympy import Abs, Derivative, Interval, Rational, S, Sum, erf, erfc, exp, log, oo, pi, sin, sqrt, symbols
+
 from logreg.derive import report
 from logreg.derive.__main__ import main, prove
 from logreg.derive.link import z
@@ -26,7 +28,6 @@ from logreg.derive.proofs.claims import (
 )
 from logreg.derive.proofs.notation import ell, g, h_i, i, m, over_rows, theta_j, x_ij, x_ik, y_i
 from logreg.derive.steps import Steps
-from sympy import Abs, Derivative, Interval, Rational, S, Sum, erf, erfc, exp, log, oo, pi, sin, sqrt, symbols
 
 w = symbols("w", real=True)
 
@@ -58,9 +59,7 @@ def test_an_unproved_claim_fails_the_command(monkeypatch, capsys):
         equal("off by less than any float shows", g(z), g(z) + Rational(1, 10**400)),
         equal("true at every whole number", sin(pi * z), S.Zero),
         equal("the wrong column", Derivative(ell, theta_j), over_rows((y_i - h_i) * x_ik)),
-        equal(
-            "a product of sums", over_rows(x_ij) * over_rows(y_i), over_rows(x_ij * y_i) * over_rows(S.One)
-        ),
+        equal("a product of sums", over_rows(x_ij) * over_rows(y_i), over_rows(x_ij * y_i) * over_rows(S.One)),
         equal("another range", over_rows(x_ij), Sum(x_ij, (i, 0, m))),
         positive("zero at one point", z**2),
         nonnegative("negative somewhere", g(z) - S.Half),
@@ -121,11 +120,7 @@ def test_a_wrong_stable_form_is_rejected(link):
         right = link.tails(steps, z)
         return right._replace(success=right.success._replace(slope=-right.success.slope))
 
-    failed = [
-        claim.sentence
-        for claim in kernels.stable_form_claims(replace(link, tails=tails))
-        if not claim.holds()
-    ]
+    failed = [claim.sentence for claim in kernels.stable_form_claims(replace(link, tails=tails)) if not claim.holds()]
     assert failed == [f"The {link.name} kernel's `loss.slope` equals its textbook form."]
 
 

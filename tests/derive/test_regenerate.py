@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from logreg.derive import regenerate
 
 ROOT = Path(__file__).parents[2]

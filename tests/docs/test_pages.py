@@ -48,9 +48,7 @@ def run(text, folder):
     )
 
 
-PAGES = {
-    page.name: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-}
+PAGES = {page.name: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 
 
 @pytest.mark.parametrize("name", sorted(name for name, text in PAGES.items() if any(steps(text))))

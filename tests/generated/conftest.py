@@ -4,6 +4,7 @@ from importlib import import_module
 import mpmath
 import numpy as np
 import pytest
+
 from logreg.generated.support import compile_kernel
 
 

@@ -3,12 +3,13 @@
 import mpmath
 import numpy as np
 import pytest
+from mpmath import mpf
+from sympy import lambdify
+
 from logreg.derive import link as symbols
 from logreg.derive.links import all_links
 from logreg.derive.models import multinomial
 from logreg.generated import support
-from mpmath import mpf
-from sympy import lambdify
 
 each_link = pytest.mark.parametrize("link", all_links(), ids=lambda link: link.name)
 
@@ -98,9 +99,7 @@ def test_ordinal(link, y, run, ulps, distributions):
     slots = [(slot, channel) for slot, channel in enumerate((0, y, y + 1)) if slot == 0 or channel in (1, 2)]
     name = f"ordinal_{link.name}"
     with mpmath.workdps(digits + 40):
-        exact = np.array(
-            [one_interval(distribution, *map(mpf, row)) for row in zip(eta, *cuts, strict=True)]
-        ).T
+        exact = np.array([one_interval(distribution, *map(mpf, row)) for row in zip(eta, *cuts, strict=True)]).T
         value, slope, diagonal = run(name, "loss", z, y)
         errors = {"p": ulps(run(name, "probabilities", z)[1][y], exact[0]), "loss": ulps(value, exact[1])}
         for a, channel in slots:

@@ -15,9 +15,10 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
-from logreg.generated import logit, support
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
+
+from logreg.generated import logit, support
 
 LINKS = ["logit", "probit", "cloglog"]
 INF, NAN = np.inf, np.nan
@@ -116,12 +117,8 @@ def test_the_textbook_functions_agree_with_statsmodels():
     rng = np.random.default_rng(0)
     X, y, theta = sm.add_constant(rng.normal(size=(50, 3))), rng.integers(0, 2, 50), rng.normal(size=4)
     model = sm.Logit(y, X)
-    from_compiled_code = numba.njit(
-        lambda *a: (logit.log_likelihood(*a), logit.gradient(*a), logit.hessian(*a))
-    )
-    for ours, theirs in zip(
-        from_compiled_code(theta, X, y), (model.loglike, model.score, model.hessian), strict=True
-    ):
+    from_compiled_code = numba.njit(lambda *a: (logit.log_likelihood(*a), logit.gradient(*a), logit.hessian(*a)))
+    for ours, theirs in zip(from_compiled_code(theta, X, y), (model.loglike, model.score, model.hessian), strict=True):
         assert_allclose(ours, theirs(theta), rtol=1e-13)
     assert_allclose(logit.sigmoid(X), expit(X), rtol=1e-15)
     assert (logit.sigmoid(0), logit.sigmoid(-800.0)) == (0.5, 0)
@@ -150,9 +147,7 @@ def test_the_loss_is_vectorised(module):
 
 
 def python(code, **environment):
-    run = subprocess.run(
-        [sys.executable, *code], env=os.environ | environment, capture_output=True, text=True
-    )
+    run = subprocess.run([sys.executable, *code], env=os.environ | environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
 
 

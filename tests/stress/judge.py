@@ -21,9 +21,7 @@ def judge(case):
         assert oracle.separates(columns), f"{error.columns} do not separate"
         return "separated"
     assert all(map(oracle.repeats, aliased)), f"not all of {aliased} repeat earlier columns"
-    shortfall = oracle.shortfall(
-        oracle.theta(leads, coef), oracle.flat(np.isin(np.arange(p), aliased), False)
-    )
+    shortfall = oracle.shortfall(oracle.theta(leads, coef), oracle.flat(np.isin(np.arange(p), aliased), False))
     assert shortfall <= GAP, f"{shortfall:.1e} of the objective remains"
     if (not case.alpha or case.factor is not None) and len(case.y) < 2000:
         assert not oracle.separates(np.setdiff1d(np.arange(p), aliased)), "the separation was missed"

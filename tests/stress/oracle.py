@@ -94,9 +94,7 @@ class Oracle:
         jacobian, present = self.jacobian()
 
         def value(t):
-            return (
-                self.weight @ self.rows(jacobian @ t, present)[0] + self.l1 @ abs(t) + self.ridge @ t**2 / 2
-            )
+            return self.weight @ self.rows(jacobian @ t, present)[0] + self.l1 @ abs(t) + self.ridge @ t**2 / 2
 
         assert (self.lower <= theta).all() and (theta <= self.upper).all(), "a bound is broken"
         _, slope, curve = self.rows(jacobian @ theta, present)
@@ -109,9 +107,7 @@ class Oracle:
         face = (inside | up | down) & ~held
         if self.lines > 1:  # shifting all classes gains nothing, and a long shift would only add rounding
             face[0] = False
-            face[self.leads :][: len(self.centre)] &= (self.l1 + self.ridge > 0)[self.leads :][
-                : len(self.centre)
-            ]
+            face[self.leads :][: len(self.centre)] &= (self.l1 + self.ridge > 0)[self.leads :][: len(self.centre)]
         positive = (theta > 0) | ((theta == 0) & up)
         low = np.where((self.l1 > 0) & positive, np.maximum(self.lower, 0), self.lower)
         high = np.where((self.l1 > 0) & ~positive, np.minimum(self.upper, 0), self.upper)
@@ -137,9 +133,7 @@ class Oracle:
             margins = (jacobian[np.arange(len(self.y)), self.y][:, None] - jacobian).reshape(-1, len(self.l1))
         else:
             margins = (jacobian * np.array([1, -1])[:, None])[present]
-        allowed = (self.flat(np.isin(np.arange(self.X.shape[1]), columns), True)) & (
-            self.l1 + self.ridge == 0
-        )
+        allowed = (self.flat(np.isin(np.arange(self.X.shape[1]), columns), True)) & (self.l1 + self.ridge == 0)
         margins = margins[:, allowed]
         margins = margins[margins.any(axis=1)]
         margins /= [np.median(abs(column[column != 0])) if column.any() else 1 for column in margins.T]

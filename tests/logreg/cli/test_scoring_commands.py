@@ -141,9 +141,7 @@ def test_a_saved_estimator(ok, frame, named):
     estimator = logreg.LogisticRegression().fit(X, frame.y)
     estimator.save("e.json")
     frame[["w", "x"] if named else ["x", "w"]].to_csv("new.csv", index=False)
-    np.testing.assert_allclose(
-        table(ok("predict", "e.json", "new.csv")).p_yes, estimator.predict_proba(X)[:, 1]
-    )
+    np.testing.assert_allclose(table(ok("predict", "e.json", "new.csv")).p_yes, estimator.predict_proba(X)[:, 1])
     frame[["x", "w", "y"]].to_csv("test.csv", index=False)
     scores = json.loads(ok("evaluate", "e.json", "test.csv", "--json"))
     assert scores["accuracy"] == pytest.approx(estimator.score(X, frame.y))
@@ -157,6 +155,4 @@ def test_a_libsvm_feature_that_the_fit_never_saw_counts_for_nothing(ok, frame):
     out, p = table(ok("predict", "m.json", "test")), expit(coef[0] + X[:, :2] @ coef[1:])
     np.testing.assert_allclose(out.p_1, p)
     assert set(out.prediction) == {-1, 1}
-    assert json.loads(ok("evaluate", "m.json", "test", "--json"))["log_loss"] == pytest.approx(
-        metrics.log_loss(y, p)
-    )
+    assert json.loads(ok("evaluate", "m.json", "test", "--json"))["log_loss"] == pytest.approx(metrics.log_loss(y, p))

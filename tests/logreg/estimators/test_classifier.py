@@ -96,9 +96,7 @@ def test_fits_from_several_threads(problem):
     problems = [problem(50_000, 10, 2 + seed % 2, seed) for seed in range(6)]
     expected = [LogisticRegression().fit(*each).coef_ for each in problems]
     with ThreadPoolExecutor(6) as pool:
-        for model, coef in zip(
-            pool.map(lambda each: LogisticRegression().fit(*each), problems), expected, strict=True
-        ):
+        for model, coef in zip(pool.map(lambda each: LogisticRegression().fit(*each), problems), expected, strict=True):
             assert_array_equal(model.coef_, coef)
 
 
@@ -125,9 +123,7 @@ def test_log_probabilities_in_the_tails(coef):
 
 
 def test_both_probabilities_are_accurate_in_the_tails():
-    assert_allclose(
-        by_hand([[1.0]]).predict_proba([[40], [-40]]), [[4.248354255e-18, 1], [1, 4.248354255e-18]]
-    )
+    assert_allclose(by_hand([[1.0]]).predict_proba([[40], [-40]]), [[4.248354255e-18, 1], [1, 4.248354255e-18]])
 
 
 def test_a_users_cap_warns(problem):
@@ -136,9 +132,7 @@ def test_a_users_cap_warns(problem):
     assert model.n_iter_[0] == 1
 
 
-@pytest.mark.parametrize(
-    ("x", "y"), [([1, 2, 3, 4], [0, 0, 1, 1]), ([0, 0, 0, 0, 1, 1, 1], [0, 1, 0, 1, 1, 1, 1])]
-)
+@pytest.mark.parametrize(("x", "y"), [([1, 2, 3, 4], [0, 0, 1, 1]), ([0, 0, 0, 0, 1, 1, 1], [0, 1, 0, 1, 1, 1, 1])])
 def test_separation_names_the_column_and_leaves_the_estimator_unfitted(x, y):
     model = LogisticRegression(alpha=0)
     with pytest.raises(SeparationError, match="dose"):
@@ -149,9 +143,7 @@ def test_separation_names_the_column_and_leaves_the_estimator_unfitted(x, y):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_collinear_columns_get_zero(problem, classes):
     X, y = problem(classes=classes)
-    model = LogisticRegression(alpha=0).fit(
-        np.column_stack([X, X[:, 0], np.full(len(y), 7), X[:, 1] + X[:, 2]]), y
-    )
+    model = LogisticRegression(alpha=0).fit(np.column_stack([X, X[:, 0], np.full(len(y), 7), X[:, 1] + X[:, 2]]), y)
     assert model.aliased_.tolist() == [5, 6, 7]
     assert not model.coef_[:, 5:].any()
     assert_allclose(theta(model)[:, :6], theta(LogisticRegression(alpha=0).fit(X, y)), atol=1e-6)
@@ -167,9 +159,7 @@ def test_any_labels_give_the_same_fit(problem, labels, holder):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize(
-    "options", [{"alpha": 0}, {}, {"l1_ratio": 1}, {"class_weight": "balanced"}], ids=str
-)
+@pytest.mark.parametrize("options", [{"alpha": 0}, {}, {"l1_ratio": 1}, {"class_weight": "balanced"}], ids=str)
 def test_weights_are_repeated_or_removed_rows(problem, classes, options):
     X, y = problem(classes=classes)
     counts = np.random.default_rng(0).integers(4, size=len(y))

@@ -117,9 +117,7 @@ def test_liblinear_is_explained_once(problem):
 def test_a_grid_search_over_c_in_other_processes(problem):
     X, y = problem()
     grid = {"C": [0.001, 0.1, 10]}
-    searches = [
-        GridSearchCV(LogisticRegression(), grid, scoring="neg_log_loss", n_jobs=jobs) for jobs in (1, 2)
-    ]
+    searches = [GridSearchCV(LogisticRegression(), grid, scoring="neg_log_loss", n_jobs=jobs) for jobs in (1, 2)]
     serial, parallel = (search.fit(X, y).cv_results_["mean_test_score"] for search in searches)
     assert len(set(serial)) == 3
     assert_array_equal(serial, parallel)

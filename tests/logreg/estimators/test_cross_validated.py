@@ -20,9 +20,7 @@ ALPHAS = [100, 10, 0.1]
 def one_by_one(X, y, scoring, cv=5, groups=None):
     """The scores from separate fits on copies of each fold's rows."""
     options = {"scoring": scoring, "cv": cv, "groups": groups, "error_score": "raise"}
-    return np.transpose(
-        [selection.cross_val_score(LogisticRegression(alpha=a), X, y, **options) for a in ALPHAS]
-    )
+    return np.transpose([selection.cross_val_score(LogisticRegression(alpha=a), X, y, **options) for a in ALPHAS])
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -100,9 +98,7 @@ def test_splitters_and_the_default_log_loss(problem, cv, layout):
     assert model.score(X, y) == np.mean(model.predict(X) == y)
 
 
-@pytest.mark.parametrize(
-    ("cv", "same"), [(selection.GroupKFold(4),) * 2, (4, selection.StratifiedGroupKFold(4))]
-)
+@pytest.mark.parametrize(("cv", "same"), [(selection.GroupKFold(4),) * 2, (4, selection.StratifiedGroupKFold(4))])
 def test_groups(problem, cv, same):
     (X, y), groups = problem(), np.arange(300) % 11
     model = LogisticRegressionCV(alphas=ALPHAS, cv=cv).fit(X, y, groups=groups)
@@ -145,9 +141,7 @@ def test_the_one_standard_error_rule(problem):
 
 
 def test_factors_and_bounds_hold_in_every_fold(problem):
-    model = LogisticRegressionCV(
-        alphas=[1e4], penalty="l1", penalty_factor=[0, 0, 0, 1, 1], bounds=(-0.01, 0.01)
-    )
+    model = LogisticRegressionCV(alphas=[1e4], penalty="l1", penalty_factor=[0, 0, 0, 1, 1], bounds=(-0.01, 0.01))
     slopes = model.fit(*problem()).coefs_paths_[..., :-1]
     assert_array_equal(np.abs(slopes).max(axis=(0, 1, 2, 3)), [0.01, 0.01, 0.01, 0, 0])
 
@@ -211,9 +205,7 @@ except KeyboardInterrupt:
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_stops_the_search_and_leaves_no_half_fit():
-    with subprocess.Popen(
-        [sys.executable, "-uc", ENDLESS_SEARCH], stdout=subprocess.PIPE, text=True
-    ) as process:
+    with subprocess.Popen([sys.executable, "-uc", ENDLESS_SEARCH], stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout.readline().startswith("fold 0")
         process.send_signal(signal.SIGINT)
         assert process.stdout.read().endswith("interrupted False\n")

@@ -57,9 +57,7 @@ def test_a_list_keeps_its_order(problem):
     assert_array_equal(path.alphas, alphas)
     assert path.names == list("abcde")
     for alpha, coef in zip(alphas, path.coefs, strict=True):
-        assert_allclose(
-            coef, logreg.LogisticRegression(alpha=alpha, l1_ratio=1).fit(X, y).coef_[0], atol=1e-5
-        )
+        assert_allclose(coef, logreg.LogisticRegression(alpha=alpha, l1_ratio=1).fit(X, y).coef_[0], atol=1e-5)
     assert path.losses[2] == pytest.approx(-sm.Logit(y, sm.add_constant(X)).fit(disp=0).llf)
 
 
@@ -68,16 +66,12 @@ def test_an_ordinal_path_ends_at_the_maximum_likelihood(problem, ordered_dtype):
     X, y = problem(classes=3)
     levels = ["low", "medium", "high"]
     if ordered_dtype:
-        path = logreg.path(
-            X, pd.Series(pd.Categorical.from_codes(y, levels, True)), family="ordinal", alphas=[5, 0]
-        )
+        path = logreg.path(X, pd.Series(pd.Categorical.from_codes(y, levels, True)), family="ordinal", alphas=[5, 0])
     else:
         path = logreg.path(X, np.array(levels)[y], family="ordinal", classes=levels, alphas=[5, 0])
     expected = OrderedModel(y, X, distr="logit").fit(method="newton", disp=0)
     assert_allclose(path.coefs[1], expected.params[:5], atol=1e-5)
-    assert_allclose(
-        path.cutpoints[1], expected.model.transform_threshold_params(expected.params)[1:-1], atol=1e-5
-    )
+    assert_allclose(path.cutpoints[1], expected.model.transform_threshold_params(expected.params)[1:-1], atol=1e-5)
 
 
 def test_a_likelihood_of_ones_own(problem):

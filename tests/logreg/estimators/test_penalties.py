@@ -31,9 +31,7 @@ def objective(X, y, intercept, coef, alpha, l1_ratio):
     return loss + alpha * (l1_ratio * np.abs(coef).sum() + (1 - l1_ratio) * (coef @ coef) / 2)
 
 
-@given(
-    **CASES, layout=st.sampled_from([np.array, np.asfortranarray, sparse.csr_array]), bounded=st.booleans()
-)
+@given(**CASES, layout=st.sampled_from([np.array, np.asfortranarray, sparse.csr_array]), bounded=st.booleans())
 def test_optimality_conditions(problem, violation, seed, shape, classes, alpha, l1_ratio, layout, bounded):
     X, y = problem(*shape, classes, seed, density=0.5)
     random = np.random.default_rng(seed)
@@ -49,9 +47,7 @@ def test_optimality_conditions(problem, violation, seed, shape, classes, alpha, 
 @given(**CASES)
 def test_dense_and_sparse_give_the_same_fit(problem, seed, shape, classes, alpha, l1_ratio):
     X, y = problem(*shape, classes, seed, density=0.3)
-    models = [
-        LogisticRegression(alpha=alpha, l1_ratio=l1_ratio).fit(each, y) for each in (X, sparse.csr_array(X))
-    ]
+    models = [LogisticRegression(alpha=alpha, l1_ratio=l1_ratio).fit(each, y) for each in (X, sparse.csr_array(X))]
     assert_allclose(models[0].predict_proba(X), models[1].predict_proba(X), atol=1e-4)
 
 

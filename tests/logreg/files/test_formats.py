@@ -66,9 +66,7 @@ PACKINGS = {
 
 @pytest.mark.parametrize("packing", PACKINGS)
 @pytest.mark.parametrize("kind", CONTENTS)
-def test_the_content_decides_the_format_in_a_file_or_a_pipe(
-    write, read, monkeypatch, tmp_path, kind, packing
-):
+def test_the_content_decides_the_format_in_a_file_or_a_pipe(write, read, monkeypatch, tmp_path, kind, packing):
     content = PACKINGS[packing](CONTENTS[kind])
     assert read(write(content, "it's [a] *.data")) == TABLE
     (scratch := tmp_path / "scratch").mkdir()

@@ -45,9 +45,7 @@ SAME = {
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "trailing delimiter below the header": LINES[0] + "\n" + ",\n".join(LINES[1:]) + ",\n",
     "unnamed index": "".join(f"{i or ''},{line}\n" for i, line in enumerate(LINES)),
-    "R's write.table": "".join(
-        f'"{i}" ' * bool(i) + line.replace(",", " ") + "\n" for i, line in enumerate(LINES)
-    ),
+    "R's write.table": "".join(f'"{i}" ' * bool(i) + line.replace(",", " ") + "\n" for i, line in enumerate(LINES)),
     "spaces around names": CLEAN.replace("size", " size "),
     "case and spaces": CLEAN.replace("10,tea", "10,TEA "),
     "nul padding": CLEAN.replace("3,tea", "3,tea\0\0"),

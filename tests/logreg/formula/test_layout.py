@@ -35,9 +35,7 @@ def test_columns_follow_the_rules_of_r(encode, table, right, names):
 def test_each_column_is_the_product_of_its_pieces(encode, terms):
     rng = np.random.default_rng(1)
     table = pd.DataFrame({name: rng.normal(size=40) for name in "yxz"})
-    table = table.assign(
-        a=rng.choice(list("pqr"), 40), b=rng.choice(list("uv"), 40), k=rng.integers(4, size=40)
-    )
+    table = table.assign(a=rng.choice(list("pqr"), 40), b=rng.choice(list("uv"), 40), k=rng.integers(4, size=40))
     coding, _, matrix = encode("y ~ " + " + ".join(":".join(sorted(term)) for term in terms), table)
     for j in range(len(coding.names)):
         expected = np.ones(40)

@@ -42,9 +42,7 @@ def test_only_the_stated_transforms_can_be_saved(encode, table, term):
 @pytest.mark.parametrize("function", ["eval", "getattr", "open", "np.load", "__import__", "own"])
 def test_only_the_stated_transforms_can_be_loaded(fitted, function):
     state = fitted[0].to_state()
-    state["offsets"][0]["expression"]["arguments"] = [
-        {"call": function, "arguments": [{"column": "z"}], "options": {}}
-    ]
+    state["offsets"][0]["expression"]["arguments"] = [{"call": function, "arguments": [{"column": "z"}], "options": {}}]
     with pytest.raises(ValueError, match="not a stated transform"):
         Coding.from_state(state)
 

@@ -54,9 +54,7 @@ def test_tied_values_do_not_stack_the_knots(encode, table):
 def test_poly_is_accurate_on_unix_times(encode):
     seconds = 1.7e9 + np.random.default_rng(0).integers(0, 10**6, 25)
     with mpmath.workdps(120):
-        q, r = mpmath.qr(
-            mpmath.matrix([[mpmath.mpf(s) ** k for k in range(5)] for s in seconds]), mode="skinny"
-        )
+        q, r = mpmath.qr(mpmath.matrix([[mpmath.mpf(s) ** k for k in range(5)] for s in seconds]), mode="skinny")
         exact = [[float(q[i, k] * mpmath.sign(r[k, k])) for k in range(1, 5)] for i in range(25)]
     assert_allclose(encode("y ~ poly(t, 4)", {"y": np.arange(25) % 2, "t": seconds})[2], exact, atol=1e-11)
 

@@ -128,9 +128,7 @@ def test_a_model_predicts_lazily(table, partitioned, unreadable, scheduler):
     assert isinstance(model.predict(unreadable), da.Array)
     np.testing.assert_allclose(model.predict_proba(frame).compute(), model.predict_proba(table), 1e-12)
     np.testing.assert_array_equal(model.predict(frame, 0.3).compute(), model.predict(table, 0.3))
-    np.testing.assert_allclose(
-        dask.compute(*model.predict_interval(frame)), model.predict_interval(table), 1e-12
-    )
+    np.testing.assert_allclose(dask.compute(*model.predict_interval(frame)), model.predict_interval(table), 1e-12)
     given = model.predict_proba(frame, offset=frame["x1"]).compute()
     np.testing.assert_allclose(given, model.predict_proba(table, offset=table["x1"]), 1e-12)
 

@@ -53,9 +53,7 @@ def test_text_is_parsed_once(csv, small_limits, monkeypatch):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
-def test_a_spline_asks_for_its_knots_before_the_file_is_read(
-    table, tmp_path, suffix, small_limits, monkeypatch
-):
+def test_a_spline_asks_for_its_knots_before_the_file_is_read(table, tmp_path, suffix, small_limits, monkeypatch):
     getattr(table, f"to_{suffix}")(tmp_path / "rows", index=False)
     monkeypatch.setattr(Source, "scan", lambda *_, **__: pytest.fail("the file was read"))
     with pytest.raises(ValueError, match="knots="):

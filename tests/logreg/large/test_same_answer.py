@@ -101,9 +101,7 @@ def test_weights_given_as_values(in_chunks, table, assert_same):
 
 
 def test_inference_after_the_fit(in_chunks, table):
-    model, whole = (
-        logreg.fit("y ~ x1 + I(x1**2) + x2 + g", data, weights="w") for data in (in_chunks, table)
-    )
+    model, whole = (logreg.fit("y ~ x1 + I(x1**2) + x2 + g", data, weights="w") for data in (in_chunks, table))
     np.testing.assert_allclose(model.marginal_effects(), whole.marginal_effects(), 1e-6, 1e-9)
     np.testing.assert_allclose(model.drop1(), whole.drop1(), 1e-6, 1e-9)
     assert str(model.summary()) == str(whole.summary())

@@ -25,13 +25,9 @@ def close_figures():
 @pytest.fixture(scope="module")
 def table():
     rng = np.random.default_rng(0)
-    table = pd.DataFrame(
-        {"a": rng.normal(size=400), "b": rng.gamma(2, size=400), "w": rng.integers(0, 4, 400)}
-    )
+    table = pd.DataFrame({"a": rng.normal(size=400), "b": rng.gamma(2, size=400), "w": rng.integers(0, 4, 400)})
     score = table["a"] - 0.5 * table["b"] + 1 + rng.logistic(size=400)
-    return table.assign(
-        g=rng.choice(list("pqr"), 400), y=(score > 0).astype(int), k=np.digitize(score, [-1, 1])
-    )
+    return table.assign(g=rng.choice(list("pqr"), 400), y=(score > 0).astype(int), k=np.digitize(score, [-1, 1]))
 
 
 @pytest.fixture(scope="module")
@@ -139,9 +135,7 @@ def test_a_huge_ratio_is_in_its_place_or_is_an_arrow(unit, marker, table):
     model = logreg.fit(table[["a"]] / unit, table["y"])
     ax = plots.odds_ratios(model)
     assert ax.lines[-1].get_marker() == marker
-    assert np.log10(ax.lines[-1].get_xdata()) == pytest.approx(
-        np.clip(model.coef[1:] / np.log(10), -100, 100)
-    )
+    assert np.log10(ax.lines[-1].get_xdata()) == pytest.approx(np.clip(model.coef[1:] / np.log(10), -100, 100))
     assert "1" in drawn_text(ax)
 
 
@@ -166,17 +160,13 @@ def test_roc_has_scikit_learns_area_on_complete_rows(table, model, reference):
 def test_roc_sets_each_of_three_classes_against_the_rest(table):
     classifier = logreg.LogisticRegression().fit(table[["a", "b"]], table["k"])
     ax = plots.roc(classifier, table[["a", "b"]], table["k"])
-    wanted = roc_auc_score(
-        table["k"], classifier.predict_proba(table[["a", "b"]]), multi_class="ovr", average=None
-    )
+    wanted = roc_auc_score(table["k"], classifier.predict_proba(table[["a", "b"]]), multi_class="ovr", average=None)
     assert [area(ax, k) for k in range(3)] == pytest.approx(wanted)
 
 
 def test_calibration_has_scikit_learns_points(table, model, reference):
     observed, predicted = calibration_curve(table["y"], reference.predict(), n_bins=8, strategy="quantile")
-    np.testing.assert_allclose(
-        plots.calibration(model, bins=8).lines[0].get_data(), [predicted, observed], rtol=1e-6
-    )
+    np.testing.assert_allclose(plots.calibration(model, bins=8).lines[0].get_data(), [predicted, observed], rtol=1e-6)
 
 
 @pytest.mark.parametrize("plot", [plots.roc, plots.calibration])

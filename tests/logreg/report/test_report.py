@@ -110,17 +110,13 @@ def test_a_sentence_claims_no_more_than_holds(table, formula, name, words):
 
 
 def test_sentences_for_three_classes(table):
-    multinomial, ordinal = (
-        logreg.fit("k ~ z + x", table, family=kind) for kind in ("multinomial", "ordinal")
-    )
+    multinomial, ordinal = (logreg.fit("k ~ z + x", table, family=kind) for kind in ("multinomial", "ordinal"))
     p = multinomial.predict_proba({"x": [0, 1], "z": [1, 1]})
     ratio = number(p[1, 2] / p[1, 0] / (p[0, 2] / p[0, 0]))
     assert f"odds of k = 2 against 0 are multiplied by {ratio} for" in sentence(multinomial, "2: x")
     below = ordinal.predict_proba({"x": [0, 1], "z": [1, 1]}).cumsum(axis=1)[:, :2]
     for before, after in ((1 - below) / below).T:
-        assert f"above any given level are multiplied by {number(after / before)} for" in sentence(
-            ordinal, "x"
-        )
+        assert f"above any given level are multiplied by {number(after / before)} for" in sentence(ordinal, "x")
 
 
 @pytest.mark.parametrize(
@@ -152,9 +148,7 @@ def test_a_ratio_near_one_keeps_its_digits(ratio, text):
 )
 def test_the_plots_suit_the_model(table, outcome, options, images, words):
     page = Page(render_report(logreg.fit(f"{outcome} ~ x", table, **options)))
-    assert [
-        re.search("odds|effect|ROC|calibration|influence", name)[0] for name in page.images
-    ] == images.split()
+    assert [re.search("odds|effect|ROC|calibration|influence", name)[0] for name in page.images] == images.split()
     assert words in page.text
     assert "left out" not in page.text
 

@@ -31,8 +31,6 @@ def test_the_file_alone_gives_the_predictions():
     scale = document["state"]["coding"]["parts"][3]["expression"]["options"]
     pressure = (ROWS["blood pressure"] - scale["center"]["constant"]) / scale["scale"]["constant"]
     b, e = ROWS.g == "b", ROWS.g == "é"
-    X = np.column_stack(
-        [np.ones(5), b, e, ROWS.x, np.log(ROWS.z), pressure, ROWS.flag, b * ROWS.x, e * ROWS.x]
-    )
+    X = np.column_stack([np.ones(5), b, e, ROWS.x, np.log(ROWS.z), pressure, ROWS.flag, b * ROWS.x, e * ROWS.x])
     expected = np.array(EXPECTED["probabilities"]["binomial_logit"])[:, 1]
     assert_allclose(expit(X @ document["coef"]), expected, rtol=1e-12)

@@ -40,9 +40,7 @@ def test_newton_gives_the_published_admissions_run(data, expected):
     run = newton(np.loadtxt(data / "ex4x.dat"), np.loadtxt(data / "ex4y.dat"), max_iter=7)
     np.testing.assert_allclose(run.history, expected["ex4"]["newton_cost"], rtol=1e-10)
     np.testing.assert_allclose(run.theta, expected["ex4"]["coef"], rtol=1e-9)
-    assert run.predict_proba([[20, 80]])[0, 0] == pytest.approx(
-        expected["ex4"]["not_admitted_20_80"], rel=1e-9
-    )
+    assert run.predict_proba([[20, 80]])[0, 0] == pytest.approx(expected["ex4"]["not_admitted_20_80"], rel=1e-9)
     assert run.converged
 
 
@@ -62,9 +60,7 @@ def test_newton_takes_the_textbooks_steps(n):
 
 def test_newton_is_damped_where_a_full_step_diverges():
     copies = [50, 1, 50, 1, 5, 10]
-    run = newton(
-        np.repeat([0, 0, 0.001, 100, -1, -1], copies)[:, None], np.repeat([0, 1, 0, 0, 0, 1], copies)
-    )
+    run = newton(np.repeat([0, 0, 0.001, 100, -1, -1], copies)[:, None], np.repeat([0, 1, 0, 0, 0, 1], copies))
     np.testing.assert_allclose(run.theta, [-4.60305, -5.29635], atol=1e-5)
     assert run.converged
     assert np.diff(run.history).max() < 1e-15
@@ -182,9 +178,7 @@ def test_repeated_and_constant_columns_leave_the_probabilities_alone(solver):
 @every_solver
 def test_a_column_of_ones_stands_in_for_the_intercept(solver):
     X, y = sample()
-    np.testing.assert_allclose(
-        solver(with_ones(X), y, fit_intercept=False).theta, solver(X, y).theta, atol=1e-6
-    )
+    np.testing.assert_allclose(solver(with_ones(X), y, fit_intercept=False).theta, solver(X, y).theta, atol=1e-6)
 
 
 @every_solver

@@ -5,17 +5,13 @@ import pytest
 
 def _survey(seed=0, n=400):
     rng = np.random.default_rng(seed)
-    frame = pd.DataFrame(
-        {"x": rng.normal(size=n), "u": rng.uniform(1, 5, n), "g": rng.choice(list("abc"), n)}
-    )
+    frame = pd.DataFrame({"x": rng.normal(size=n), "u": rng.uniform(1, 5, n), "g": rng.choice(list("abc"), n)})
     eta = 0.8 * frame.x - 0.4 * (frame.u - 3) + 0.6 * (frame.g == "b") - 0.3
     latent = eta + rng.logistic(size=n)
     return frame.assign(
         y=(latent > 0).astype(int),
         grade=np.digitize(latent, [-1.2, 0, 1.3]),
-        kind=np.array(["p", "q", "r"])[
-            np.argmax(np.outer(eta, [0, 1, -0.7]) + rng.gumbel(size=(n, 3)), axis=1)
-        ],
+        kind=np.array(["p", "q", "r"])[np.argmax(np.outer(eta, [0, 1, -0.7]) + rng.gumbel(size=(n, 3)), axis=1)],
         count=rng.poisson(np.exp(0.5 * eta)),
         w=rng.integers(1, 4, n),
         s=rng.uniform(0.2, 3, n),

@@ -57,9 +57,7 @@ DERIVED = {
 
 
 def as_r_names_it(name):
-    return (
-        name.replace("Intercept", "(Intercept)").replace("C(", "factor(").replace("[T.", "").replace("]", "")
-    )
+    return name.replace("Intercept", "(Intercept)").replace("C(", "factor(").replace("[T.", "").replace("]", "")
 
 
 def test_every_model_is_covered(expected):

@@ -41,9 +41,7 @@ def test_rows_in_pieces(survey, monkeypatch, outcome, options):
     for name in ("coef", "se", "loglik", "deviance", "null_deviance", "n_obs"):
         assert_allclose(getattr(model, name), getattr(whole, name), rtol=1e-8, err_msg=name)
     assert_allclose(model.drop1(), whole.drop1(), rtol=1e-6)
-    assert_allclose(
-        model.marginal_effects(variables=["x"]), whole.marginal_effects(variables=["x"]), rtol=1e-6
-    )
+    assert_allclose(model.marginal_effects(variables=["x"]), whole.marginal_effects(variables=["x"]), rtol=1e-6)
     if model.state.errors == "model":
         assert_allclose(model.conf_int(method="profile"), whole.conf_int(method="profile"), rtol=1e-6)
     with pytest.raises(ValueError, match="in memory"):

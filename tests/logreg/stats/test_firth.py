@@ -37,9 +37,7 @@ def test_a_two_by_two_table_gains_a_half_in_each_cell():
 
 
 @pytest.mark.parametrize("link", DISTRIBUTIONS)
-@pytest.mark.parametrize(
-    ("n", "budget"), [(25, np.inf), (400, np.inf), (400, 0)], ids=["few", "many", "rough"]
-)
+@pytest.mark.parametrize(("n", "budget"), [(25, np.inf), (400, np.inf), (400, 0)], ids=["few", "many", "rough"])
 def test_estimate_intervals_and_tests(make_survey, monkeypatch, link, n, budget):
     monkeypatch.setattr("logreg.stats.jeffreys._CHEAP", budget)  # large problems get only a rough Hessian
     survey = make_survey(1, n)
@@ -49,9 +47,7 @@ def test_estimate_intervals_and_tests(make_survey, monkeypatch, link, n, budget)
     assert_allclose(model.coef, theta, rtol=1e-5, atol=1e-6)
     for j, pair in enumerate(model.conf_int(method="profile")):
         for limit in pair:
-            assert minimum(X, y, theta, link, {j: limit})[0] - best == pytest.approx(
-                stats.chi2.ppf(0.95, 1), abs=1e-5
-            )
+            assert minimum(X, y, theta, link, {j: limit})[0] - best == pytest.approx(stats.chi2.ppf(0.95, 1), abs=1e-5)
     statistic = minimum(X, y, theta, link, {2: 0})[0] - best
     assert model.drop1()["chisq"]["x2"] == pytest.approx(statistic)
     assert model.lr_test(logreg.fit(X[:, :1], y, firth=True, link=link)).statistic == pytest.approx(statistic)
@@ -101,10 +97,6 @@ def test_weights_offsets_layouts_and_aliasing(survey):
     plain = logreg.fit("y ~ x + seconds", copies, offset="o", firth=True)
     weighted = logreg.fit("y ~ x + twice + I(seconds + 1.7e9)", survey, weights="w", offset="o", firth=True)
     assert weighted.aliased == ["twice"]
-    assert_allclose(
-        weighted.table(method="profile").iloc[[1, 3]], plain.table(method="profile")[1:], rtol=1e-5
-    )
-    sparse = logreg.fit(
-        sp.csr_array(copies[["x", "seconds"]].to_numpy()), copies.y, offset=copies.o, firth=True
-    )
+    assert_allclose(weighted.table(method="profile").iloc[[1, 3]], plain.table(method="profile")[1:], rtol=1e-5)
+    sparse = logreg.fit(sp.csr_array(copies[["x", "seconds"]].to_numpy()), copies.y, offset=copies.o, firth=True)
     assert_allclose(sparse.coef, plain.coef, rtol=1e-7)

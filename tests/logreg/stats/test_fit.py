@@ -56,9 +56,7 @@ def test_trials(survey):
     model = logreg.fit("k ~ x + u + g", survey, trials="t")
     peer = glm(np.column_stack([survey.k, survey.t - survey.k]), survey)
     assert_allclose([model.coef, model.se], [peer.params, peer.bse], rtol=1e-7)
-    assert_allclose(
-        [model.loglik, model.deviance, model.null_deviance], [peer.llf, peer.deviance, peer.null_deviance]
-    )
+    assert_allclose([model.loglik, model.deviance, model.null_deviance], [peer.llf, peer.deviance, peer.null_deviance])
     assert_same_fit(model, logreg.fit(columns(survey), survey.k, trials=survey.t))
 
 
@@ -174,12 +172,8 @@ def test_sandwiches(survey):
 
 
 def test_ordinal_sandwich(survey):
-    peer = OrderedModel(survey.grade, columns(survey), distr="logit").fit(
-        method="newton", disp=0, cov_type="HC0"
-    )
-    assert_allclose(
-        logreg.fit("grade ~ x + u + g", survey, family="ordinal", robust=True).se, peer.bse[:4], rtol=1e-4
-    )
+    peer = OrderedModel(survey.grade, columns(survey), distr="logit").fit(method="newton", disp=0, cov_type="HC0")
+    assert_allclose(logreg.fit("grade ~ x + u + g", survey, family="ordinal", robust=True).se, peer.bse[:4], rtol=1e-4)
 
 
 def test_a_row_of_counts_is_a_cluster_of_its_trials(survey):
@@ -202,9 +196,7 @@ def test_unix_times_give_the_centred_fit(survey, case, extra):
     outcome, options = case
     survey["seconds"] = np.rint(survey.u * 1e4)
     centred = logreg.fit(f"{outcome} ~ x + seconds", survey, **options, **extra)
-    raw = logreg.fit(
-        f"{outcome} ~ x + seconds", survey.assign(seconds=survey.seconds + 1.7e9), **options, **extra
-    )
+    raw = logreg.fit(f"{outcome} ~ x + seconds", survey.assign(seconds=survey.seconds + 1.7e9), **options, **extra)
     assert_allclose(raw.se[..., -2:], centred.se[..., -2:], rtol=1e-7)
     assert_allclose(raw.influence()["leverage"], centred.influence()["leverage"], rtol=1e-7)
 
@@ -213,16 +205,12 @@ def test_unix_times_give_the_centred_fit(survey, case, extra):
 def test_an_aliased_column_changes_nothing_else(survey, case, copy):
     outcome, options = case
     survey["copy"] = survey.eval(copy)
-    model, without = (
-        logreg.fit(f"{outcome} ~ x + u{more} + g", survey, **options) for more in (" + copy", "")
-    )
+    model, without = (logreg.fit(f"{outcome} ~ x + u{more} + g", survey, **options) for more in (" + copy", ""))
     j = model.names.index("copy")
     assert model.aliased == ["copy"]
     assert np.isnan(model.coef[..., j]).all() and np.isnan(model.se[..., j]).all()
     assert_allclose(np.delete(model.se, j, -1), without.se, rtol=1e-7)
-    assert_allclose(
-        np.delete(model.conf_int(method="profile"), j, -2), without.conf_int(method="profile"), rtol=1e-6
-    )
+    assert_allclose(np.delete(model.conf_int(method="profile"), j, -2), without.conf_int(method="profile"), rtol=1e-6)
     assert_allclose(model.drop1().drop("copy"), without.drop1(), rtol=1e-6)
     assert_allclose(model.predict_interval(survey), without.predict_interval(survey), rtol=1e-7)
     assert model.marginal_effects().filter(like="copy", axis=0).isna().all(axis=None)

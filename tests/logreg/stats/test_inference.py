@@ -25,9 +25,7 @@ def jacobian(model, function):
     """Of a function of the model, in its free parameters, by central differences."""
     steps = 1e-5 * np.eye(len(model.state.theta))[model.state.free]
     theta = model.state.theta
-    return np.stack(
-        [(function(moved(model, theta + h)) - function(moved(model, theta - h))) / 2e-5 for h in steps], -1
-    )
+    return np.stack([(function(moved(model, theta + h)) - function(moved(model, theta - h))) / 2e-5 for h in steps], -1)
 
 
 def delta_se(model, function):
@@ -35,9 +33,7 @@ def delta_se(model, function):
     return np.sqrt(np.einsum("...i,ij,...j", gradient, model.state.covariance, gradient))
 
 
-@given(
-    st.integers(0, 10_000), st.sampled_from([25, 60, 300]), st.sampled_from(["logit", "probit", "cloglog"])
-)
+@given(st.integers(0, 10_000), st.sampled_from([25, 60, 300]), st.sampled_from(["logit", "probit", "cloglog"]))
 def test_profile_limits_lose_the_critical_deviance(make_survey, seed, n, link):
     survey = make_survey(seed, n)
     model = logreg.fit(survey[["x", "u"]], survey.k, trials=survey.t, link=link)
@@ -157,9 +153,7 @@ def test_marginal_effects_are_statsmodels(survey):
 def test_a_variable_has_one_effect_through_all_its_terms(survey, case):
     outcome, options = case
     survey = survey[:120]
-    model = logreg.fit(
-        f"{outcome} ~ x * g + I(x**2) + log(u) + s", survey, weights="w", offset="o", **options
-    )
+    model = logreg.fit(f"{outcome} ~ x * g + I(x**2) + log(u) + s", survey, weights="w", offset="o", **options)
 
     def effects(model):
         def mean(**changes):
@@ -183,9 +177,7 @@ def test_a_variable_has_one_effect_through_all_its_terms(survey, case):
 def test_effects_by_differences_equal_those_by_derivatives(survey, case):
     outcome, options = case
     plain, wrapped = (logreg.fit(f"{outcome} ~ {x} + u", survey, **options) for x in ("x", "I(2 * x)"))
-    assert_allclose(
-        wrapped.marginal_effects()[["effect", "se"]], plain.marginal_effects()[["effect", "se"]], rtol=1e-6
-    )
+    assert_allclose(wrapped.marginal_effects()[["effect", "se"]], plain.marginal_effects()[["effect", "se"]], rtol=1e-6)
 
 
 def test_a_jump_has_no_slope(survey):

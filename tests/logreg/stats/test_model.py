@@ -177,9 +177,7 @@ def derived():
 
 def test_a_derived_likelihood_of_counts(survey, derived):
     model = logreg.fit("count ~ x + u", survey, family=derived["poisson"], offset="o", robust=True)
-    peer = sm.Poisson(survey["count"], sm.add_constant(survey[["x", "u"]]), offset=survey.o).fit(
-        disp=0, cov_type="HC0"
-    )
+    peer = sm.Poisson(survey["count"], sm.add_constant(survey[["x", "u"]]), offset=survey.o).fit(disp=0, cov_type="HC0")
     assert_allclose([model.coef, model.se], [peer.params, peer.bse], rtol=1e-6)
     assert_allclose(model.predict(survey), peer.predict(), rtol=1e-6)
     assert_allclose(model.residuals("response"), peer.resid, atol=1e-6)
@@ -194,9 +192,7 @@ def test_a_derived_likelihood_of_counts(survey, derived):
 def test_a_derived_link_is_a_two_class_model(survey, derived):
     survey["label"] = np.array(["no", "yes"])[survey.y]
     model = logreg.fit("label ~ x + u", survey, family=derived["cauchit"])
-    problem = sm.GLM(
-        survey.y, sm.add_constant(survey[["x", "u"]]), sm.families.Binomial(sm.families.links.Cauchy())
-    )
+    problem = sm.GLM(survey.y, sm.add_constant(survey[["x", "u"]]), sm.families.Binomial(sm.families.links.Cauchy()))
     peer = problem.fit(problem.fit().params, method="newton")
     assert_allclose([model.coef, model.se], [peer.params, peer.bse], rtol=1e-6)
     assert_allclose(model.predict_proba(survey)[:, 1], peer.predict(), rtol=1e-6)

@@ -27,9 +27,7 @@ def test_lasso_with_an_exempt_term_is_optimal(survey):
 
 def test_a_huge_penalty_leaves_the_base_rate(survey):
     rare = np.arange(400) < 3
-    assert_allclose(
-        logreg.fit(survey[["x"]], rare, alpha=1e12).predict_proba(survey)[:, 1], 3 / 400, rtol=1e-6
-    )
+    assert_allclose(logreg.fit(survey[["x"]], rare, alpha=1e12).predict_proba(survey)[:, 1], 3 / 400, rtol=1e-6)
 
 
 def test_a_bound_that_binds_fixes_the_coefficient(survey):
@@ -66,9 +64,7 @@ def test_a_penalised_fit_gives_no_p_values(survey, case):
 
 def test_a_million_sparse_columns():
     rng = np.random.default_rng(0)
-    X = sp.csr_array(
-        (np.ones(5000), rng.integers(0, 1_000_000, 5000), np.arange(0, 5001, 10)), (500, 1_000_000)
-    )
+    X = sp.csr_array((np.ones(5000), rng.integers(0, 1_000_000, 5000), np.arange(0, 5001, 10)), (500, 1_000_000))
     y = rng.random(500) < 0.5
     logreg.fit(X[:, :10], y, alpha=1.0)  # compile outside the measurement
     tracemalloc.start()

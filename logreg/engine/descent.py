@@ -1,0 +1,63 @@
+"""From a theta to a minimum: a sprint if the problem is small, a sound first point, and Newton's method."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from logreg.rows.block import Block
+
+from . import sprint
+from .newton import PATIENCE, Run, minimize
+from .objective import Array, Effort, Point
+from .problem import Problem
+from .schedule import Thrifty
+from .start import first_point, is_sound, null_intercepts
+
+
+class Descent(NamedTuple):
+    names: Sequence | None  # of the columns, for errors
+    end_exact: bool
+
+    def run(
+        self,
+        problem: Problem,
+        theta: Array,
+        tolerance: float,
+        max_iter: float,
+        rough: bool = False,
+        cold: bool = False,
+        patience: float = PATIENCE,
+    ) -> Run:
+        run, steps = None, 0
+        if sprint.suits(problem):
+            run = sprint.sprint(problem, theta, tolerance, max_iter, self.end_exact)
+            if run.converged:
+                return run
+            theta, steps = run.theta, len(run.history)
+        schedule = Thrifty(problem, self.end_exact)
+        point = first_point(problem, theta, schedule, cold and not steps)
+        if not is_sound(point):
+            point = self.mend(problem, point, schedule.effort, cold)
+        return minimize(problem, point, tolerance, max_iter - steps, schedule, patience - steps, rough).after(run)
+
+    def mend(self, problem: Problem, point: Point, effort: Effort, cold: bool) -> Point:
+        """Another start in place of one whose sums are not finite, or an error that says why there is none.
+
+        This is also the check of X, which so costs an ordinary fit nothing.
+        """
+        problem.rows.reduce(Block.check_finite, self.names)
+        theta = point.theta if cold else np.where(problem.pinned, point.theta, 0.0)
+        channels, null = problem.family.channels, null_intercepts(problem.family, problem.survey.totals)
+        for shift in (0.0, 1.0, -1.0, 0.5, 10.0, -10.0):  # a user's likelihood may not be defined at 0
+            theta = np.append(np.where(problem.pinned[:channels], theta[:channels], null + shift), theta[channels:])
+            if problem.kinks is not None:
+                theta = np.clip(theta, problem.kinks.lower, problem.kinks.upper)
+            if is_sound(trial := problem.evaluate(theta, effort)):
+                return trial
+        if np.isfinite(point.value):
+            raise ValueError("X or the weights hold values too large to square (about 1e150). Rescale them.")
+        raise ValueError(
+            "The likelihood is not finite at any start that was tried. Check that the outcome and the offset "
+            "are in the range that it allows."
+        )

@@ -1,0 +1,132 @@
+"""From the user's choices to an objective, and from its minimum back to the user's coefficients."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+
+from logreg.errors import ConvergenceError
+from logreg.families import Family
+from logreg.rows.base import Rows
+from logreg.rows.block import Block, Survey
+
+from .newton import Run
+from .objective import Array
+from .penalty import Penalty, spread
+from .problem import Problem
+from .solution import Solution, to_user
+from .start import null_intercepts
+
+# The fall that may remain before the last step, relative to the objective.
+_TO_ROUNDING, _SMALL, _SMALL_BUT_WIDE, _LARGE, _LARGE_LASSO = 1e-18, 1e-17, 1e-13, 2e-9, 2e-8
+_SMALL_COST = 3e6  # nanoseconds for an exact Hessian
+_WIDE = 400  # parameters; beyond, the last digits would come from L-BFGS, and slowly
+
+
+@dataclass
+class Setup:
+    rows: Rows
+    family: Family
+    intercept: bool = True
+    baseline: bool = False
+    tol: float | None = None
+    max_iter: int | None = None
+    names: Sequence | None = None
+    information: bool = False
+
+    def __post_init__(self) -> None:
+        if self.tol is not None and not (isinstance(self.tol, Real) and 0 <= self.tol < np.inf):
+            raise ValueError(f"tol must be None or a number, 0 or more, not {self.tol!r}.")
+        if self.max_iter is not None and not (isinstance(self.max_iter, Integral) and self.max_iter >= 0):
+            raise ValueError(f"max_iter must be None or a whole number, 0 or more, not {self.max_iter!r}.")
+        self.survey: Survey = self.rows.reduce(Block.survey, self.family, combine=Survey.merge)
+        totals = self.survey.totals.tolist()
+        if not any(totals):
+            raise ValueError("There are no rows to fit: X has none, or every weight is zero.")
+        if not all(totals):
+            raise ValueError(
+                f"Class {totals.index(0)} (counting from 0) has no rows with a weight above zero. "
+                "A fit needs rows of every class, and more than one class."
+            )
+
+    def pose(
+        self, penalty: Penalty, start: Array | None, aliased: Array, fixed: Mapping[int, float]
+    ) -> tuple[Problem, Array]:
+        """The objective, and a start within its bounds."""
+        family, p, channels = self.family, self.rows.n_columns, self.family.channels
+        theta = np.zeros(channels + family.predictors * p)
+        pinned = np.zeros(len(theta), dtype=bool)
+        if start is not None:
+            theta[:] = start
+        elif self.intercept or channels > family.predictors:
+            theta[:channels] = null_intercepts(family, self.survey.totals)
+        if not self.intercept:
+            pinned[: family.predictors], theta[: family.predictors] = True, 0.0
+        if len(aliased):
+            dropped = spread(np.isin(np.arange(p), aliased), family, False)
+            pinned[dropped], theta[dropped] = True, 0.0
+        if channels > 1:
+            self._pin_shifts(penalty, theta, pinned, bool(fixed))
+        for place, value in fixed.items():
+            pinned[place], theta[place] = True, value
+        centred = self.intercept and min(fixed, default=channels) >= channels
+        problem = Problem(self.rows, family, penalty, self.survey, pinned, self.survey.centre if centred else None)
+        if problem.kinks is not None:
+            theta = np.clip(theta, problem.kinks.lower, problem.kinks.upper)
+        theta = theta if start is None else problem.recentre(theta, 1)
+        if channels > 1 and pinned[0] and centred:
+            theta[:channels] -= theta[0]
+        return problem, theta
+
+    def _pin_shifts(self, penalty: Penalty, theta: Array, pinned: Array, has_fixed: bool) -> None:
+        """Hold the first channel at 0 wherever a shift of all channels would otherwise leave no unique answer."""
+        family, p = self.family, self.rows.n_columns
+        pinned[0] |= self.baseline or has_fixed or not penalty.alpha
+        if family.predictors > 1:
+            lower, upper = penalty.limits(p)
+            loose = (penalty.strengths(p) == 0) & (lower == -np.inf) & (upper == np.inf) | self.baseline
+            slopes = theta[family.channels :].reshape(family.channels, p)
+            slopes -= np.where(loose, slopes[0], slopes.mean(axis=0) if penalty.smooth else 0.0)
+            pinned[family.channels : family.channels + p] |= loose
+
+    def tolerance(self, problem: Problem) -> float:
+        if self.tol is not None:
+            return self.tol**2 / 2
+        if self.information:
+            return _TO_ROUNDING
+        costs, predictors = self.survey.costs, self.family.predictors
+        if costs.sweep + costs.gram * predictors <= _SMALL_COST:
+            tolerance = _SMALL if len(problem.free) <= _WIDE else _SMALL_BUT_WIDE
+        else:
+            tolerance = _LARGE_LASSO if problem.penalty.alpha * problem.penalty.l1_ratio else _LARGE
+        # Beside a few heavy rows, the others' whole loss could be within the tolerance.
+        lightness = 1e3 * self.survey.lightest * self.rows.n_rows / problem.weight
+        return tolerance * min(max(lightness, 1e-6), 1.0)
+
+    def check_finite(self) -> None:
+        self.rows.reduce(Block.check_finite, self.names)
+
+    def conclude(self, problem: Problem, run: Run, aliased: Array) -> Solution:
+        if not run.converged:
+            self._complain(run)
+        theta, family = to_user(problem, run.theta), self.family
+        if family.predictors > 1 and not self.baseline:  # as scikit-learn reports them: summing to 0 over classes
+            theta[: family.channels] -= theta[: family.channels].mean()
+            slopes = problem.slopes(theta)
+            slopes -= slopes.mean(axis=0) * (problem.slopes(problem.pinned)[0] | problem.penalty.smooth)
+        return Solution(theta, run.value - problem.cost(run.theta), aliased, problem, run)
+
+    def _complain(self, run: Run) -> None:
+        reached = f"after {len(run.history)} steps the objective is {run.value:.10g}"
+        if run.history:
+            reached += f", and about {run.gap:.1e} of it remained to gain"
+        if self.max_iter is None or len(run.history) < self.max_iter:
+            raise ConvergenceError(
+                f"The fit did not converge: {reached}. Rescale extreme columns or weights, or raise alpha."
+            )
+        from sklearn.exceptions import ConvergenceWarning
+
+        message = f"The fit stopped at max_iter={self.max_iter}: {reached}. Leave max_iter=None to converge."
+        warnings.warn(message, ConvergenceWarning, stacklevel=6)

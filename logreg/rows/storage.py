@@ -1,0 +1,117 @@
+"""How X lies in memory, as the compiled sweeps must know it: dense columns, a sparse part or both."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from logreg.families import BLOCK
+
+from . import layouts
+from .simd import LANES
+
+_INTP = np.dtype(np.intp)
+
+
+class Storage:
+    """`dense` is a 2-D array or a list of columns, and `sparse` is CSR or None.
+
+    Column j of [dense | sparse] is column order[j] of the matrix.
+    """
+
+    def __init__(
+        self, n_rows: int, dense: Any, sparse: Any, names: list | None = None, order: np.ndarray | None = None
+    ) -> None:
+        self.dense, self.sparse, self.names, self.order = dense, sparse, names, order
+        self.width = len(dense) if isinstance(dense, list) else dense.shape[1]
+        self.shape = (n_rows, self.width + (0 if sparse is None else sparse.shape[1]))
+        self.by_row = not isinstance(dense, list) and dense.strides[0] != dense.itemsize
+        # A block of whole rows should stay in the first cache.
+        self.block = (
+            min(BLOCK, max(LANES, 2048 // self.width // LANES * LANES)) if self.width and self.by_row else BLOCK
+        )
+        self.entries = 0.0 if sparse is None else sparse.nnz / max(n_rows, 1)  # in the sparse part's average row
+        self._places: dict[tuple[int, int], np.ndarray | None] = {}
+
+    @cached_property
+    def parts(self) -> np.ndarray:
+        """A line for each part: its three functions, its three arrays, its width and its first column."""
+        parts, self._held = [], []
+        if self.width:
+            base = self.dense[0] if isinstance(self.dense, list) else self.dense
+            if isinstance(self.dense, list):
+                starts = np.array([column.ctypes.data for column in self.dense], dtype=np.intp) - base.ctypes.data
+                starts //= base.itemsize
+            elif self.by_row:
+                starts = np.array([base.strides[0] // base.itemsize])
+            else:
+                starts = np.arange(self.width) * (base.strides[1] // base.itemsize)
+            code = layouts.addresses("row" if self.by_row else "column", base.dtype, _INTP)
+            parts.append((*code, base.ctypes.data, 0, starts.ctypes.data, self.width, 0))
+            self._held.append(starts)
+        if self.sparse is not None:
+            held = [np.ascontiguousarray(array) for array in (self.sparse.data, self.sparse.indices)]
+            code = layouts.addresses("sparse", held[0].dtype, held[1].dtype)
+            held.append(self.sparse.indptr.astype(np.intp))
+            parts.append((*code, *(array.ctypes.data for array in held), self.sparse.shape[1], self.width))
+            self._held += held
+        return np.array(parts, dtype=np.intp).reshape(-1, 8)
+
+    def pass_cost(self, predictors: int) -> float:
+        """Rough nanoseconds for one row to go forward and backward."""
+        return self.width * (0.45 + 0.15 * predictors) + self.entries * (1.5 + 0.3 * predictors)
+
+    @property
+    def gram_cost(self) -> float:
+        """Rough nanoseconds for one row to join a Gram matrix."""
+        return 4 + 0.025 * (self.width + 10) ** 2 + self.entries * (1.2 * self.entries + 0.3 * self.width + 3)
+
+    def blocks(self, step: int) -> tuple[int, int]:
+        """A block's rows and the distance between blocks. A sample takes short ones, so that it spreads."""
+        block = self.block if step == 1 else min(self.block, 16 if self.by_row else 64)
+        return block, block * step
+
+    def places(self, channels: int, predictors: int) -> np.ndarray | None:
+        """For each entry of theta as the layouts read it, its place in theta. None if they are the same."""
+        if (channels, predictors) not in self._places:
+            places = None
+            if self.order is not None or (self.sparse is not None and predictors > 1):
+                slopes = self._slopes(channels, predictors)
+                dense, sparse = slopes[:, : self.width].ravel(), slopes[:, self.width :].T.ravel()
+                places = np.concatenate([np.arange(channels), dense, sparse])
+            self._places[channels, predictors] = places
+        return self._places[channels, predictors]
+
+    def gram_places(self, channels: int, predictors: int) -> np.ndarray:
+        """For each predictor, the places in theta of [dense | ones | sparse]."""
+        slopes, places = self._slopes(channels, predictors), np.empty((predictors, self.shape[1] + 1), np.intp)
+        places[:, : self.width], places[:, self.width + 1 :] = slopes[:, : self.width], slopes[:, self.width :]
+        places[:, self.width] = np.arange(predictors)
+        return places
+
+    def _slopes(self, channels: int, predictors: int) -> np.ndarray:
+        slopes = np.arange(channels, channels + predictors * self.shape[1]).reshape(predictors, self.shape[1])
+        return slopes if self.order is None else slopes[:, self.order]
+
+    def arrange(self, theta: np.ndarray, channels: int, predictors: int) -> np.ndarray:
+        """Theta as the layouts read it."""
+        if len(theta) != channels + predictors * self.shape[1]:
+            raise ValueError(f"X has {self.shape[1]} columns, which does not suit these coefficients.")
+        places, arranged = self.places(channels, predictors), np.zeros(len(theta) + LANES)
+        arranged[:-LANES] = theta if places is None else theta[places]
+        return arranged
+
+    def restore(self, arranged: np.ndarray, channels: int, predictors: int) -> np.ndarray:
+        """The inverse of `arrange`."""
+        places = self.places(channels, predictors)
+        if places is None:
+            return arranged[:-LANES]
+        theta = np.empty(len(places))
+        theta[places] = arranged[:-LANES]
+        return theta
+
+    def arrange_centre(self, centre: np.ndarray | None) -> np.ndarray:
+        arranged = np.zeros(self.width + LANES)
+        if centre is not None:
+            arranged[:-LANES] = centre[: self.width] if self.order is None else centre[self.order[: self.width]]
+        return arranged
