@@ -19,7 +19,7 @@ _ACCURACY = 1e-6  # the fall that one more sweep may still find, relative to the
 
 
 class Face(NamedTuple):
-    """The Cholesky factor of one Hessian at `places[: filled[0]]`. Entries keep their order, so that rows are reused."""
+    """The Cholesky factor of one Hessian at `places[: filled[0]]`. Their order is kept, to reuse rows."""
 
     lower: Array
     scale: Array

@@ -36,9 +36,8 @@ class WorkingSet:
             is_final = self._grow(pressure, keep_all=is_final) or steps > 200
             columns = self.pool.columns
             part, places = problem.select(columns, self.rows.with_matrix(self.pool.matrix))
-            run = descent.run(
-                part, theta[places], tolerance if is_final else _ROUGH, max_iter - steps, not is_final
-            ).after(run)
+            aim = tolerance if is_final else _ROUGH
+            run = descent.run(part, theta[places], aim, max_iter - steps, rough=not is_final).after(run)
             theta = theta.copy()
             theta[places], problem.curvature = run.theta, part.curvature
             if len(columns) == len(pressure) and is_final:

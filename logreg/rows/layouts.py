@@ -6,11 +6,12 @@ They all take
     x, index, starts    the values, their columns (sparse only), and where each line of values starts
     width, centre       the number of columns, and what a dense layout subtracts from each
 
-`forward` adds (X - centre) coef to a line for each predictor, and `backward` adds (X - centre)ᵀ line to `sums`,
-with X - centre squared if `ahead` is SQUARE. Otherwise the next block starts `ahead` rows on, and each of the two
-fetches half of it meanwhile, so that memory is never idle. Dense coefficients run predictor by predictor, sparse ones column by column.
-Lines are zero from `rows` to the next multiple of 8, and `coef` and `sums` have 8 spare numbers at their end.
-`pack` writes the chosen rows into panels of 8 columns, for the Hessian.
+`forward` adds (X - centre) coef to a line for each predictor, and `backward` adds (X - centre)ᵀ line to `sums`, with
+X - centre squared if `ahead` is SQUARE. Otherwise the next block starts `ahead` rows on, and each of the two fetches
+half of it meanwhile, so that memory is never idle. `pack` writes chosen rows into panels of 8 columns, for the Hessian.
+
+Dense coefficients run predictor by predictor, sparse ones column by column. Lines are zero from `rows` to the next
+multiple of 8, and `centre`, `coef` and `sums` have 8 spare numbers at their end.
 """
 
 from functools import cache

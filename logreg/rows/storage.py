@@ -27,9 +27,8 @@ class Storage:
         self.shape = (n_rows, self.width + (0 if sparse is None else sparse.shape[1]))
         self.by_row = not isinstance(dense, list) and dense.strides[0] != dense.itemsize
         # A block of whole rows should stay in the first cache.
-        self.block = (
-            min(BLOCK, max(LANES, 2048 // self.width // LANES * LANES)) if self.width and self.by_row else BLOCK
-        )
+        fitting = max(LANES, 2048 // max(self.width, 1) // LANES * LANES)
+        self.block = min(BLOCK, fitting) if self.by_row else BLOCK
         self.entries = 0.0 if sparse is None else sparse.nnz / max(n_rows, 1)  # in the sparse part's average row
         self._places: dict[tuple[int, int], np.ndarray | None] = {}
 
