@@ -14,7 +14,7 @@ from .penalty import piece
 from .problem import Problem
 
 _SAFE_PIVOT = 1e-9
-_ROWS_PER_COLUMN = 6
+_ROWS_PER_COLUMN = 4
 
 
 def is_certain(problem: Problem, run: Run) -> bool:
@@ -38,7 +38,7 @@ def is_certain(problem: Problem, run: Run) -> bool:
     if point.exact and point.hessian is not None:
         return proves(problem, point.hessian, run.factor)
     step = min(problem.rows.n_rows // max(_ROWS_PER_COLUMN * problem.rows.n_columns, 2000), 32)
-    samples = [problem.sample(step), problem] if step > 1 else [problem]
+    samples = [problem.sample(each) for each in (step, step // 4) if each > 1] + [problem]
     return any(proves(sample, sample.sums(point.theta, EXACT).hessian) for sample in samples)
 
 

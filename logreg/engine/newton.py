@@ -95,7 +95,7 @@ class _Progress:
         self.gap = step.decrement / 2
         self.bound = 0.0 if trusted else self.objective.gap(point, step.slope)
         if self.bound < math.inf:
-            self.gap = max(self.gap, self.bound / 4)
+            self.gap = max(self.gap, self.bound)
         self.idle = 0 if self.gap < 0.8 * self.best else self.idle + 1
         self.best = min(self.best, self.gap)
 

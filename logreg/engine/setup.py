@@ -20,7 +20,7 @@ from .solution import Solution, to_user
 from .start import null_intercepts
 
 # The fall that may remain before the last step, relative to the objective.
-_TO_ROUNDING, _SMALL, _SMALL_BUT_WIDE, _LARGE, _LARGE_LASSO = 1e-18, 1e-17, 1e-13, 2e-9, 2e-8
+_TO_ROUNDING, _SMALL, _SMALL_BUT_WIDE, _LARGE, _LARGE_LASSO = 1e-18, 1e-17, 1e-13, 8e-9, 1e-7
 _SMALL_COST = 3e6  # nanoseconds for an exact Hessian
 _WIDE = 400  # parameters; beyond, the last digits would come from L-BFGS, and slowly
 

@@ -109,5 +109,5 @@ class Task(Setup):
             if not is_sound(point := problem.penalise(theta, sums)):
                 theta = descent.mend(problem, point, None, cold).theta
                 sums = problem.sums(theta, None)
-            self._working_set = working_set.WorkingSet(self.rows, sums)
+            self._working_set = working_set.WorkingSet(self.rows, sums.gradient)
         return self._working_set.minimize(problem, theta, tolerance, max_iter, descent)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from logreg.rows.base import Sums
 from logreg.rows.block import Block
 from logreg.rows.pool import Pool
 
@@ -22,15 +21,16 @@ def suits(problem: Problem) -> bool:
 
 
 class WorkingSet:
-    """The columns in hand, and the last gradient over all columns, which screens the next fit of a path."""
+    """The columns in hand, and the last gradients over all columns, which screen the next fit of a path."""
 
-    def __init__(self, rows: Block, sums: Sums) -> None:
-        self.rows, self.pool, self.sums = rows, Pool(rows.matrix), sums
+    def __init__(self, rows: Block, gradient: Array) -> None:
+        self.rows, self.pool = rows, Pool(rows.matrix)
+        self.seen = [(np.inf, gradient)]  # the last alphas, each with the loss's gradient at its solution
 
     def minimize(self, problem: Problem, theta: Array, tolerance: float, max_iter: float, descent: Descent) -> Run:
         """Solve on the columns most likely to matter, and add others until none breaks the optimality conditions."""
         run, is_final = None, False
-        pressure = self._pressure(problem, theta)
+        pressure = self._pressure(problem, theta, self._forecast(problem.penalty.alpha))
         while True:
             steps = 0 if run is None else len(run.history)
             is_final = self._grow(pressure, keep_all=is_final) or steps > 200
@@ -41,14 +41,25 @@ class WorkingSet:
             theta = theta.copy()
             theta[places], problem.curvature = run.theta, part.curvature
             if len(columns) == len(pressure) and is_final:
-                self.sums = self.sums._replace(gradient=run.point.gradient)
+                self._remember(problem, run.point.gradient)
                 return run
-            self.sums = problem.sums(theta, None)
-            pressure = self._pressure(problem, theta)
+            sums = problem.sums(theta, None)
+            pressure = self._pressure(problem, theta, sums.gradient)
             is_optimal = is_final and np.delete(pressure, columns).max(initial=0.0) <= 1
             if is_optimal or not run.converged or len(run.history) >= max_iter:
-                point = problem.penalise(theta, self.sums)
+                self._remember(problem, sums.gradient)
+                point = problem.penalise(theta, sums)
                 return Run(theta, point.value, point, None, run.history, run.gap, is_optimal and run.converged)
+
+    def _remember(self, problem: Problem, gradient: Array) -> None:
+        self.seen = [self.seen[-1], (problem.penalty.alpha, gradient)]
+
+    def _forecast(self, alpha: float) -> Array:
+        """The gradient at the next solution, from the line through the last two."""
+        (before, earlier), (last, gradient) = self.seen[0], self.seen[-1]
+        if not alpha < last < before < 2 * last:
+            return gradient
+        return gradient + (gradient - earlier) * min((last - alpha) / (before - last), 1.0)
 
     def _grow(self, pressure: Array, keep_all: bool) -> bool:
         """Take in the columns under most pressure. Returns whether all that want to enter now have.
@@ -56,7 +67,7 @@ class WorkingSet:
         After a full solve no column may leave, so that the sets cannot cycle.
         """
         active, wanted = int((pressure == np.inf).sum()), int((pressure > 1).sum())
-        size = min(max(2 * active, _FEW_COLUMNS), wanted + (wanted - active) // 2 + wanted // 10 + 20)
+        size = min(max(2 * active, _FEW_COLUMNS), wanted + (wanted - active) // 2 + wanted // 20 + 20)
         if self.pool.is_costly:  # then a generous set is cheaper than a second one
             size = min(max(8 * active, 80 * _FEW_COLUMNS), int((pressure > 0.4).sum()) + 20)
         everything = 2 * size >= len(pressure)
@@ -68,11 +79,11 @@ class WorkingSet:
     def _holds(self, columns: Array) -> bool:
         return bool(columns[self.pool.columns].sum() == columns.sum())
 
-    def _pressure(self, problem: Problem, theta: Array) -> Array:
+    def _pressure(self, problem: Problem, theta: Array, gradient: Array) -> Array:
         """Each column's gradient over its penalty: above 1 it wants to enter. Infinite if it is in already."""
         assert problem.kinks is not None
         l1, lower, upper = map(problem.slopes, problem.kinks)
-        gradient, slopes = problem.slopes(self.sums.gradient), problem.slopes(theta)
+        gradient, slopes = problem.slopes(gradient), problem.slopes(theta)
         if problem.penalty.bounded:
             gradient = gradient * np.where(gradient > 0, lower < 0, upper > 0)
         pressure = np.abs(gradient) / l1

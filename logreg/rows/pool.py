@@ -7,7 +7,7 @@ from logreg.generated.support import jit
 from .matrix import Matrix
 from .threads import over_chunks
 
-_SLACK = 1.25  # unwanted columns are dropped once they swell the set by this much
+_SLACK = 1.15  # unwanted columns are dropped once they swell the set by this much
 
 
 class Pool:
