@@ -12,6 +12,7 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from clevercsv import Detector
 
 from logreg.files.encoding import Decoder
 from logreg.files.layout import HEAD_ROWS, Record, find_layout
@@ -23,7 +24,6 @@ BLOCK_BYTES = 4 << 20
 _HEAD_BYTES = 1 << 18
 _SNIFF_LINES, _SNIFF_CHARACTERS = 40, 6000
 _LONGEST_CELL_LINES = 10_000
-_DOUBT = re.compile(r"""['\\]|[\d"] [-+\d"]""")  # another quote, an escape, or spaces between cells
 
 # The default of 128 KB would let one long cell in an unused column stop a fit.
 csv.field_size_limit(max(csv.field_size_limit(), 1 << 30))
@@ -40,8 +40,6 @@ class Delimited:
         self.quote, self.escape = '"', ""
         first = options.skip or 0
         head = next((block for _, block in self._blocks(first, _HEAD_BYTES, least_lines=20)), b"")
-        if b"\0" in head[:64]:
-            raise ValueError(f"{title} is not a CSV, Excel, Parquet or LIBSVM file. Export it as one of them.")
         self._sniff(head.decode(), options.delimiter)
         layout = find_layout(list(islice(self._records(head, first + 1), HEAD_ROWS)), options, title, notes)
         self.names, self.skip = layout.names, layout.skip
@@ -59,12 +57,6 @@ class Delimited:
         lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
         count = min(_SNIFF_LINES, max(3, _SNIFF_CHARACTERS * len(lines) // (len(text) + 1)))
         sample = "\n".join(re.sub(" +", " ", line.strip(" ")) for line in lines[:count]).replace("\0", "")
-        present = [delimiter] if delimiter else [c for c in ",;\t|" if c in sample]
-        if len(present) == 1 and present[0] in sample.partition("\n")[0] and not _DOUBT.search(sample):
-            self.delimiter = present[0]  # nothing to choose from, and the sniffer is slow to import
-            return
-        from clevercsv import Detector
-
         found = Detector().detect(sample, delimiters=list(delimiter or ",;\t| ")) if sample else None
         self.delimiter = delimiter or (found and found.delimiter) or ","
         if found and found.quotechar == "'":

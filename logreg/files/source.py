@@ -122,7 +122,7 @@ class Source:
     def _open(self, path: Path, title: str) -> Part:
         """The reader for this content. Each format's libraries load only when it turns up."""
         with open_bytes(path, title) as stream:
-            start = stream.read(1 << 14)
+            start = stream.read(1 << 14) + stream.readline(1 << 14)  # so as not to end inside a letter
         if not start.startswith((_PARQUET, _ZIP, _OLD_EXCEL)):
             return self._open_text(path, title, start)
         with open(path, "rb") as raw, open_bytes(path, title) as stream:
@@ -144,8 +144,8 @@ class Source:
         from logreg.files.delimited import Delimited
         from logreg.files.encoding import Decoder
 
-        decoder = Decoder(self._options.encoding, title, self._notes)
-        path = decoder.widen(path, start, self._scratch)
+        decoder = Decoder(start, self._options.encoding, title, self._notes)
+        path = decoder.with_byte_lines(path, self._scratch)
         return Delimited(path, title, decoder, self._options, self._notes)
 
     def _tasks(self, names: Sequence[str], predicting: bool) -> Iterator[tuple[Part, Task]]:

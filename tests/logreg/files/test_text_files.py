@@ -111,7 +111,7 @@ BODY = "y,x,note\n" + "1,2.5,a\n0,3.5,b\n" * 30
         ("y,x,x\n1,2,3\n", "2 columns named 'x'"),
         ("y,x\n", "no rows"),
         ("", "no data"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", "not a CSV"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", "not Excel, Parquet, or text"),
     ],
 )
 def test_faults_are_named_with_their_line(read, small_blocks, content, message):
