@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import mpmath
 import numpy as np
-from sympy import Expr, lambdify
+from sympy import Expr, Pow, lambdify, sqrt
 
 from ..link import Curve, eta, y
 
@@ -37,7 +37,7 @@ def _exact(function: Callable, point: float, outcome: float, digits: int) -> lis
         except (ZeroDivisionError, OverflowError, TypeError, ValueError):  # mpmath's ways to say "undefined"
             return [np.nan] * 3
     defined = all(not isinstance(value, mpmath.mpc) and abs(value) < 1 / TINY for value in values)
-    return [float(value) if defined else np.nan for value in values]
+    return [float(value) if defined else np.nan for value in values[:3]]
 
 
 def _errors(computed: np.ndarray, exact: np.ndarray) -> np.ndarray:
@@ -55,7 +55,9 @@ def worst_miss(
     kernel: Kernel, expression: Expr, points: np.ndarray, outcomes: Sequence[float], tolerance: float
 ) -> Miss | None:
     """The largest error of the value and its two derivatives, or None if they are nowhere defined."""
-    function = lambdify((eta, y), list(Curve.of(expression, eta)), "mpmath", cse=True)
+    # p**y is no probability where p is negative, although it is real for a whole y.
+    domain = [sqrt(power.base) for power in expression.atoms(Pow) if power.base.has(eta) and power.exp.has(y)]
+    function = lambdify((eta, y), [*Curve.of(expression, eta), *domain], "mpmath", cse=True)
     misses = []
     for outcome in outcomes:
         computed = np.vstack(kernel(points, outcome))

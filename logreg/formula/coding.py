@@ -47,14 +47,6 @@ class Design:
     def missing(self) -> dict[str, int]:
         return self.frame.missing
 
-    def spread(self, values: np.ndarray) -> np.ndarray:
-        """Values of the complete rows, placed among all the table's rows, with NaN in the others."""
-        if self.frame.kept is None:
-            return values
-        result = np.full((len(self.frame.kept), *values.shape[1:]), np.nan)
-        result[self.frame.kept] = values
-        return result
-
 
 @dataclass(frozen=True, eq=False)
 class Coding:
@@ -88,10 +80,6 @@ class Coding:
         return {part.expression.label: part.levels[0] for part in factors}
 
     @property
-    def has_offset(self) -> bool:
-        return bool(self.offsets)
-
-    @property
     def columns(self) -> tuple[str, ...]:
         return tuple(self.variables)
 
@@ -102,9 +90,12 @@ class Coding:
         if frame.n_rows:
             self._check_kinds(frame)
         matrix = self.layout.matrix([_values(part, frame) for part in self.parts], frame.n_rows)
+        return Design(frame, matrix, self.offset(frame), *(self._outcome(frame) if outcome else ()))
+
+    def offset(self, frame: Frame) -> np.ndarray | None:
+        """The sum of the offset() terms."""
         offsets = [_vector(offset, frame) for offset in self.offsets]
-        offset = sum(offsets[1:], offsets[0]) if offsets else None
-        return Design(frame, matrix, offset, *(self._outcome(frame) if outcome else ()))
+        return sum(offsets[1:], offsets[0]) if offsets else None
 
     def _outcome(self, frame: Frame) -> tuple[np.ndarray, np.ndarray | None]:
         if self.outcome.kind == "factor":

@@ -203,7 +203,10 @@ def _signature(name: str) -> inspect.Signature:
 def _factor_call(tree: ast.Call) -> ast.Call:
     """C(x, Treatment(level)) and its other spellings, as C(x, reference=level)."""
     keywords = [keyword for keyword in tree.keywords if keyword.arg not in ("contrast", "contrasts")]
-    for second in tree.args[1:] + [keyword.value for keyword in tree.keywords if keyword not in keywords]:
+    contrasts = [keyword.value for keyword in tree.keywords if keyword not in keywords]
+    # Every factor made here has an order, if its levels are numbers or are listed.
+    keywords = [keyword for keyword in keywords if ast.unparse(keyword) not in ("ordered=TRUE", "ordered=True")]
+    for second in tree.args[1:] + contrasts:
         name = ast.unparse(second.func if isinstance(second, ast.Call) else second)
         if name in _TREATMENT:
             given = [*second.args, *(k.value for k in second.keywords)] if isinstance(second, ast.Call) else []

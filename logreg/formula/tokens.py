@@ -8,12 +8,12 @@ _TOKEN = re.compile(
       | `(?P<quoted>[^`]*)`
       | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
       | (?P<name>(?:[A-Za-z_]|[^\x00-\x7f\s])(?:[\w.]|[^\x00-\x7f\s])*)
-      | (?P<sign>%in%|%%|&&|\|\||[=!<>]=|\*\*|//|\S)""",
+      | (?P<sign>%in%|%/%|%%|&&|\|\||[=!<>]=|\*\*|//|\S)""",
     re.VERBOSE,
 )
 
 # R's operators. As words, & and | also bind as loosely as they do in R.
-_PYTHON = {"^": "**", "&": "and", "&&": "and", "|": "or", "||": "or", "!": "not", "%%": "%", "%in%": "in"}
+_PYTHON = {"^": "**", "%%": "%", "%/%": "//", "%in%": "in", "&": "and", "&&": "and", "|": "or", "||": "or", "!": "not"}
 
 Token = tuple[str, str]  # its kind (a group of _TOKEN) and its text
 

@@ -161,6 +161,8 @@ TRANSFORMS = FUNCTIONS | OPERATORS
 SYNONYMS = {
     "factor": "C",
     "as.factor": "C",
+    "ordered": "C",
+    "as.ordered": "C",
     "relevel": "C",
     "ifelse": "where",
     "pmin": "minimum",

@@ -65,13 +65,14 @@ class Contour:
         self.gram_cost = profile.task.survey.costs.gram
         self.firth_error = _ERROR if profile.jeffreys and profile.jeffreys.is_exact else _FIRTH_ERROR
 
-    def limits(self) -> np.ndarray:
+    def points(self) -> np.ndarray:
+        """The θ at which each limit is reached."""
         every = np.arange(len(self.places))
         with np.errstate(all="ignore"):  # a step may leave the likelihood's domain
             travelled = self._repeat(self._step, every, _ROUGH_ERROR if self.penalty else _ERROR)
             if self.penalty:
                 travelled += self._repeat(self._renew_penalty, every[np.isfinite(travelled)], self.firth_error)
-        return np.where(np.isfinite(travelled), self.thetas[every, self.places], np.nan)
+        return np.where(np.isfinite(travelled)[:, None], self.thetas, np.nan)
 
     def _repeat(self, move: Callable[[np.ndarray], np.ndarray], active: np.ndarray, error: float) -> np.ndarray:
         """Move limits until each is within `error`. Returns the distances gone, NaN where that failed."""

@@ -13,6 +13,7 @@ from logreg.families import Family
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
 from logreg.stats import sums
+from logreg.stats.layout import Layout
 from logreg.stats.normal import critical_value, wald
 from logreg.stats.tables import Table
 from logreg.stats.training import Framed, Training
@@ -85,6 +86,10 @@ def _if_estimated(model: "Model", effect: np.ndarray) -> np.ndarray:
     return effect if effect[:, 1:][:, model.state.free].any() else np.full_like(effect, np.nan)
 
 
+def _is_in_offset(coding: "Coding", name: str) -> bool:
+    return any(name in offset.columns for offset in coding.offsets)
+
+
 def _plain_columns(model: "Model") -> dict[str, int]:
     """The variables that enter the model once, as they are, each with its column."""
     if model.coding is None:
@@ -92,7 +97,8 @@ def _plain_columns(model: "Model") -> dict[str, int]:
     plain = {}
     for name, variable in model.coding.variables.items():
         terms = [term for term in model.coding.terms if name in term.variables]
-        if variable.kind == "number" and [term.name for term in terms] in ([name], [f"`{name}`"]):
+        is_alone = [term.name for term in terms] in ([name], [f"`{name}`"])
+        if variable.kind == "number" and is_alone and not _is_in_offset(model.coding, name):
             plain[name] = terms[0].columns[0]
     return plain
 
@@ -148,9 +154,13 @@ class _Change(NamedTuple):
 
 
 def _mean_if(block: Framed, change: _Change, values: Any, factor: Any = 1.0) -> np.ndarray:
-    """Σ w × factor × mean, were the variable to take these values. The offset stays as it is."""
-    matrix = change.coding.encode(block.frame.assign({change.name: values})).matrix
-    changed = Block(matrix, block.y, sums.weight_of(block) * factor, block.offset)
+    """Σ w × factor × mean, were the variable to take these values."""
+    design, offset = change.coding.encode(block.frame.assign({change.name: values})), block.offset
+    if _is_in_offset(change.coding, change.name):
+        before = change.coding.offset(block.frame)
+        assert offset is not None and design.offset is not None and before is not None
+        offset = offset + Layout(change.family, block.n_columns).first_channel(design.offset - before)
+    changed = Block(design.matrix, block.y, sums.weight_of(block) * factor, offset)
     return _mean(changed, change.family, change.theta)
 
 
@@ -170,11 +180,11 @@ def _squares(block: Framed, name: str, mean: float) -> float:
     return np.square(block.frame.values(name).astype(float) - mean).sum()
 
 
-def _slopes(block: Framed, change: _Change, spread: float) -> np.ndarray:
+def _slopes(block: Framed, change: _Change, spread: float, near_zero: float) -> np.ndarray:
     """Σ w × slope, with a fine step and with a coarse one."""
     x, variable = block.frame.values(change.name).astype(float), change.coding.variables[change.name]
     # Near zero the step shrinks, for the sake of log(x); and no step leaves the range that the fit saw.
-    step = np.maximum(STEP * np.clip(np.abs(x), 1e-4 * spread, spread), 4 * np.spacing(np.abs(x)))
+    step = np.maximum(STEP * np.clip(np.abs(x), near_zero * spread, spread), 4 * np.spacing(np.abs(x)))
 
     def slope(step: np.ndarray) -> np.ndarray:
         below, above = (np.clip(x + side * step, variable.low, variable.high) for side in (-1, 1))
@@ -190,10 +200,13 @@ def _of_number(rows: Rows, change: _Change) -> np.ndarray:
     if variable.low == variable.high:
         return np.zeros_like(rows.reduce(_mean_if, change, variable.low))
     spread = np.sqrt(rows.reduce(_squares, name, variable.typical) / rows.n_rows)
-    fine, coarse = rows.reduce(_slopes, change, spread) / rows.reduce(_total_weight)
-    if np.abs(fine - coarse)[:, 0].max() > 1e-3 * np.abs(fine[:, 0]).max() + 1e-6 / spread:
-        raise ValueError(
-            f"{name} has no slope at some rows, where a term that holds it jumps. Make that term a column "
-            f"of its own, or leave {name} out with variables=[...]"
-        )
-    return fine
+    for near_zero in (1e-4, 1e-30):  # the shorter steps lose digits, unless a term is steep there
+        fine, coarse = rows.reduce(_slopes, change, spread, near_zero) / rows.reduce(_total_weight)
+        if np.abs(fine - coarse)[:, 0].max() <= 1e-3 * np.abs(fine[:, 0]).max() + 1e-6 / spread:
+            return fine
+        if variable.low is None or variable.low <= 0:
+            break
+    raise ValueError(
+        f"{name} has no slope at some rows, where a term that holds it jumps or is infinitely steep. Make that "
+        f"term a column of its own, or leave {name} out with variables=[...]"
+    )

@@ -16,6 +16,7 @@ from logreg.engine.solution import Solution, to_user
 from logreg.engine.solve import Task
 from logreg.engine.start import is_sound
 from logreg.stats.jeffreys import Jeffreys, recentred, uncentred
+from logreg.stats.restarts import DISTINCT, Restarts
 
 _NO_COLUMNS = np.empty(0, dtype=np.intp)
 _EVENTS_PER_PARAMETER = 5  # with fewer, the likelihood's own maximum is no guide to Firth's
@@ -67,10 +68,7 @@ def _has_clear_rank(problem: Problem, point: Point) -> bool:
     """Whether the first Hessian already shows that no column is aliased, nor constant but for rounding."""
     if point.hessian is None or not is_sound(point):
         return False
-    factor, spreads = (
-        Cholesky.of(point.hessian, problem.free),
-        point.hessian.diagonal(),
-    )
+    factor, spreads = Cholesky.of(point.hessian, problem.free), point.hessian.diagonal()
     varies = problem.centre is None or (spreads[1:] > (_CLEAR * problem.centre) ** 2 * spreads[0]).all()
     return bool(factor.intact and factor.pivot > _CLEAR and varies)
 
@@ -88,7 +86,7 @@ def solve_firth(task: Task) -> Solution:
         theta = minimize(problem, point, 1e-2, 4, rough=True).theta  # these steps cost a third as much
     objective = _Penalised(problem, Jeffreys.of(task, problem.free))
     if task.tol is None and task.max_iter is None:
-        run = _converge(objective, theta)
+        run = _lowest(task, objective, _converge(objective, theta), aliased)
     else:
         tolerance = _TO_ROUNDING if task.tol is None else task.tol**2 / 2
         max_iter = math.inf if task.max_iter is None else task.max_iter
@@ -108,6 +106,16 @@ def _converge(objective: _Penalised, theta: np.ndarray) -> Run:
         return run
     rest = minimize(objective, run.theta, _TO_ROUNDING, schedule=_WhileItPays(objective.jeffreys))
     return rest.after(run)
+
+
+def _lowest(task: Task, objective: _Penalised, run: Run, aliased: np.ndarray) -> Run:
+    """This run, or one that goes on to a lower minimum."""
+    theta = to_user(objective.problem, run.theta)
+    if (restarts := Restarts.if_needed(objective.jeffreys, theta)) is None:
+        return run
+    start = task.pose(Penalty(), restarts.best(theta, _NO_COLUMNS), aliased, {})[1]
+    is_lower = objective.evaluate(start, None).value < run.value - DISTINCT
+    return _converge(objective, start).after(run) if is_lower else run
 
 
 def hold_firth(task: Task, jeffreys: Jeffreys, start: np.ndarray, fixed: Mapping[int, float]) -> Solution:

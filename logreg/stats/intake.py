@@ -8,10 +8,12 @@ from typing import Any
 from logreg.large.kinds import LARGE_BYTES, comes_in_chunks, is_dask
 from logreg.stats import prepare
 from logreg.stats.options import Options
+from logreg.stats.per_row import check_aligned
 from logreg.stats.training import Training
 
 
 def of_arrays(X: Any, y: Any, options: Options, stack: ExitStack) -> Training:
+    check_aligned(X, {"y": y, **options.per_row()})
     if not comes_in_chunks(X):
         return prepare.from_arrays(X, y, options)
     from logreg.stats import chunked
@@ -24,6 +26,7 @@ def of_formula(text: str | None, data: Any, options: Options, scope: Any, stack:
 
     if isinstance(data, str | os.PathLike):
         return _of_file(text, data, options, scope, stack)
+    check_aligned(data, options.per_row())
     formula, notes = prepare.parse(text, column_names(data), options, scope)
     if not is_dask(data):
         return prepare.from_formula(formula, data, options, notes)

@@ -9,6 +9,11 @@ from logreg.families import Family
 INTERCEPT = "Intercept"
 
 
+def has_constant(family: Family, intercept: bool) -> bool:
+    """Whether a model can shift its linear predictor: by an intercept, or by its cutpoints."""
+    return intercept or family.channels > family.predictors
+
+
 @dataclass(frozen=True)
 class Layout:
     """θ holds a constant for each channel, then a row of slopes for each linear predictor."""

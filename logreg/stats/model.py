@@ -10,7 +10,7 @@ import numpy as np
 
 from logreg.families import Family, builtin
 from logreg.stats import comparisons, effects, influence, prediction, tables
-from logreg.stats.layout import INTERCEPT, Layout
+from logreg.stats.layout import INTERCEPT, Layout, has_constant
 from logreg.stats.new_rows import Observed, inputs, observed
 from logreg.stats.state import State
 from logreg.stats.summary import Summary, summarise, title
@@ -84,8 +84,7 @@ class Model:
 
     @property
     def has_constant(self) -> bool:
-        """Whether the model can shift its linear predictor: by an intercept, or by its cutpoints."""
-        return self.state.intercept or self.family.channels > self.family.predictors
+        return has_constant(self.family, self.state.intercept)
 
     @property
     def has_errors(self) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from logreg.rows.matrix import Matrix, as_matrix
 from logreg.stats.outcome import class_numbers, design_y, success_fraction
+from logreg.stats.per_row import check_aligned
 
 if TYPE_CHECKING:
     from logreg.formula import Coding
@@ -27,13 +28,14 @@ class NewRows:
     offset: np.ndarray | None = None
     kept: np.ndarray | None = None  # marks the matrix's rows among the input's, if some may be missing
 
-    def spread(self, values: np.ndarray) -> np.ndarray:
-        """One row for each row of the input, with NaN in those that had a missing value."""
-        if self.kept is None or len(self.kept) == len(values):
-            return values
-        whole = np.full((len(self.kept), *values.shape[1:]), np.nan)
-        whole[self.kept] = values
-        return whole
+
+def spread(values: np.ndarray, kept: np.ndarray | None) -> np.ndarray:
+    """One row for each row of the input, with NaN in those that had a missing value."""
+    if kept is None or len(kept) == len(values):
+        return values
+    whole = np.full((len(kept), *values.shape[1:]), np.nan)
+    whole[kept] = values
+    return whole
 
 
 def new_rows(model: "Model", new: Any, offset: Any) -> NewRows:
@@ -46,8 +48,17 @@ def new_rows(model: "Model", new: Any, offset: Any) -> NewRows:
         offset = model.state.offset
         if not offset:
             raise ValueError("the fit had an offset given as values, so give offset= for the new rows too")
-    rows = _encoded(model, new, offset)
+    check_aligned(new, {"offset": offset})
+    rows = _encoded(model, _row_as_table(model, new), offset)
     return rows if rows.offset is None else replace(rows, offset=model.layout.first_channel(rows.offset))
+
+
+def _row_as_table(model: "Model", new: Any) -> Any:
+    """One row of a pandas frame is a series, labelled by the columns."""
+    is_series = hasattr(new, "iloc") and new.ndim == 1
+    if is_series and model.state.source != "array" and any(name in new.index for name in inputs(model, False)):
+        return {name: [value] for name, value in new.items()}
+    return new
 
 
 def needed_columns(model: "Model", new: Any, offset: Any) -> Any:
@@ -72,7 +83,7 @@ def _encoded(model: "Model", new: Any, offset: Any) -> NewRows:
         return _shifted(NewRows(_matrix(model, new)), offset)
     design = model.coding.encode(_table(model.coding, new, dict.fromkeys(named)), extra=named)
     rows = NewRows(design.matrix, design.offset, design.rows)
-    return _shifted(rows, design.spread(design.frame.values(offset)) if named else offset)
+    return _shifted(rows, spread(design.frame.values(offset), design.rows) if named else offset)
 
 
 def _shifted(rows: NewRows, offset: Any) -> NewRows:
@@ -119,8 +130,6 @@ def _matrix(model: "Model", new: Any) -> Matrix:
             if source.is_sparse:
                 return as_matrix(source.sparse(columns)[0])
             new = source.read(columns, like=dict.fromkeys(columns))
-    if by_name and hasattr(new, "to_dict") and len(np.shape(new)) == 1 and set(columns) <= set(new.keys()):
-        new = {name: [new[name]] for name in columns}  # one row of a pandas frame
     if isinstance(new, dict) or hasattr(new, "columns"):
         new = _select(new, columns, by_name)
     elif len(np.shape(new)) == 1:
@@ -175,7 +184,7 @@ def observed(model: "Model", new: Any) -> Observed:
     else:
         weight = design.frame.values(extra[0]) if design.trials is None else design.trials
         y = success_fraction(design.y, weight, state.outcome, design.rows)
-    return Observed(design.spread(y), design.spread(weight))
+    return Observed(spread(y, design.rows), spread(weight, design.rows))
 
 
 def _observed_in_libsvm(model: "Model", new: Any) -> Observed:

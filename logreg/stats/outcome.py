@@ -20,12 +20,14 @@ class Outcome:
     name: str
     levels: list  # its distinct values, in their own order or sorted; empty if there are very many
     numeric: bool
-    ordered: bool  # the column declares an order
+    ordered: bool  # the column declares an order, or its levels are rising numbers
 
     @classmethod
     def of_formula(cls, coding: "Coding") -> "Outcome":
         variable = coding.outcome
-        return cls(variable.name, list(variable.levels), variable.kind != "factor", variable.ordered)
+        levels = list(variable.levels)
+        rises = not any(isinstance(level, str) for level in levels) and levels == sorted(levels)
+        return cls(variable.name, levels, variable.kind != "factor", variable.ordered or rises)
 
     @classmethod
     def of_array(cls, name: str, present: list, y: Any) -> "Outcome":
@@ -51,10 +53,24 @@ def has_classes(options: Options) -> bool:
     if not isinstance(family, Family) or family.classes:
         return True
     # A user's own link is a two-class model: its likelihoods at y = 0 and y = 1 add up to 1.
-    z = np.array([[-0.7, 0.3, 1.1]])
     with np.errstate(all="ignore"):
-        total = sum(np.exp(-family.loss(z, y)[0]) for y in (0.0, 1.0))
-    return bool(np.all(np.abs(total - 1) < 1e-8))
+        total = np.exp(-_probe(family, 0.0)) + np.exp(-_probe(family, 1.0))
+    defined = total[~np.isnan(total)]  # the log link, for one, is a probability only below 0
+    return len(defined) > 1 and bool(np.all(np.abs(defined - 1) < 1e-8))
+
+
+def _probe(family: Family, y: float) -> np.ndarray:
+    return family.loss(np.array([[-2.3, -0.7, -0.2, 0.3, 0.6, 1.1, 2.9]]), y)[0]
+
+
+def _check_linear(family: Family) -> None:
+    """A row with trials reaches the kernel as its fraction of successes."""
+    mixed = 0.7 * _probe(family, 0.0) + 0.3 * _probe(family, 1.0)
+    if not np.isclose(_probe(family, 0.3), mixed, rtol=1e-7)[np.isfinite(mixed)].all():
+        raise ValueError(
+            "trials need a likelihood of the form y * log(p) + (1 - y) * log(1 - p). Write it so, or give "
+            "a row for each class and its count in weights="
+        )
 
 
 def choose_family(outcome: Outcome, options: Options, trials: bool) -> tuple[Family, list]:
@@ -69,6 +85,8 @@ def choose_family(outcome: Outcome, options: Options, trials: bool) -> tuple[Fam
             raise ValueError("link= does not apply to a derived likelihood, which states its own")
         if len(classes) > max(family.classes, 2):
             raise ValueError(f"this likelihood is for two classes, but {outcome.name} has {outcome.listing()}")
+        if trials:
+            _check_linear(family)
     else:
         name = options.family or ("binomial" if len(classes) == 2 else "multinomial")
         family = builtin(name, options.link or "logit", len(classes))

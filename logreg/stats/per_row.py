@@ -1,5 +1,6 @@
 """The arguments that have a value for each row: weights, trials, offsets and clusters."""
 
+import sys
 from dataclasses import dataclass
 from typing import Any, SupportsIndex
 
@@ -27,6 +28,8 @@ class PerRow:
         """Check values given for all the input's rows, and keep those of the rows marked."""
         checked = {}
         for name, values in given.items():
+            if name in ("trials", "offset") and np.ndim(values) == 0:
+                values = np.full(kept.shape, values)
             if np.shape(values) != kept.shape:
                 raise ValueError(
                     f"{name}= needs a value for each of the {len(kept):,} rows, not shape {np.shape(values)}"
@@ -64,6 +67,21 @@ class PerRow:
     def block(self, matrix: Matrix, y: np.ndarray, family: Family) -> Block:
         offset = Layout(family, matrix.shape[1]).first_channel(self.offset)
         return Block(matrix, y.copy(), self.weight, offset, self.clusters()[0], self.trials)
+
+
+def check_aligned(table: Any, given: dict[str, Any]) -> None:
+    """Values are matched to rows by position, which pandas labels in another order would contradict."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(table, pandas.DataFrame | pandas.Series):
+        return
+    for name, values in given.items():
+        if not isinstance(values, pandas.DataFrame | pandas.Series) or values.index.equals(table.index):
+            continue
+        if len(values) == len(table) and set(values.index) == set(table.index):
+            raise ValueError(
+                f"{name} has the data's row labels in another order. Match them by label with "
+                ".loc[data.index], or by position with .to_numpy()"
+            )
 
 
 def require_weight(n_counted: SupportsIndex) -> None:

@@ -12,7 +12,7 @@ from logreg.rows.block import Block
 from logreg.rows.matrix import as_matrix
 from logreg.stats import sums
 from logreg.stats.effects import check_variable
-from logreg.stats.new_rows import NewRows, needed_columns, new_rows
+from logreg.stats.new_rows import NewRows, needed_columns, new_rows, spread
 from logreg.stats.normal import critical_value
 from logreg.stats.variances import quadratic_form, score_covariances, square_root
 
@@ -59,7 +59,7 @@ def predict(model: "Model", new: Any, offset: Any) -> np.ndarray:
     if is_dask(new):
         return _lazily(predict, model, new, offset)
     rows = new_rows(model, new, offset)
-    return rows.spread(fitted_values(model, rows))
+    return spread(fitted_values(model, rows), rows.kept)
 
 
 def chosen_classes(probabilities: np.ndarray, threshold: float) -> np.ndarray:
@@ -100,7 +100,7 @@ def predict_interval(model: "Model", new: Any, level: float, offset: Any) -> Int
         stacked = _lazily(partial(_stacked_interval, level), model, new, offset, 3)
         return Interval(*(stacked[:, i] for i in range(3)))
     rows = new_rows(model, new, offset)
-    return Interval(*map(rows.spread, _interval(model, rows, level)))
+    return Interval(*(spread(part, rows.kept) for part in _interval(model, rows, level)))
 
 
 def _stacked_interval(level: float, model: "Model", new: Any, offset: Any) -> np.ndarray:
@@ -130,9 +130,7 @@ def _on_the_logit_scale(model: "Model", z: np.ndarray, covariance: np.ndarray, c
     terms = [sums.class_terms(model.family, z, k) for k in range(len(model.state.classes))]
     p = np.column_stack([probability for probability, _, _ in terms])
     variance_of_log = np.column_stack([quadratic_form(slope, covariance) for _, slope, _ in terms])
-    rest = np.maximum(
-        np.einsum("nk,kj->nj", p, 1 - np.eye(p.shape[1])), np.finfo(float).tiny
-    )  # 1 − P without cancellation
+    rest = np.einsum("nk,kj->nj", p, 1 - np.eye(p.shape[1])).clip(np.finfo(float).tiny)  # 1 − P without cancellation
     odds = np.exp(np.minimum(critical * np.sqrt(np.maximum(variance_of_log, 0)) / rest, 700))
     return p / (p + rest * odds), p * odds / (p * odds + rest)
 
@@ -152,7 +150,7 @@ def effect(model: "Model", variable: str, values: Any, level: float) -> "pd.Data
         {
             "value": np.tile(values, len(classes) - first),
             "class": np.repeat(classes[first:], len(values)),
-            **{title: rows.spread(column)[:, first:].T.ravel() for title, column in columns.items()},
+            **{title: spread(column, rows.kept)[:, first:].T.ravel() for title, column in columns.items()},
         }
     )
 

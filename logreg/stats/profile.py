@@ -12,6 +12,7 @@ from logreg.stats.contour import Contour
 from logreg.stats.firth import hold_firth
 from logreg.stats.jeffreys import Jeffreys
 from logreg.stats.normal import critical_value
+from logreg.stats.restarts import DISTINCT, Restarts
 from logreg.stats.sums import total_loss
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class Profile:
         self.covariance[np.ix_(free, free)] = model.free_covariance()
         self.aliased = {int(place): 0.0 for place in np.flatnonzero(~free) if place >= family.channels}
         self.jeffreys = Jeffreys.of(self.task, np.flatnonzero(free)) if model.state.firth else None
+        self.restarts = self.jeffreys and Restarts.if_needed(self.jeffreys, self.theta)
         self.least = self.value(self.theta)
 
     def value(self, theta: np.ndarray) -> float:
@@ -68,17 +70,26 @@ class Profile:
         near = self.theta - self.covariance[:, places] @ shift  # right if the objective is quadratic
         null = self.task.pose(Penalty(), None, np.empty(0, dtype=np.intp), {})[1]
         near[places] = null[places] = 0
-        return self.hold(places, min(near, null, key=self.value))[0]
+        start = min(near, null, key=self.value)
+        return self.hold(places, self.restarts.best(start, places) if self.restarts else start)[0]
 
-    def bracket(self, place: int, side: float, critical: float) -> float:
-        """One limit, for any shape of objective: follow the valley until past it, then close in."""
+    def limit(self, place: int, side: float, critical: float, theta: np.ndarray) -> float:
+        """One limit, from its point on the contour, or from NaN if that is still to be found."""
+        if np.isnan(theta[place]):
+            theta = self._follow(self.theta, place, side, critical)
+        while self.restarts and np.isfinite(theta[place]):  # another valley may reach farther
+            lower = self.restarts.best(theta, np.array([place]))
+            if self.value(lower) > self.least + critical**2 / 2 - DISTINCT:
+                break
+            theta = self._follow(lower, place, side, critical)
+        return theta[place]
+
+    def _follow(self, inside: np.ndarray, place: int, side: float, critical: float) -> np.ndarray:
+        """Where a valley of any shape meets the contour: follow it until past there, then close in."""
         from scipy.optimize import brentq
 
         places, step = np.array([place]), critical / 2
-        inside, direction = (
-            self.theta,
-            side * self.covariance[place] / math.sqrt(self.covariance[place, place]),
-        )
+        direction = side * self.covariance[place] / math.sqrt(self.covariance[place, place])
         for _ in range(_MOST_STEPS):
             if self.value(inside + step * direction) > self.least + critical**2 / 2 + _POOR_START:
                 step /= 2
@@ -88,25 +99,24 @@ class Profile:
                 break
             inside, direction, step = outside, (outside - inside) / step, 2 * step
             if step > _FARTHEST:
-                return side * math.inf
+                return np.full_like(inside, side * math.inf)
         else:
             raise ConvergenceError("The profile likelihood could not be followed to its limit. Use Wald intervals.")
 
         def excess(share: float) -> float:
             return math.sqrt(self.hold(places, inside + share * (outside - inside))[0]) - critical
 
-        return inside[place] + brentq(excess, 0, 1, xtol=1e-10) * (outside - inside)[place]
+        return inside + brentq(excess, 0, 1, xtol=1e-10) * (outside - inside)
 
 
 def profile_intervals(model: "Model", positions: np.ndarray, level: float) -> np.ndarray:
     profile, critical = Profile(model, "a profile interval"), critical_value(level)
     estimated = model.state.free[positions]
     places, sides = np.repeat(positions[estimated], 2), np.tile([-1.0, 1.0], np.count_nonzero(estimated))
-    found = Contour(profile, places, sides, critical).limits()
-    for i in np.flatnonzero(np.isnan(found)):
-        found[i] = profile.bracket(places[i], sides[i], critical)
+    points = Contour(profile, places, sides, critical).points()
+    found = [profile.limit(j, side, critical, theta) for j, side, theta in zip(places, sides, points, strict=True)]
     limits = np.full((*positions.shape, 2), np.nan)
-    limits[estimated] = found.reshape(-1, 2)
+    limits[estimated] = np.reshape(found, (-1, 2))
     return limits
 
 

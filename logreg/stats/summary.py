@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # A fit without standard errors may have a million columns; its summary lists this many.
 LONGEST_LIST = 100
 WIDTH = 100
+FEW_CLUSTERS = 20
 
 Facts = list[tuple[str, str]]
 Grid = list[list[str]]  # the first row is the heading
@@ -142,7 +143,7 @@ def _quality(model: "Model") -> Facts:
     }
     facts = [(label, f"{value:.3f}") for label, value in values.items() if not math.isnan(value)]
     if not math.isnan(model.pseudo_r2):
-        facts.append(("Pseudo-R² (McFadden)", f"{model.pseudo_r2:.4f}"))
+        facts.append(("Pseudo-R² (McFadden)", f"{model.pseudo_r2:z.4f}"))
     return facts
 
 
@@ -153,6 +154,8 @@ def _notes(model: "Model", table: Table, method: str) -> list[str]:
         notes.insert(0, f"NOT CONVERGED: stopped by max_iter after {state.n_iter} iterations.")
     if state.firth and method == "wald":
         notes.append('With few events or separation, method="profile" is more reliable.')
+    if model.has_errors and state.n_clusters is not None and state.n_clusters < FEW_CLUSTERS:
+        notes.append(f"With only {state.n_clusters} clusters, the standard errors may be far too small.")
     if state.aliased:
         notes.append(f"Aliased (collinear with earlier columns, so no estimate): {', '.join(state.aliased)}.")
     return notes

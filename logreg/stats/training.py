@@ -8,6 +8,7 @@ import numpy as np
 from logreg.families import Family
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
+from logreg.stats.layout import has_constant
 
 if TYPE_CHECKING:
     from logreg.formula import Coding, Frame
@@ -43,7 +44,7 @@ class Training:
 
     @property
     def has_constant(self) -> bool:
-        return self.intercept or self.family.channels > self.family.predictors
+        return has_constant(self.family, self.intercept)
 
     def marks(self, purpose: str = "this") -> np.ndarray:
         """`used`, for a result that has a value for each row."""

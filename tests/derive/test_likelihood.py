@@ -205,3 +205,28 @@ def test_the_fit_steps_back_from_a_value_that_is_not_finite():
     model = logreg.fit(x[:, None], outcome, family=likelihood(log(1 + eta) - (1 + eta) * y, eta=eta, y=y))
     residual = 1 / (1 + model.coef[0] + model.coef[1] * x) - outcome
     assert_allclose([residual.sum(), residual @ x], 0, atol=1e-6)
+
+
+def _doses():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 1, 80)
+    return x, rng.binomial(5, 0.15 + 0.3 * x)
+
+
+@pytest.mark.filterwarnings("ignore:The .* link function does not respect")
+@pytest.mark.parametrize(("p", "link"), [(exp(eta), "Log"), (eta, "Identity")])
+def test_a_link_that_is_a_probability_on_part_of_the_line_has_two_classes(p, link):
+    x, k = _doses()
+    model = logreg.fit(x, k, trials=5, family=likelihood(log(p**y * (1 - p) ** (1 - y)), eta=eta, y=y, mean=p))
+    family = sm.families.Binomial(getattr(sm.families.links, link)())
+    theirs = sm.GLM(np.column_stack([k, 5 - k]), sm.add_constant(x), family).fit(tol=1e-13)
+    assert_allclose([*model.coef, model.loglik], [*theirs.params, theirs.llf], rtol=1e-6)
+    assert_allclose(model.predict_proba(x)[:, 1], theirs.fittedvalues, rtol=1e-6)
+
+
+def test_trials_are_refused_where_a_fraction_would_give_another_likelihood():
+    x, k = _doses()
+    family = likelihood(-log(1 + exp((1 - 2 * y) * eta)), eta=eta, y=y)
+    assert_allclose(logreg.fit(x, k > 1, family=family).coef, logreg.fit(x, k > 1).coef)
+    with pytest.raises(ValueError, match="trials need a likelihood of the form"):
+        logreg.fit(x, k, trials=5, family=family)

@@ -130,9 +130,11 @@ def test_new_data_gets_the_coding_of_the_fit(encode, table):
 def test_missing_values_in_new_data_stay_aligned(encode, table):
     coding, _, matrix = encode(TEXT, table)
     design = coding.encode(table[:3].assign(a=[table.a[0], None, table.a[2]]))
-    assert_array_equal(design.spread(design.matrix.toarray()), matrix[:3] * [[1], [np.nan], [1]])
+    assert_array_equal(design.rows, [True, False, True])
+    assert_array_equal(design.matrix.toarray(), matrix[[0, 2]])
     design = coding.encode(table[:1].assign(x=None))
-    assert np.isnan(design.spread(design.matrix.toarray())).all()
+    assert_array_equal(design.rows, [False])
+    assert design.matrix.shape == (0, matrix.shape[1])
 
 
 def test_new_data_that_does_not_fit(encode, table):

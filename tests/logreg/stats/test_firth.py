@@ -100,3 +100,23 @@ def test_weights_offsets_layouts_and_aliasing(survey):
     assert_allclose(weighted.table(method="profile").iloc[[1, 3]], plain.table(method="profile")[1:], rtol=1e-5)
     sparse = logreg.fit(sp.csr_array(copies[["x", "seconds"]].to_numpy()), copies.y, offset=copies.o, firth=True)
     assert_allclose(sparse.coef, plain.coef, rtol=1e-7)
+
+
+@pytest.mark.parametrize(("seed", "link"), [(11, "cloglog"), (22, "probit"), (60, "logit"), (42, "logit")])
+def test_of_several_minima_the_lowest_gives_the_estimate_and_each_limit(seed, link):
+    rng = np.random.default_rng(seed)
+    n, p = rng.integers(6, 20), rng.integers(1, 4)
+    X = rng.normal(size=(n, p))
+    y = 2 * X[:, 0] + rng.logistic(size=n) > 0
+    model = logreg.fit(X, y, firth=True, link=link)
+    starts = model.coef * rng.uniform(0, 3, (12, 1)) + model.se * rng.normal(size=(12, p + 1))
+
+    def lowest(held):
+        with np.errstate(all="ignore"):
+            return np.nanmin([minimum(X, y, start, link, held)[0] for start in starts])
+
+    best = lowest({})
+    assert_allclose(minimum(X, y, model.coef, link)[0], best, atol=1e-6)
+    z, *limits = model.table(method="profile").loc["x1", ["z", "lower", "upper"]]
+    rises = [lowest({1: value}) - best for value in (0, *limits)]
+    assert_allclose(rises, [z**2, *[stats.chi2.ppf(0.95, 1)] * 2], atol=1e-4)
