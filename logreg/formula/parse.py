@@ -42,8 +42,6 @@ class Formula:
         scope: Mapping[str, Any] | None = None,
     ) -> "Formula":
         """`extra` names columns that travel with the rows, such as weights; `.` leaves them out."""
-        if reference is not None and not isinstance(reference, Mapping):
-            raise ValueError(f"reference must be a dict such as {{'rank': 1}}, not {reference!r}.")
         extra = tuple(dict.fromkeys(extra))
         require_columns(extra, columns)
         left, right = split_sides(text)

@@ -68,7 +68,10 @@ def _same_rows(larger: "Model", smaller: "Model") -> tuple[Block, Block]:
             "likelihoods cannot be compared. Fit the smaller on data[larger.rows], or use drop1()"
         )
     if not np.array_equal(ours.y, theirs.y) or not np.array_equal(sums.weight_of(ours), sums.weight_of(theirs)):
-        raise ValueError("the models' rows differ in their outcomes or weights, so they cannot be compared")
+        raise ValueError(
+            "the models' rows differ in their outcomes or weights, so they cannot be compared. Fit both with the "
+            "same weights, and with the rows and the classes in the same order"
+        )
     return ours, theirs
 
 

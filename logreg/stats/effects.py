@@ -55,7 +55,7 @@ def marginal_effects(model: "Model", level: float, chosen: Sequence[str] | None)
             gradient = effect[:, 1:][:, model.state.free]
             variances.append(((gradient @ model.free_covariance()) * gradient).sum(axis=1))
     if not names:
-        raise ValueError("the model has no variables, so it has no marginal effects")
+        raise ValueError("there are no marginal effects: the model has no variables, or variables= lists none")
     classes = model.state.classes if model.family.channels > 1 else None
     estimates = np.transpose(values)
     if not model.has_errors:

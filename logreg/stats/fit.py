@@ -49,7 +49,7 @@ def fit(
         reference: The reference level of factors, as {column: level}.
         weights: Counts: 3 means three copies of the row. Like the next four, a column's name or an array.
         sampling_weights: Survey weights. They give sandwich errors that do not depend on their scale.
-        trials: The number of trials, when the outcome counts successes.
+        trials: The number of trials, when the outcome counts successes. Like the offset, it may be one number.
         offset: Added to the linear predictor with coefficient 1.
         cluster: Each row's cluster, for clustered standard errors.
         robust: Use HC0 sandwich standard errors.

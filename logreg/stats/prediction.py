@@ -122,7 +122,12 @@ def _interval(model: "Model", rows: NewRows, level: float) -> Interval:
 def _through_the_link(model: "Model", z: np.ndarray, covariance: np.ndarray, critical: float) -> tuple:
     margin = critical * np.sqrt(covariance[0])
     below, above = at_scores(model, z - margin), at_scores(model, z + margin)
-    return np.minimum(below, above), np.maximum(below, above)
+    lower, upper = np.minimum(below, above), np.maximum(below, above)
+    if not model.family.classes:  # a user's mean may turn, or have a pole, between the two
+        centre = at_scores(model, z)
+        outside = (centre < lower - 1e-12 * np.abs(lower)) | (centre > upper + 1e-12 * np.abs(upper))
+        lower[outside] = upper[outside] = np.nan
+    return lower, upper
 
 
 def _on_the_logit_scale(model: "Model", z: np.ndarray, covariance: np.ndarray, critical: float) -> tuple:

@@ -230,3 +230,12 @@ def test_trials_are_refused_where_a_fraction_would_give_another_likelihood():
     assert_allclose(logreg.fit(x, k > 1, family=family).coef, logreg.fit(x, k > 1).coef)
     with pytest.raises(ValueError, match="trials need a likelihood of the form"):
         logreg.fit(x, k, trials=5, family=family)
+
+
+def test_an_interval_across_a_pole_of_the_mean_is_missing():
+    x, k = _doses()
+    model = logreg.fit(x, k + 1, family=likelihood(log(eta) - y * eta, eta=eta, y=y, mean=1 / eta))
+    pole = -model.coef[0] / model.coef[1]
+    estimate, lower, upper = model.predict_interval(np.array([0.0, 0.99 * pole]))
+    assert_allclose([lower[0, 0], upper[0, 0]], 1 / model.conf_int()[0, ::-1])
+    assert np.isfinite(estimate).all() and np.isnan([lower[1], upper[1]]).all()
