@@ -18,7 +18,7 @@ def find_aliased(problem: Problem, intercept: bool) -> Array:
     A bounded column is never listed, since the others could not always stand in for it.
     """
     p = problem.rows.n_columns
-    gram, errors = problem.rows.reduce(_gram, problem.centre)
+    gram, errors = problem.rows.reduce(plain_gram, problem.centre)
     lower, upper = problem.penalty.limits(p)
     candidates = np.concatenate([[intercept], (lower == -np.inf) & (upper == np.inf)])
     sizes = np.sqrt(gram.diagonal())
@@ -29,7 +29,7 @@ def find_aliased(problem: Problem, intercept: bool) -> Array:
     return aliased
 
 
-def _gram(block: Block, centre: Array | None) -> tuple[Array, Array]:
+def plain_gram(block: Block, centre: Array | None) -> tuple[Array, Array]:
     """The Gram matrix, and the rounding error to expect on its diagonal.
 
     Weights would only blur the answer, so each row that has any counts once.

@@ -8,16 +8,19 @@ import numpy as np
 from logreg.rows.block import Block
 
 from . import sprint
+from .aliasing import plain_gram
+from .linalg import Cholesky
 from .newton import PATIENCE, Run, minimize
 from .objective import Array, Effort, Point
 from .problem import Problem
-from .schedule import Thrifty
+from .schedule import LARGEST_HESSIAN, Schedule, Thrifty
 from .start import first_point, is_sound, null_intercepts
 
 
 class Descent(NamedTuple):
     names: Sequence | None  # of the columns, for errors
     end_exact: bool
+    always_exact: bool = False  # take the exact Hessian at every step, whatever it costs
 
     def run(
         self,
@@ -35,7 +38,7 @@ class Descent(NamedTuple):
             if run.converged:
                 return run
             theta, steps = run.theta, len(run.history)
-        schedule = Thrifty(problem, self.end_exact)
+        schedule = Schedule() if self.always_exact else Thrifty(problem, self.end_exact)
         point = first_point(problem, theta, schedule, cold and not steps)
         if not is_sound(point):
             point = self.mend(problem, point, schedule.effort, cold)
@@ -51,6 +54,8 @@ class Descent(NamedTuple):
         channels, null = problem.family.channels, null_intercepts(problem.family, problem.survey.totals)
         for shift in (0.0, 1.0, -1.0, 0.5, 10.0, -10.0):  # a user's likelihood may not be defined at 0
             theta = np.append(np.where(problem.pinned[:channels], theta[:channels], null + shift), theta[channels:])
+            if problem.pinned[0] and not problem.family.classes and len(theta) <= LARGEST_HESSIAN:
+                theta = np.where(problem.pinned, theta, shift * _constant(problem))
             if problem.kinks is not None:
                 theta = np.clip(theta, problem.kinks.lower, problem.kinks.upper)
             if is_sound(trial := problem.evaluate(theta, effort)):
@@ -61,3 +66,9 @@ class Descent(NamedTuple):
             "The likelihood is not finite at any start that was tried. Check that the outcome and the offset "
             "are in the range that it allows."
         )
+
+
+def _constant(problem: Problem) -> Array:
+    """The slopes whose predictor is nearest to 1, which stand in for an intercept that the model lacks."""
+    gram = problem.rows.reduce(plain_gram, None)[0]
+    return Cholesky.of(gram, problem.free).solve(gram[0])

@@ -12,6 +12,7 @@ from .objective import Array, Effort, Objective, Point
 from .schedule import Schedule
 
 PATIENCE = 1_500.0  # steps with a new Hessian; a step without one counts as a tenth
+TO_ROUNDING = 1e-18  # a tolerance that leaves only rounding error
 QUICK = 0.2  # the gap shrinks by this or more at each step, once Newton's method has taken hold
 
 
@@ -31,7 +32,7 @@ class Run(NamedTuple):
 def minimize(
     objective: Objective,
     start: Array | Point,
-    tolerance: float = 1e-18,
+    tolerance: float = TO_ROUNDING,
     max_iter: float = math.inf,
     schedule: Schedule | None = None,
     patience: float = PATIENCE,

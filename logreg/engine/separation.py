@@ -162,9 +162,7 @@ def _demands(family: Family, y: Array) -> Iterator[tuple[Array, Array]]:
     unit, label = np.eye(family.channels), y.astype(np.intp)
     if family.channels == 1:
         for sign in (1.0, -1.0):
-            # A row lets its predictor run off to a side only if its loss levels out there.
-            slope = sign * family.loss(np.full((1, len(y)), -700 * sign), y)[1][0]
-            rows = np.flatnonzero(~((slope >= 0) & (slope < 1e-3)) if not family.classes else y != (sign < 0))
+            rows = np.flatnonzero(y != (sign < 0) if family.classes else ~_levels_out(family, y, -sign))
             yield rows, np.full((len(rows), 1), sign)
     elif family.predictors > 1:
         for k in range(family.channels):
@@ -175,6 +173,12 @@ def _demands(family: Family, y: Array) -> Iterator[tuple[Array, Array]]:
         yield rows, unit[label[rows] + 1] - unit[0]
         rows = np.flatnonzero(label > 0)
         yield rows, unit[0] - unit[label[rows]]
+
+
+def _levels_out(family: Family, y: Array, side: float) -> Array:
+    """For a user's likelihood, the rows whose loss falls toward a limit as the predictor runs off to a side."""
+    far, farther = (side * family.loss(np.full((1, len(y)), side * z), y)[1][0] for z in (700, 1e15))
+    return (far <= 0) & (far > -1e-3) & ~(farther > 0)
 
 
 def _check_block(block: Block, frame: _Frame, direction: Array) -> _Check:

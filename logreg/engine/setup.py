@@ -12,7 +12,7 @@ from logreg.families import Family
 from logreg.rows.base import Rows
 from logreg.rows.block import Block, Survey
 
-from .newton import Run
+from .newton import TO_ROUNDING, Run
 from .objective import Array
 from .penalty import Penalty, spread
 from .problem import Problem
@@ -20,7 +20,7 @@ from .solution import Solution, to_user
 from .start import null_intercepts
 
 # The fall that may remain before the last step, relative to the objective.
-_TO_ROUNDING, _SMALL, _SMALL_BUT_WIDE, _LARGE, _LARGE_LASSO = 1e-18, 1e-17, 1e-13, 8e-9, 1e-7
+_SMALL, _SMALL_BUT_WIDE, _LARGE, _LARGE_LASSO = 1e-17, 1e-13, 8e-9, 1e-7
 _SMALL_COST = 3e6  # nanoseconds for an exact Hessian
 _WIDE = 400  # parameters; beyond, the last digits would come from L-BFGS, and slowly
 
@@ -95,7 +95,7 @@ class Setup:
         if self.tol is not None:
             return self.tol**2 / 2
         if self.information:
-            return _TO_ROUNDING
+            return TO_ROUNDING
         costs, predictors = self.survey.costs, self.family.predictors
         if costs.sweep + costs.gram * predictors <= _SMALL_COST:
             tolerance = _SMALL if len(problem.free) <= _WIDE else _SMALL_BUT_WIDE
@@ -123,9 +123,10 @@ class Setup:
         if run.history:
             reached += f", and about {run.gap:.1e} of it remained to gain"
         if self.max_iter is None or len(run.history) < self.max_iter:
-            raise ConvergenceError(
-                f"The fit did not converge: {reached}. Rescale extreme columns or weights, or raise alpha."
-            )
+            advice = "Rescale extreme columns or weights, or raise alpha."
+            if not self.family.classes:
+                advice += " The maximum may also lie on the edge of the likelihood's domain."
+            raise ConvergenceError(f"The fit did not converge: {reached}. {advice}")
         from sklearn.exceptions import ConvergenceWarning
 
         message = f"The fit stopped at max_iter={self.max_iter}: {reached}. Leave max_iter=None to converge."

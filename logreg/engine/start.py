@@ -9,7 +9,7 @@ from logreg.families import Family
 from .newton import minimize
 from .objective import Array, Point
 from .problem import Problem
-from .schedule import Thrifty
+from .schedule import Schedule, Thrifty
 
 _WIDEST_STEP = 16
 _ROWS_PER_COLUMN = 8  # of the rarest class, in a sample
@@ -35,7 +35,7 @@ def null_intercepts(family: Family, totals: Array) -> Array | float:
     return quantiles if family.name == "binomial" else np.append(0.0, quantiles)
 
 
-def first_point(problem: Problem, theta: Array, schedule: Thrifty, cold: bool) -> Point:
+def first_point(problem: Problem, theta: Array, schedule: Schedule, cold: bool) -> Point:
     """The first evaluation over all rows: at theta, or from a cold start nearer to the minimum."""
     if not schedule.always:
         shares = problem.survey.totals / problem.weight
@@ -45,7 +45,7 @@ def first_point(problem: Problem, theta: Array, schedule: Thrifty, cold: bool) -
     return problem.evaluate(theta, schedule.effort)
 
 
-def _from_samples(problem: Problem, theta: Array, schedule: Thrifty) -> Point | None:
+def _from_samples(problem: Problem, theta: Array, schedule: Schedule) -> Point | None:
     rows, totals = problem.rows, problem.survey.totals
     rarest = rows.n_rows * totals.min() / problem.weight
     widest = min(rarest / (_ROWS_PER_COLUMN * (rows.n_columns + 1)), problem.survey.costs.sweep / _SHORTEST_PASS)

@@ -1,6 +1,5 @@
 """The compiled loops of gradient descent and the perceptron, over an X in C order.
 
-They share one file because Numba's cache does not notice a change to a callee in another.
 A vector of coefficients holds the slopes, then zeros up to a multiple of LANES, then the intercept.
 Each loop makes up to len(history) passes, and returns how many it made and whether it is finished.
 """
@@ -101,7 +100,8 @@ def moments(X: np.ndarray, centred: bool) -> tuple[np.ndarray, np.ndarray]:
 def _apply_kernel(d: Descent, order: np.ndarray, first: int, rows: int, theta: np.ndarray, lines: np.ndarray) -> None:
     """Fill the lines with z, y, the loss and its slope for the rows order[first:][:rows]."""
     for i in range(rows):
-        _expect(d.X, d.y, order, first + i)
+        if d.shuffle and d.batch < len(order):
+            _expect(d.X, d.y, order, first + i)
         lines[0, i], lines[1, i] = _score(d.X, order[first + i], d.centre, theta), d.y[order[first + i]]
     call(d.kernel, (rows, BLOCK, 1, -1, lines[0], lines[1], lines[2], lines[3], lines[4]))
 

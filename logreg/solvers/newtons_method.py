@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from logreg.engine.descent import Descent
 from logreg.engine.existence import is_certain
-from logreg.engine.newton import minimize
-from logreg.engine.objective import EXACT
+from logreg.engine.newton import TO_ROUNDING
 from logreg.engine.penalty import Penalty
 from logreg.engine.schedule import LARGEST_HESSIAN
-from logreg.engine.start import is_sound
 from logreg.solvers.exercise import Exercise, amount, count
 from logreg.solvers.run import LogisticRun
 
@@ -28,11 +27,7 @@ def newton(X: Any, y: Any, max_iter: int = 100, ridge: float = 0.0, *, fit_inter
         )
     task = exercise.task()
     problem, theta = task.pose(penalty, np.zeros(1 + exercise.width), np.empty(0, dtype=np.intp), {})
-    start = problem.evaluate(theta, EXACT)
-    if not is_sound(start):
-        task.check_finite()
-        raise ValueError("X holds values too large to square (about 1e150). Rescale them.")
-    run = minimize(problem, start, max_iter=max_iter)
+    run = Descent(task.names, end_exact=True, always_exact=True).run(problem, theta, TO_ROUNDING, max_iter)
     theta = problem.recentre(run.theta, -1)
     converged = run.converged and (ridge > 0 or is_certain(problem, run) or exercise.has_minimum(theta))
     return exercise.finish(LogisticRun, theta, np.array(run.history) / exercise.n, converged)

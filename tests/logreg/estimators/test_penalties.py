@@ -3,7 +3,6 @@ import pickle
 import subprocess
 import sys
 import tracemalloc
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -148,6 +147,15 @@ def test_objectives_match_liblinear(libsvm, alpha, l1_ratio, solver):
     assert reached == pytest.approx(objective(X, y, b, w, alpha, l1_ratio), rel=1e-6 if l1_ratio else 1e-8)
 
 
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_objectives_match_the_liblinear_inside_scikit_learn(libsvm, l1_ratio):
+    """That copy needs no compiler to install, but it would penalise an intercept."""
+    (X, y), same = libsvm, {"C": 1.0, "l1_ratio": l1_ratio, "fit_intercept": False}
+    theirs = linear_model.LogisticRegression(solver="liblinear", tol=1e-8, max_iter=1000, random_state=0, **same)
+    reached = [objective(X, y, 0.0, each.fit(X, y).coef_, 1, l1_ratio) for each in (LogisticRegression(**same), theirs)]
+    assert reached[0] == pytest.approx(reached[1], rel=1e-8)
+
+
 SKGLM_FITS = """
 import pickle, sys, skglm
 X, y, penalties = pickle.load(sys.stdin.buffer)
@@ -156,7 +164,6 @@ pickle.dump([(fit.intercept_, fit.coef_) for fit in fits], sys.stdout.buffer)
 """
 
 
-@pytest.mark.skipif(not find_spec("skglm"), reason="needs the extra `bench`")
 def test_objectives_match_skglm(libsvm):
     (X, y), penalties = libsvm, [(1, 1), (10, 1), (3, 0.5)]
     # Uncompiled, in a process of its own: compiling skglm takes far longer than these fits.
