@@ -125,8 +125,8 @@ class Block(Rows):
     def _sweep(self, request: Request, against: int, terms: int) -> tuple[np.ndarray, Any]:
         (family, theta, centre, _, rate, step), matrix = request, self.matrix
         shape = channels, predictors = family.channels, family.predictors
-        parts, centre, kernel = matrix.parts, matrix.arrange_centre(centre), family.address("loss")
-        arranged, (block, unit) = matrix.arrange(theta, *shape), matrix.blocks(step)
+        centre, kernel = matrix.arrange_centre(centre), family.address("loss")
+        arranged, (parts, block, unit) = matrix.arrange(theta, *shape), matrix.plan(predictors, step)
         head = (parts, centre, arranged, *self.vectors(), kernel, *shape, against, terms, rate)
 
         def work(start: int, stop: int) -> tuple[np.ndarray, np.ndarray | None]:

@@ -71,15 +71,16 @@ class Matrix(Storage):
             raise ValueError("Each line of coef needs an intercept, and each row of X an offset.")
         theta = self.arrange(np.concatenate((intercept, coef), axis=None), channels, predictors)
         out = np.empty((n, columns))
-        head = (self.parts, self.arrange_centre(None), theta, offset, kernel, channels, predictors)
+        parts, block, _ = self.plan(predictors)
+        head = (parts, self.arrange_centre(None), theta, offset, kernel, channels, predictors)
         cost = n * (self.pass_cost(predictors) + 3 * columns)
-        over_chunks(lambda start, stop: project(*head, start, stop, self.block, 1, out), n, self.block, cost)
+        over_chunks(lambda start, stop: project(*head, start, stop, block, 1, out), n, block, cost)
         return out
 
     def reach(self, theta: np.ndarray, channels: int, predictors: int, centre: np.ndarray | None, step: int) -> float:
         """The largest linear predictor in size, over the rows that a sweep with this `step` visits."""
-        theta, (block, unit) = self.arrange(theta, channels, predictors), self.blocks(step)
-        head = (self.parts, self.arrange_centre(centre), theta, NOTHING, 0, channels, predictors)
+        theta, (parts, block, unit) = self.arrange(theta, channels, predictors), self.plan(predictors, step)
+        head = (parts, self.arrange_centre(centre), theta, NOTHING, 0, channels, predictors)
 
         def work(start: int, stop: int) -> list[float]:
             return [project(*head, start, stop, block, step, _NO_ROWS)]
@@ -95,11 +96,11 @@ class Matrix(Storage):
 
         def work(start: int, stop: int) -> np.ndarray:
             sums = np.zeros(k * p + LANES)
-            pull_back(parts, centre, v, start, stop, self.block, sums)
+            pull_back(parts, centre, v, start, stop, block, sums)
             return sums
 
-        parts = self.parts
-        return self.restore(over_chunks(work, n, self.block, n * self.pass_cost(k), k * p), 0, k).reshape(k, p)
+        parts, block, _ = self.plan(k)
+        return self.restore(over_chunks(work, n, block, n * self.pass_cost(k), k * p), 0, k).reshape(k, p)
 
     def gram(self, weights: np.ndarray, centre: np.ndarray | None = None) -> np.ndarray:
         """Zᵀ diag(weights) Z for Z = [1, X - centre]. Only dense columns may have a centre."""
@@ -129,10 +130,6 @@ class Matrix(Storage):
         order = np.argsort(~is_dense, kind="stable")
         names = self.names and [self.names[j] for j in columns]
         return _rebuild(self.shape[0], dense, sparse, names, order if (np.diff(order) < 0).any() else None)
-
-    def column(self, j: int) -> np.ndarray:
-        """Column j of the dense part."""
-        return self.dense[j] if isinstance(self.dense, list) else self.dense[:, j]
 
     def toarray(self) -> np.ndarray:
         array = np.empty(self.shape)

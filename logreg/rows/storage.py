@@ -7,9 +7,11 @@ import numpy as np
 
 from logreg.families import BLOCK
 
-from . import layouts
+from . import layouts, tiles
 from .simd import LANES
+from .sweeps import BACKWARD, FORWARD, INDEX
 
+_MANY = 10  # predictors, from which tiles are quicker
 _INTP = np.dtype(np.intp)
 
 
@@ -58,17 +60,26 @@ class Storage:
 
     def pass_cost(self, predictors: int) -> float:
         """Rough nanoseconds for one row to go forward and backward."""
-        return self.width * (0.45 + 0.15 * predictors) + self.entries * (1.5 + 0.3 * predictors)
+        return self.width * (0.4 + 0.2 * predictors) + self.entries * (1.5 + 0.3 * predictors)
 
     @property
     def gram_cost(self) -> float:
         """Rough nanoseconds for one row to join a Gram matrix."""
         return 4 + 0.025 * (self.width + 10) ** 2 + self.entries * (1.2 * self.entries + 0.3 * self.width + 3)
 
-    def blocks(self, step: int) -> tuple[int, int]:
-        """A block's rows and the distance between blocks. A sample takes short ones, so that it spreads."""
-        block = self.block if step == 1 else min(self.block, 16 if self.by_row else 64)
-        return block, block * step
+    def plan(self, predictors: int, step: int = 1) -> tuple[np.ndarray, int, int]:
+        """For a pass: the parts, a block's rows, and the distance between blocks."""
+        parts, block = self.parts, self.block
+        if predictors >= _MANY and self.width >= 2 * LANES:
+            parts, block = parts.copy(), tiles.SIDE
+            parts[0, [FORWARD, BACKWARD, INDEX]] = *tiles.addresses(self.column(0).dtype), self.by_row
+        elif step > 1:  # a sample takes short blocks, so that it spreads
+            block = min(block, 16 if self.by_row else 64)
+        return parts, block, block * step
+
+    def column(self, j: int) -> np.ndarray:
+        """Column j of the dense part."""
+        return self.dense[j] if isinstance(self.dense, list) else self.dense[:, j]
 
     def places(self, channels: int, predictors: int) -> np.ndarray | None:
         """For each entry of theta as the layouts read it, its place in theta. None if they are the same."""

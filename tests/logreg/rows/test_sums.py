@@ -76,6 +76,18 @@ def test_loss_gradient_and_hessian(layout, seed, n, p, family):
         np.testing.assert_allclose(sums.diagonal, hessian.diagonal(), **close)
 
 
+@pytest.mark.parametrize("layout", ["C", "F", "float32", "view", "polars", "mixed"])
+@pytest.mark.parametrize(("n", "p"), [(3, 33), (203, 150)])
+def test_many_classes(layout, n, p):
+    rng, X = draw(5, n, p)
+    family, y, coef = builtin("multinomial", "logit", 21), rng.integers(21, size=n), rng.normal(size=(21, p)) / 9
+    value, slope, curve = family.loss(coef @ X.T, y)
+    sums = Block(as_matrix(LAYOUTS[layout](X)), y).sums(Request(family, np.append(np.zeros(21), coef), None, True))
+    np.testing.assert_allclose(sums.loss, value.sum(), rtol=1e-13)
+    np.testing.assert_allclose(sums.gradient[21:], (slope @ X).ravel(), atol=1e-12)
+    np.testing.assert_allclose(sums.diagonal[21:], (curve @ X**2).ravel(), atol=1e-12)
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("n", [5, 40_001])
 def test_products_and_pieces(layout, n):
