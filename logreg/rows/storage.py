@@ -32,12 +32,13 @@ class Storage:
         fitting = max(LANES, 2048 // max(self.width, 1) // LANES * LANES)
         self.block = min(BLOCK, fitting) if self.by_row else BLOCK
         self.entries = 0.0 if sparse is None else sparse.nnz / max(n_rows, 1)  # in the sparse part's average row
+        self._held: list[np.ndarray] = []  # keeps alive the arrays whose addresses `parts` holds
         self._places: dict[tuple[int, int], np.ndarray | None] = {}
 
     @cached_property
     def parts(self) -> np.ndarray:
         """A line for each part: its three functions, its three arrays, its width and its first column."""
-        parts, self._held = [], []
+        parts = []
         if self.width:
             base = self.dense[0] if isinstance(self.dense, list) else self.dense
             if isinstance(self.dense, list):

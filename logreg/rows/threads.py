@@ -44,10 +44,12 @@ def over_chunks(work: Callable[[int, int], Any], n: int, unit: int, cost: float,
     size = unit * -(-n // (unit * 2 * int(min(max(pairs, 1), _MOST_CHUNKS // 2))))
     job = _Job(work, [(start, min(start + size, n)) for start in range(0, n, size)])
     helpers = [_pool().submit(job.run) for _ in range(min(numba.config.NUMBA_NUM_THREADS, len(job.chunks)) - 1)]
-    job.run()
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
+    try:
+        job.run()
+    finally:  # even after an error, since X must outlive the threads that read it
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
     return job.total
 
 
