@@ -124,7 +124,10 @@ class Setup:
             reached += f", and about {run.gap:.1e} of it remained to gain"
         if self.max_iter is None or len(run.history) < self.max_iter:
             advice = "Rescale extreme columns or weights, or raise alpha."
-            if not self.family.classes:
+            if 0 <= run.value < 1e-280:
+                advice = "The classes are separated, and the loss underflows before the penalty or a bound stops it. "
+                advice += "Rescale the columns, raise alpha or narrow the bounds."
+            elif not self.family.classes:
                 advice += " The maximum may also lie on the edge of the likelihood's domain."
             raise ConvergenceError(f"The fit did not converge: {reached}. {advice}")
         from sklearn.exceptions import ConvergenceWarning

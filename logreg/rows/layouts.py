@@ -31,17 +31,19 @@ _CACHED = 100  # columns; two blocks of more would not fit the second cache, so 
 _SPARE = BLOCK  # the first line's padding, through which lanes pass to and from lines
 
 
+@register_jitable(forceinline=True)
+def _four_rows(at: int, step: int, left: int) -> tuple[int, int, int, int]:
+    """Where four rows start. With fewer `left`, the first stands in for the others."""
+    return at, at + step if left > 1 else at, at + 2 * step if left > 2 else at, at + 3 * step if left > 3 else at
+
+
 def row_forward(
     x: Ptr, index: Ptr, starts: Ptr, width: int, centre: Ptr,
     first: int, rows: int, predictors: int, ahead: int, coef: Ptr, lines: Ptr,
 ) -> None:  # fmt: skip
     step = starts[0]
-    last = (first + rows - 1) * step
     for i in range(0, rows, 4):
-        a = (first + i) * step
-        b = a + step if i + 1 < rows else last
-        c = b + step if i + 2 < rows else last
-        d = c + step if i + 3 < rows else last
+        a, b, c, d = _four_rows((first + i) * step, step, rows - i)
         later = (first + ahead + i // 2) * step
         for k in range(predictors):
             sa = sb = sc = sd = splat(0.0)
@@ -62,12 +64,8 @@ def row_backward(
     first: int, rows: int, predictors: int, ahead: int, sums: Ptr, lines: Ptr,
 ) -> None:  # fmt: skip
     step = starts[0]
-    last = (first + rows - 1) * step
     for i in range(0, rows, 4):
-        a = (first + i) * step
-        b = a + step if i + 1 < rows else last
-        c = b + step if i + 2 < rows else last
-        d = c + step if i + 3 < rows else last
+        a, b, c, d = _four_rows((first + i) * step, step, rows - i)
         later = (first + ahead + (rows + i) // 2) * step
         for k in range(predictors):
             at = k * STRIDE + i

@@ -1,6 +1,7 @@
 """Fit one problem through a public interface, and hold the outcome against the oracle."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from .problems import LAYOUTS
 
 
 def judge(case):
-    """ "optimum", "aliased" or "separated". Anything else raises."""
+    """ "optimum", "aliased", "separated" or "underflow". Anything else raises."""
     oracle, p = Oracle(case), case.X.shape[1]
     try:
         with warnings.catch_warnings(action="error"):
@@ -20,6 +21,10 @@ def judge(case):
         columns = [int(name[1:]) for name in error.columns]
         assert oracle.separates(columns), f"{error.columns} do not separate"
         return "separated"
+    except logreg.ConvergenceError as error:
+        assert "underflows" in str(error), error
+        assert Oracle(replace(case, alpha=0.0, bounds=None)).separates(range(p)), "the loss cannot reach 0"
+        return "underflow"
     assert all(map(oracle.repeats, aliased)), f"not all of {aliased} repeat earlier columns"
     shortfall = oracle.shortfall(oracle.theta(leads, coef), oracle.flat(np.isin(np.arange(p), aliased), False))
     assert shortfall <= GAP, f"{shortfall:.1e} of the objective remains"
