@@ -18,10 +18,11 @@ from logreg.files.encoding import Decoder
 from logreg.files.layout import HEAD_ROWS, Record, find_layout
 from logreg.files.options import DataFile, hint
 from logreg.files.part import Chunk, Task, shown
+from logreg.files.totals import refuse_totals
 from logreg.files.unpack import open_bytes
 
 BLOCK_BYTES = 4 << 20
-_HEAD_BYTES = 1 << 18
+_HEAD_BYTES, _TAIL_BYTES = 1 << 18, 1 << 16
 _SNIFF_LINES, _SNIFF_CHARACTERS = 40, 6000
 _LONGEST_CELL_LINES = 10_000
 
@@ -91,6 +92,8 @@ class Delimited:
         return (_count(text, self.quote) - escaped) % 2 == 1
 
     def _parse(self, block: bytes, line: int, positions: Sequence[int], keep_empty: bool) -> Chunk:
+        last_line = block[-_TAIL_BYTES:].rstrip(b',;\t|" \r\n').splitlines()[-1:]
+        refuse_totals(b"".join(last_line).decode(errors="replace"), self._records(block, line), self.title)
         table = self._parse_regular(block, positions)
         if table is not None and (keep_empty or not self._has_empty_row(table, block)):
             columns = [column.combine_chunks() for column in table.columns]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from logreg.files.options import DataFile
@@ -53,6 +54,8 @@ class Parquet:
         try:
             numeric = pa.types.is_decimal(kind) or pa.types.is_null(kind)
             text = column.cast(pa.string())
+            if pa.types.is_timestamp(kind):  # as a CSV file or a sheet has it, whatever the stored precision
+                text = pc.replace_substring_regex(text, r"( 00:00:00)?(\.0+)?$", "")
             return text.cast(pa.float64()) if numeric else text.dictionary_encode()
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             raise ValueError(

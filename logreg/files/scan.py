@@ -47,7 +47,7 @@ class Scan:
         self.schema = pa.schema([(name, column.type) for name, column in named])
         self.levels = {name: column.levels for name, column in named if column.levels is not None}
         self.lengths = self._spool.lengths  # of the batches
-        self.n_rows, self.nbytes = sum(self.lengths), self._spool.nbytes
+        self.n_rows = sum(self.lengths)
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """The rows in order, as often as wanted. Every batch has the same schema and levels."""

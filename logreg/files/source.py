@@ -29,13 +29,7 @@ _PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 @contextmanager
 def open_data(data: str | os.PathLike[str]) -> Iterator["Source"]:
-    """Open a file, a folder or "-" (standard input). Temporary files go when the block ends.
-
-    A source that is already open is handed back as it is, since a pipe can be read only once.
-    """
-    if isinstance(data, Source):
-        yield data
-        return
+    """Open a file, a folder or "-" (standard input). Temporary files go when the block ends."""
     with ExitStack() as stack:
         yield Source(data if isinstance(data, DataFile) else DataFile(data), stack)
 
@@ -53,9 +47,6 @@ class Source:
             self._parts = [(self._open(f, str(f)), _partition(f.relative_to(name))) for f in files]
         else:
             self._parts = [(self._open(stored(name, self._scratch), self.title), {})]
-
-    def __fspath__(self) -> str:
-        return os.fspath(self._options)
 
     @property
     def names(self) -> list[str]:

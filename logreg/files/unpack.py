@@ -12,7 +12,9 @@ from typing import IO
 
 from xopen import xopen
 
-_DATA_NAME = re.compile(r".*\.(csv|tsv|txt|dat|parquet|parq|pq|xlsx|xls|ods)(\.(gz|bz2|xz|zst|zip))?", re.I)
+_DATA_NAME = re.compile(
+    r"(?!(readme|licen[cs]e)\.).*\.(csv|tsv|txt|dat|parquet|parq|pq|xlsx|xls|ods)(\.(gz|bz2|xz|zst|zip))?", re.I
+)
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
 
 
@@ -87,8 +89,8 @@ def folder_files(folder: Path, notes: list[str]) -> list[Path]:
 
 
 def _hidden(path: Path) -> bool:
-    """Whether this is bookkeeping, such as .DS_Store, _SUCCESS or __MACOSX/."""
-    return any(part.startswith((".", "_")) for part in path.parts)
+    """Whether this is bookkeeping, such as .DS_Store, _SUCCESS, __MACOSX/ or an open workbook's ~$ file."""
+    return any(part.startswith((".", "_", "~$")) for part in path.parts)
 
 
 def _natural(path: Path) -> list[str | int]:

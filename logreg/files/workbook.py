@@ -11,6 +11,7 @@ import pyarrow as pa
 from logreg.files.layout import HEAD_ROWS, Record, find_layout
 from logreg.files.options import DataFile, hint
 from logreg.files.part import Chunk, Task
+from logreg.files.totals import refuse_totals
 from logreg.files.unpack import damage_reported
 
 
@@ -25,8 +26,7 @@ class Workbook:
         self.title = title
         self.rows = _read_sheet(path, title, options.sheet, notes)
         first = options.skip or 0
-        rows = enumerate(self.rows[first : first + HEAD_ROWS], first + 1)
-        head = [Record(line, line, [_text(cell) for cell in row]) for line, row in rows]
+        head = [self._record(i) for i in range(len(self.rows))[first : first + HEAD_ROWS]]
         layout = find_layout(head, options, title, notes)
         self.names, self.skip = layout.names, layout.skip
         self.marks = {".", ","} if "," in layout.marks else set()
@@ -34,8 +34,13 @@ class Workbook:
     def tasks(self, positions: Sequence[int], keep_empty: bool) -> Iterator[Task]:
         yield partial(self._chunk, positions, keep_empty)
 
+    def _record(self, i: int) -> Record:
+        return Record(i + 1, i + 1, [_text(cell) for cell in self.rows[i]])
+
     def _chunk(self, positions: Sequence[int], keep_empty: bool) -> Chunk:
         filled = [i for i in range(self.skip, len(self.rows)) if any(str(c).strip() for c in self.rows[i])]
+        if filled:
+            refuse_totals(" ".join(self._record(filled[-1]).cells), map(self._record, filled), self.title)
         kept = list(range(filled[0], filled[-1] + 1)) if keep_empty and filled else filled
         columns = [_column([self.rows[i][j] for i in kept]) for j in positions]
         return Chunk(columns, np.array(kept, int) + 1, self.title, "row")

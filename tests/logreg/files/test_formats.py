@@ -154,7 +154,8 @@ def test_a_folder_is_one_table_matched_by_name(write, read, tmp_path):
     write("g;x\nb;2,5\n", "d/year=2023/part-10.csv")
     write("x,g\n", "d/year=2023/part-11.csv")
     write(as_parquet({"x": [3], "g": ["c"]}), "d/year=2024/part.parquet")
-    write("", "d/_SUCCESS")
+    for name in ("_SUCCESS", "README.txt", "~$open.xlsx"):
+        write("not data", f"d/{name}")
     assert read(tmp_path / "d") == {"x": [1, 2.5, 3], "g": ["a", "b", "c"], "year": [2023, 2023, 2024]}
     write("x\n4\n", "d/year=2025/last.csv")
     with pytest.raises(ValueError, match=r"last\.csv has no column 'g'"):
@@ -200,3 +201,13 @@ def test_reference_libsvm_file(data):
     expected_X, expected_y = load_svmlight_file(data / "a1a")
     assert np.array_equal(X.toarray(), expected_X.toarray())
     assert np.array_equal(y, expected_y)
+
+
+def test_a_sheets_row_of_totals_is_refused(read):
+    with pytest.raises(ValueError, match=r"Line 4 .* totals"):
+        read(as_workbook(a=[["g", "n"], ["a", 2], ["b", 3], ["Grand total", 5]]))
+
+
+def test_parquets_times_are_spelt_as_in_a_text_file(read):
+    times = ["2024-01-02", "2024-01-02 10:00:00"]
+    assert read(as_parquet({"t": [datetime.datetime.fromisoformat(time) for time in times]})) == {"t": times}

@@ -163,3 +163,20 @@ def test_reads_back_what_the_csv_module_writes(read, small_blocks, rows, delimit
     n, x, g = map(list, zip(*rows, strict=True))
     table = read(text.getvalue().encode(encoding), decimal=".")
     assert table == {"n": n, "x": x, "g": [word and word.replace("\n", " ") for word in g]}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("label", ["é", "€5", "£", "–", "½", "Größe"])
+def test_one_letter_in_a_tiny_file_is_decoded(read, encoding, label):
+    assert read(f"y,g\n1,tea\n0,{label}".encode(encoding)) == {"y": [1, 0], "g": ["tea", label]}
+
+
+def test_a_stated_encoding_applies_to_bytes_that_look_like_ascii(read):
+    assert read("y,g\n1,日本\n0,b\n".encode("iso2022_jp"), encoding="iso2022_jp")["g"] == ["日本", "b"]
+
+
+def test_a_row_of_totals_is_refused_but_a_level_called_total_is_not(read):
+    groups = "kind,dead,n\nNone,2,10\nPartial,4,12\n"
+    assert read(groups + "Total,5,9\n")["n"] == [10, 12, 9]
+    with pytest.raises(ValueError, match=r"Line 5 .* totals"):
+        read(groups + "\nTotal,6,22\n,,\n")
