@@ -1,4 +1,7 @@
-"""Python and NumPy values as strict JSON, and back without losing a bit."""
+"""Python and NumPy values as strict JSON, and back without losing a bit.
+
+No number is written as 1.0, which jq or a JavaScript formatter would rewrite as 1.
+"""
 
 import math
 import re
@@ -7,7 +10,7 @@ from typing import Any
 import numpy as np
 
 _DTYPE = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)|str|object")
-_NOT_FINITE = ("nan", "inf", "-inf")
+_EXACT_INTEGERS = 2.0**53
 
 
 def encode(value: Any) -> Any:
@@ -16,7 +19,7 @@ def encode(value: Any) -> Any:
     if isinstance(value, np.number | np.bool_ | np.str_):
         value = value.item()
     if isinstance(value, float):
-        return value if math.isfinite(value) else {"$float": str(value)}
+        return value if math.isfinite(value) and not value.is_integer() else {"$float": str(value)}
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, tuple):
@@ -34,16 +37,29 @@ def _encode_array(array: np.ndarray) -> dict[str, Any]:
     dtype = "str" if array.dtype.kind == "U" else array.dtype.name
     if not _DTYPE.fullmatch(dtype):
         raise ValueError(f"The model cannot be saved: it holds values of type {array.dtype}. Use text or numbers.")
-    items = array.ravel().tolist()
-    is_plain = dtype != "object" and (array.dtype.kind != "f" or np.isfinite(array).all())
-    return {"$array": items if is_plain else encode(items), "dtype": dtype, "shape": list(array.shape)}
+    flat = array.ravel()
+    if flat.dtype.kind == "f":
+        items = _numbers(flat)
+        special = ~(np.abs(flat.astype(np.float64)) < _EXACT_INTEGERS) | ((flat == 0) & np.signbit(flat))
+        items[special] = encode(flat[special].tolist())
+        flat = items
+    listed = encode(flat.tolist()) if dtype == "object" else flat.tolist()
+    return {"$array": listed, "dtype": dtype, "shape": list(array.shape)}
+
+
+def _numbers(array: np.ndarray) -> np.ndarray:
+    """As Python's numbers, with the whole ones as integers."""
+    items, array = array.astype(object), array.astype(np.float64)
+    whole = (array == np.trunc(array)) & (np.abs(array) < _EXACT_INTEGERS)
+    items[whole] = array[whole].astype(np.int64).astype(object)
+    return items
 
 
 def decode(value: Any) -> Any:
     if isinstance(value, list):
         return [decode(item) if isinstance(item, list | dict) else item for item in value]
     match value:
-        case {"$float": text} if text in _NOT_FINITE:
+        case {"$float": str(text)}:
             return float(text)
         case {"$tuple": list(items)}:
             return tuple(decode(items))
@@ -63,4 +79,4 @@ def plain(values: Any) -> Any:
     if values is None:
         return None
     array = np.asarray(values, dtype=np.float64)
-    return np.where(np.isfinite(array), array.astype(object), np.array(None)).tolist()
+    return np.where(np.isfinite(array), _numbers(array), np.array(None)).tolist()

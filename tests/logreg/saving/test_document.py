@@ -36,6 +36,12 @@ def text(table):
     return dumps(logreg.fit("y ~ scale(x) + g", table))
 
 
+def reformatted(text):
+    """As jq or JavaScript rewrite JSON: with sorted keys, and 1 for 1.0."""
+    document = json.loads(text, parse_float=lambda number: int(x) if (x := float(number)).is_integer() else x)
+    return json.dumps(document, indent=4, sort_keys=True)
+
+
 def resealed(document):
     return json.dumps(document | {"checksum": checksum(document)})
 
@@ -58,6 +64,9 @@ def test_a_model_comes_back_the_same(tmp_path, table, formula, options):
     model.save(tmp_path / "model.json")
     loaded = logreg.load(tmp_path / "model.json")
     assert_array_equal(loaded.predict_proba(table), model.predict_proba(table))
+    tidied = loads(reformatted(dumps(model)))
+    assert_array_equal(tidied.predict_proba(table), model.predict_proba(table))
+    assert str(tidied.summary()) == str(model.summary())
     assert pd.Series(loaded.predict(table)).equals(pd.Series(model.predict(table)))
     assert str(loaded.summary()) == str(model.summary())
     assert dumps(loaded) == dumps(model)

@@ -28,7 +28,7 @@ def test_arrays_come_back_exactly(array):
 
 
 def test_awkward_numbers_keep_their_bits():
-    numbers = np.array([-0.0, 5e-324, 0.1 + 0.2, np.finfo(float).max, np.inf, -np.inf, np.nan])
+    numbers = np.array([-0.0, 1.0, 1e20, 5e-324, 0.1 + 0.2, np.finfo(float).max, np.inf, -np.inf, np.nan])
     assert round_trip(numbers).tobytes() == np.array(round_trip(list(numbers))).tobytes() == numbers.tobytes()
 
 
@@ -67,4 +67,11 @@ def test_a_place_that_cannot_hold_the_file_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match="no folder"), replacing(tmp_path / "absent" / "model.json"):
         pass
     with pytest.raises(ValueError, match="it is a folder"), replacing(tmp_path):
+        pass
+
+
+def test_a_read_only_file_is_not_replaced(tmp_path, monkeypatch):
+    (path := tmp_path / "model.json").write_text("old")
+    monkeypatch.setattr("os.access", lambda place, _: place != path.resolve())  # chmod would not stop root
+    with pytest.raises(PermissionError, match="read-only"), replacing(path):
         pass
