@@ -43,9 +43,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _own_the_process() -> None:
     # An exit unwinds the stack, which removes temporary files; the default action would not.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
+    # The engine gives BLAS one thread, so the pools that NumPy and SciPy start on import would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The libraries make some 300,000 objects that live to the end. Searching them for garbage, on import
     # and again at exit, would take a fifth of a typical run.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -31,6 +31,8 @@ class _Parser(argparse.ArgumentParser):
         self._negative_number_matcher = re.compile(r"-(\.?\d|inf)")
 
     def error(self, message: str) -> NoReturn:
+        if message.startswith("unrecognized") and " -" not in message and self.prog.endswith("fit"):
+            message += '. Give one file or folder, and put the formula in quotes: "y ~ x"'
         self.exit(2, f"logreg: error: {message} (see {self.prog} --help)\n")
 
 
@@ -75,8 +77,8 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
     add("--save", metavar="MODEL.json", help="save the model, for predict and evaluate")
     add("--report", metavar="REPORT.html", help="write a report with plots, as one HTML file")
     add("--json", action="store_true", help="print the model's JSON instead of the summary")
-    add("--level", type=float, help="of the summary's intervals (default 0.95)")
-    add("--method", choices=("wald", "profile"), help="of the summary's intervals (default wald)")
+    add("--level", type=float, help="of the intervals (default 0.95)")
+    add("--method", choices=("wald", "profile"), help="of the intervals (default wald)")
 
     add = command.add_argument_group("model").add_argument
     add("--family", choices=("binomial", "multinomial", "ordinal"), help="by default, from the outcome")

@@ -9,7 +9,7 @@ from sklearn import metrics
 
 from logreg.cli.messages import tell
 from logreg.cli.paths import data_file
-from logreg.cli.scoring import Scored, Scorer, numbers
+from logreg.cli.scoring import Scored, Scorer, counting_from, numbers
 from logreg.files import Source, open_data
 
 
@@ -43,7 +43,7 @@ def _gather(scorer: Scorer, source: Source, outcome: str | None, weights: str | 
         raise ValueError("--outcome is for a model without a formula: this one names its own outcome.")
     parts, n_rows, n_dropped = [], 0, 0
     for scored in scorer.batches(source, {**extra, weights: None} if weights else {**extra}):
-        y, weight = scorer.fitted.observed(scored.table) if outcome is None else _observed(scorer, scored, outcome)
+        y, weight = _observed(scorer, scored, outcome)
         if weights:
             weight = weight * numbers(scored.table[weights])
             if (weight < 0).any() or np.isinf(weight).any():
@@ -65,7 +65,10 @@ def _last_other(scorer: Scorer, source: Source, weights: str | None) -> str:
     return others[-1]
 
 
-def _observed(scorer: Scorer, scored: Scored, outcome: str) -> tuple[np.ndarray, np.ndarray]:
+def _observed(scorer: Scorer, scored: Scored, outcome: str | None) -> tuple[np.ndarray, np.ndarray]:
+    if outcome is None:
+        with counting_from(scored.first_row):
+            return scorer.fitted.observed(scored.table)
     position = {None: np.nan, **{label: k for k, label in enumerate(scorer.classes)}}
     try:
         y = np.array([position[label] for label in scored.table[outcome].to_pylist()], float)

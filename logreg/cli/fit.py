@@ -1,10 +1,13 @@
 """`logreg fit`."""
 
 from argparse import Namespace
+from contextlib import ExitStack
 from typing import Any
 
 from logreg.cli.messages import tell
 from logreg.cli.paths import check_outputs, data_file
+from logreg.saving import dumps
+from logreg.saving.atomic import replacing
 from logreg.stats.fit import fit
 
 _PASSED_ON = (
@@ -16,24 +19,24 @@ _PASSED_ON = (
 def run(arguments: Namespace) -> None:
     check_outputs([path for path in (arguments.save, arguments.report) if path is not None], [arguments.data])
     intervals = {name: value for name in ("level", "method") if (value := getattr(arguments, name)) is not None}
-    if arguments.json and intervals:
+    if intervals and arguments.json and arguments.report is None:
         raise ValueError("--level and --method shape the summary, which --json replaces. Leave one out.")
     if arguments.report is not None:
         from logreg.report import write_report  # before the fit, since it needs an extra
 
     model = fit(arguments.formula, data_file(arguments), **_options(arguments))
     if arguments.json:
-        from logreg.saving import dumps
-
         text = dumps(model)
         for note in model.state.notes:
             tell(f"note: {note}")
     else:
         text = str(model.summary(**intervals))
-    if arguments.save is not None:
-        model.save(arguments.save)
-    if arguments.report is not None:
-        write_report(model, arguments.report)
+    # The model takes its place last, so that a report that fails leaves both files as they were.
+    with ExitStack() as stack:
+        if arguments.save is not None:
+            model.save(stack.enter_context(replacing(arguments.save)))
+        if arguments.report is not None:
+            write_report(model, arguments.report, **intervals)
     print(text.rstrip("\n"))
 
 

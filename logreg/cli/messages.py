@@ -7,7 +7,7 @@ _PYTHON_ASIDE = re.compile(r" \(in Python, DataFile\(path, .*?\)\)|(?<==True) in
 _KEYWORD = re.compile(
     r"(?<![^\s(])(?<!, (?=reference))"  # C(x, reference=...) belongs to the formula
     r"(family|link|classes|reference|weights|sampling_weights|trials|offset|cluster|robust|firth|alpha"
-    r"|l1_ratio|penalty_factor|bounds|tol|max_iter|threshold)=(True|None|\[\.\.\.\]|(?=[\s,.;:)]|$)|(?P<value>))"
+    r"|l1_ratio|penalty_factor|bounds|tol|max_iter|threshold|level)=(True|None|\[\.\.\.\]|(?=[\s,.;:)]|$)|(?P<value>))"
 )
 
 

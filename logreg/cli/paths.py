@@ -9,6 +9,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from logreg.files import DataFile
+from logreg.saving.atomic import writable
 
 
 def data_file(arguments: Namespace) -> DataFile:
@@ -18,16 +19,22 @@ def data_file(arguments: Namespace) -> DataFile:
 
 def check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:
     """Refuse, before any work is done, an output that cannot be written or that would destroy an input."""
-    targets = [Path(os.path.realpath(os.path.expanduser(output))) for output in outputs]
-    if len(set(targets)) < len(targets):
-        raise ValueError(f"two outputs would both be written to {outputs[0]}. Give each its own name.")
-    for output, target in zip(outputs, targets, strict=True):
-        if output == "-" or target.is_dir() or output.endswith(os.sep):
+    for output in outputs:
+        if output in ("", "-") or output.endswith(os.sep):
             raise ValueError(f"{output!r} is not a file's name. Give one for the output.")
-        if not target.parent.is_dir():
-            raise ValueError(f"cannot write {output}: the folder {target.parent} does not exist.")
-        if any(_is_part_of(target, source) for source in inputs):
+        if is_standard_output(output):
+            raise ValueError(f"{output} is also standard output, where the results go. Name another file.")
+        if any(_is_part_of(writable(output), source) for source in inputs):
             raise ValueError(f"{output} is an input, or lies in an input folder. Write to another place.")
+    if len(set(map(writable, outputs))) < len(outputs):
+        raise ValueError(f"two outputs would both be written to {outputs[0]}. Give each its own name.")
+
+
+def is_standard_output(name: str) -> bool:
+    """Also under a name such as /dev/stdout, which may lead to a file that the shell is appending to."""
+    with suppress(OSError):
+        return name == "-" or os.path.samestat(os.stat(name), os.fstat(sys.stdout.fileno()))
+    return False
 
 
 def _is_part_of(target: Path, source: str) -> bool:

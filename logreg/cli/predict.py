@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from logreg.cli.messages import tell
-from logreg.cli.paths import check_outputs, data_file
+from logreg.cli.paths import check_outputs, data_file, is_standard_output
 from logreg.cli.scoring import Scorer
 from logreg.files import Source, open_data
 from logreg.saving.atomic import replacing
@@ -24,25 +24,25 @@ _SIGNED_NUMBER = r"^\s*[+-][\d.,]*\d([eE][+-]?\d+)?\s*$"
 
 
 def run(arguments: Namespace) -> None:
-    if arguments.output != "-":
-        check_outputs([arguments.output], [arguments.model, arguments.data])
-    if Path(arguments.output).suffix.lower() in _NOT_CSV:
-        raise ValueError(f"predictions are written as plain CSV, so {arguments.output} should end in .csv.")
-    scorer = Scorer(arguments.model, arguments.threshold)
-    with (
-        open_data(data_file(arguments)) as source,
-        _opened(arguments.output) as output,
-    ):
-        unscored = _write(scorer, source, list(dict.fromkeys(arguments.keep)), output)
+    with _opened(arguments.output, inputs=[arguments.model, arguments.data]) as output:
+        scorer = Scorer(arguments.model, arguments.threshold)
+        with open_data(data_file(arguments)) as source:
+            unscored = _write(scorer, source, list(dict.fromkeys(arguments.keep)), output)
     if unscored:
         tell(f"note: {unscored:,} row(s) have a missing value, so their predictions are empty.")
 
 
 @contextmanager
-def _opened(name: str) -> Iterator[IO[bytes]]:
-    if name == "-":
+def _opened(name: str, inputs: list[str]) -> Iterator[IO[bytes]]:
+    if is_standard_output(name):
         yield sys.stdout.buffer
+    elif Path(name).is_fifo() or Path(name).is_char_device():
+        with open(name, "wb") as output:
+            yield output
     else:
+        check_outputs([name], inputs)
+        if Path(name).suffix.lower() in _NOT_CSV:
+            raise ValueError(f"predictions are written as plain CSV, so {name} should end in .csv.")
         with replacing(name) as draft, open(draft, "wb") as output:
             yield output
 

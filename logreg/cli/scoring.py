@@ -1,6 +1,8 @@
 """A saved model or estimator applied to a file, a batch at a time."""
 
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +14,13 @@ from logreg.saving import load
 from logreg.stats.model import Model
 from logreg.stats.prediction import chosen_classes
 
+_ROW = re.compile(r"(?<=row )\d+(?= \(counting from 0\)|, column)")
+
 
 class Scored(NamedTuple):
     """Some rows as read, each class's probability (NaN if an input is missing), and the class chosen."""
 
+    first_row: int
     table: Any
     probabilities: np.ndarray
     chosen: np.ndarray
@@ -41,11 +46,9 @@ class Scorer:
         """Score the file, reading the `extra` columns too."""
         done = 0
         for table, rows in self._read(source, extra):
-            try:
+            with counting_from(done):
                 probabilities = self._probabilities(rows)
-            except ValueError as error:
-                raise (error if not done else ValueError(f"after row {done:,} of {source.title}: {error}")) from None
-            yield Scored(table, probabilities, chosen_classes(probabilities, self.threshold))
+            yield Scored(done, table, probabilities, chosen_classes(probabilities, self.threshold))
             done += len(probabilities)
         for note in source.notes:
             tell(f"note: {note}")
@@ -85,6 +88,15 @@ class Scorer:
         import pandas as pd
 
         return pd.DataFrame(matrix, columns=self.columns)
+
+
+@contextmanager
+def counting_from(first_row: int) -> Iterator[None]:
+    """Make an error about a row of a batch give the row's place in the file."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(_ROW.sub(lambda row: str(first_row + int(row[0])), str(error))) from None
 
 
 def numbers(column: pa.Array) -> np.ndarray:

@@ -56,8 +56,8 @@ class Gallery:
         self.images.append(Image(name, f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}", caption))
 
 
-def figures(model: Model, ratios: Any) -> dict[str, Gallery]:
-    return {"forest": _forest(model, ratios), "effects": _effects(model), "checks": _checks(model)}
+def figures(model: Model, ratios: Any, level: float) -> dict[str, Gallery]:
+    return {"forest": _forest(model, ratios), "effects": _effects(model, level), "checks": _checks(model)}
 
 
 def _forest(model: Model, ratios: Any) -> Gallery:
@@ -68,14 +68,14 @@ def _forest(model: Model, ratios: Any) -> Gallery:
     return gallery
 
 
-def _effects(model: Model) -> Gallery:
+def _effects(model: Model, level: float) -> Gallery:
     gallery, variables = Gallery(), model.variables
     if len(variables) > MOST_EFFECTS:
         gallery.notes.append(
             f"The first {MOST_EFFECTS} of {len(variables):,} variables; logreg.plots.effect draws any."
         )
     for variable in variables[:MOST_EFFECTS]:
-        gallery.add(f"The effect of {variable}", partial(plots.effect, model, variable))
+        gallery.add(f"The effect of {variable}", partial(plots.effect, model, variable, level=level))
     return gallery
 
 

@@ -11,27 +11,29 @@ from logreg.saving.atomic import replacing
 from logreg.stats.model import Model
 
 
-def render_report(model: Model, title: str | None = None) -> str:
+def render_report(model: Model, title: str | None = None, *, level: float = 0.95, method: str | None = None) -> str:
     """The report as HTML that needs no other file and no network."""
     if not isinstance(model, Model):
         raise ValueError(f"A report needs a Model from logreg.fit, not a {type(model).__name__}")
-    # Firth's fits are for data so sparse that Wald intervals mislead.
-    method = "profile" if model.state.firth and model.has_data and model.state.errors == "model" else "wald"
-    ratios = model.odds_ratios(method=method) if model.has_odds else None
+    if method is None:  # Firth's fits are for data so sparse that Wald intervals mislead
+        method = "profile" if model.state.firth and model.has_data and model.state.errors == "model" else "wald"
+    ratios = model.odds_ratios(level=level, method=method) if model.has_odds else None
     source = files("logreg.report").joinpath("page.html").read_text(encoding="utf-8")
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     return environment.from_string(source).render(
         title=f"A model of {model.state.outcome}" if title is None else title,
-        summary=model.summary(method=method)._repr_html_(),
+        summary=model.summary(level=level, method=method)._repr_html_(),
         interval=None if ratios is None else ratios.columns.name,
         meanings=[] if ratios is None else meanings(model, ratios),
         cautions=cautions(model, ratios),
-        **figures(model, ratios),
+        **figures(model, ratios, level),
     )
 
 
-def write_report(model: Model, path: str | os.PathLike, title: str | None = None) -> None:
+def write_report(
+    model: Model, path: str | os.PathLike, title: str | None = None, *, level: float = 0.95, method: str | None = None
+) -> None:
     """Write the report to `path`, whole or not at all."""
-    page = render_report(model, title).encode()
+    page = render_report(model, title, level=level, method=method).encode()
     with replacing(path) as draft:
         draft.write_bytes(page)

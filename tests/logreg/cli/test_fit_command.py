@@ -95,7 +95,7 @@ def test_messages_speak_of_options_not_keyword_arguments(capsys):
         (["data.csv", "y ~ x", "--save", "./data.csv"], "is an input"),
         ([".", "y ~ x", "--save", "m.json"], "input folder"),
         (["data.csv", "y ~ x", "--save", "m", "--report", "m"], "two outputs"),
-        (["data.csv", "y ~ x", "--save", "m.json", "--report", "nowhere/r.html"], "does not exist"),
+        (["data.csv", "y ~ x", "--save", "m.json", "--report", "nowhere/r.html"], "no folder"),
     ],
 )
 def test_a_mistake_gets_one_message_and_changes_no_file(run, argv, message):
