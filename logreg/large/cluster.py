@@ -13,6 +13,9 @@ from logreg.large.spool import dismantle
 
 FAN_IN = 32  # results that one task, or the client, combines
 _PINNED = 0.25  # the share of a worker's memory that its running tasks may need
+# An idle worker may steal a task, and its rows with it, unless the task is tied so strictly that it would die with
+# its worker, or has one of the names that Dask gives its own steps that are not worth moving. This is such a name.
+_NEVER_STOLEN = "split-stage"
 
 
 class _Weighed:
@@ -52,7 +55,7 @@ class _Step:
 
 
 def _layer(name: str, tasks: list[tuple]) -> dict[tuple[str, int], tuple]:
-    unique = f"logreg-{name}-{uuid4().hex}"
+    unique = f"{_NEVER_STOLEN}-logreg_{name}-{uuid4().hex}"
     return {(unique, i): (_Step(function, f"{unique}{i}"), *rest) for i, (function, *rest) in enumerate(tasks)}
 
 
@@ -61,17 +64,20 @@ def _task(numbers: list[int], recipes: Sequence[Recipe]) -> tuple:
     return partial(_run, jobs), *(future for number in numbers for future in recipes[number].held)
 
 
-def _placed_graph(by_home: dict[str | None, dict]) -> Any:
+def _placed_graph(tasks: dict, homes: Mapping[Any, str | None]) -> Any:
     """Left to itself, the scheduler may move rows to an idle worker. A dead worker's tasks still move."""
     from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 
+    by_home: defaultdict[str | None, dict] = defaultdict(dict)
+    for key, task in tasks.items():
+        by_home[homes.get(key)][key] = task
     layers = {
-        home: MaterializedLayer(tasks, {"workers": [home], "allow_other_workers": True})
-        for home, tasks in by_home.items()
+        home: MaterializedLayer(own, {"workers": [home], "allow_other_workers": True})
+        for home, own in by_home.items()
         if home is not None
     }
     needs = {home: set[str]() for home in layers} | {"anywhere": set(layers)}
-    return HighLevelGraph({**layers, "anywhere": by_home.get(None, {})}, needs)
+    return HighLevelGraph({**layers, "anywhere": by_home[None]}, needs)
 
 
 class Cluster(Site):
@@ -81,19 +87,20 @@ class Cluster(Site):
         self._sizes: dict[Any, int] = {}
 
     def fold(self, recipes: Sequence[Recipe], combine: Combine) -> Any:
-        by_home: defaultdict[str | None, dict] = defaultdict(dict)
+        tasks: dict = {}
+        homes: dict[Any, str | None] = {}
         nodes, fold = [], partial(_fold, combine)
         for teams in self._teams(recipes):
             layer = _layer("sum", [_task(numbers, recipes) for _, numbers in teams])
-            for (home, _), (key, task) in zip(teams, layer.items(), strict=True):
-                by_home[home][key] = task
+            tasks.update(layer)
+            homes.update(zip(layer, (home for home, _ in teams), strict=True))
             nodes.append(list(layer))
         while len(nodes) > 1:
             layer = _layer("combine", [(fold, *node) for node in nodes])
-            by_home[None].update(layer)
+            tasks.update(layer)
             keys = list(layer)
             nodes = [keys[i : i + FAN_IN] for i in range(0, len(keys), FAN_IN)]
-        return fold(*self.client.get(_placed_graph(by_home), nodes[0]))[0]
+        return fold(*self.client.get(_placed_graph(tasks, homes), nodes[0]))[0]
 
     def _teams(self, recipes: Sequence[Recipe]) -> Iterator[list[tuple[str | None, list[int]]]]:
         """For each FAN_IN chunks, those that can share a task, which costs as much to schedule as to run."""
@@ -129,15 +136,16 @@ class Cluster(Site):
         return min(rounds * worker["nthreads"], n_chunks)
 
     def keep(self, recipes: Sequence[Recipe]) -> list[Recipe]:
-        graph = _layer("keep", [(partial(_Weighed, make), *held) for make, held in recipes])
-        held = self.hold(graph, list(graph))
-        for recipe in held:  # wait, so that the next pass knows where they are
-            if error := recipe.held[0].exception():
-                raise error
-        return [Recipe(attrgetter("value"), recipe.held) for recipe in held]
+        tasks = _layer("keep", [(partial(_Weighed, make), *held) for make, held in recipes])
+        homes = {key: home for key, (home, _) in zip(tasks, self._places(recipes), strict=True)}
+        return [Recipe(attrgetter("value"), held) for _, held in self.hold(_placed_graph(tasks, homes), list(tasks))]
 
     def hold(self, graph: Mapping, keys: list) -> list[Recipe]:
-        return [Recipe(identity, (future,)) for future in self.client.get(graph, keys, sync=False)]
+        futures = self.client.get(graph, keys, sync=False)
+        for future in futures:  # wait, so that the next step knows where they are
+            if error := future.exception():
+                raise error
+        return [Recipe(identity, (future,)) for future in futures]
 
     def latency(self, n_chunks: int, n_cells: int) -> float:
         return 2e7 + 2e6 * n_chunks

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from logreg.large.chunks import Chunks, Combine
-from logreg.large.sources import Piece
+from logreg.large.sources import Piece, Pieces
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
 from logreg.rows.matrix import as_matrix
@@ -28,10 +28,10 @@ def _on_block(block: Block | None, function: Callable, args: tuple) -> Any:
     return None if block is None else function(block, *args)
 
 
-def rows_of_arrays(pieces: Chunks, n_columns: int, code: Callable[..., Block], *args: Any) -> ChunkedRows:
+def rows_of_arrays(pieces: Pieces, n_columns: int, code: Callable[..., Block], *args: Any) -> ChunkedRows:
     """`code(matrix, vectors, *args)` makes a piece's block, once. Only its vectors are kept, not X."""
     vectors = pieces.map(_vectors, code, args).keep()
-    return ChunkedRows(pieces.map(_block, beside=[vectors]), pieces.n_rows, n_columns)
+    return ChunkedRows(pieces.data.map(_block, beside=[vectors]), pieces.n_rows, n_columns)
 
 
 def _vectors(piece: Piece, code: Callable[..., Block], args: tuple) -> tuple | None:
@@ -43,5 +43,5 @@ def _vectors(piece: Piece, code: Callable[..., Block], args: tuple) -> tuple | N
     return block.matrix if is_copy else None, block.y, block.weight, block.offset, block.cluster, block.trials
 
 
-def _block(piece: Piece, kept: tuple | None) -> Block | None:
-    return None if kept is None else Block(kept[0] or as_matrix(piece.data), *kept[1:])
+def _block(data: Any, kept: tuple | None) -> Block | None:
+    return None if kept is None else Block(kept[0] or as_matrix(data), *kept[1:])

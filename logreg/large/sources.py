@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Generator, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -31,7 +31,14 @@ class Piece(NamedTuple):
     vectors: dict[str, np.ndarray]
 
 
-def of_scan(scan: "Scan", vectors: Mapping[str, Any], stack: ExitStack) -> Chunks:
+@dataclass(frozen=True)
+class Pieces(Chunks):
+    """Each chunk is a Piece."""
+
+    data: Chunks  # without the vectors, which a cluster might have to fetch from another worker
+
+
+def of_scan(scan: "Scan", vectors: Mapping[str, Any], stack: ExitStack) -> Pieces:
     """Pieces of Arrow tables, which can be visited while the scan's source is open."""
     least = min(LEAST_CELLS // len(scan.schema), _ENOUGH_ROWS)
     groups: list[list[int]] = []
@@ -44,7 +51,7 @@ def of_scan(scan: "Scan", vectors: Mapping[str, Any], stack: ExitStack) -> Chunk
     return _pieces(Chunks(stack.enter_context(Local(vectors.values())), recipes, lengths), vectors)
 
 
-def of_collection(data: Any, vectors: Mapping[str, Any], stack: ExitStack) -> Chunks:
+def of_collection(data: Any, vectors: Mapping[str, Any], stack: ExitStack) -> Pieces:
     """Pieces of a memory map, or of a Dask array or data frame. Vectors are matched by position."""
     if not is_dask(data):
         site = stack.enter_context(Local([data, *vectors.values()]))
@@ -142,10 +149,10 @@ def _sliced(site: Site, array: np.ndarray, lengths: list[int]) -> Chunks:
     return Chunks(site, [constant(part) for part in np.split(array, np.cumsum(lengths)[:-1])], lengths)
 
 
-def _pieces(data: Chunks, vectors: Mapping[str, Any]) -> Chunks:
+def _pieces(data: Chunks, vectors: Mapping[str, Any]) -> Pieces:
     starts = replace(data, recipes=[constant(start) for start in data.starts])
     beside = [_aligned(name, vector, data) for name, vector in vectors.items()]
-    return starts.map(_piece, list(vectors), beside=[data, *beside])
+    return Pieces(data.site, starts.map(_piece, list(vectors), beside=[data, *beside]).recipes, data.lengths, data)
 
 
 def _piece(first_row: int, data: Any, *rest: Any) -> Piece:

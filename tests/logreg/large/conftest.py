@@ -63,7 +63,9 @@ def shared_client():
 def client(shared_client):
     import dask
 
-    with dask.config.set(scheduler=shared_client):
+    shared_client.wait_for_workers(2, timeout=120)  # one that a test killed may still be restarting
+    # Named, since a worker that restarts is sent the configuration, and cannot be sent a client.
+    with dask.config.set(scheduler="distributed"), shared_client.as_current():
         yield shared_client
 
 

@@ -1,6 +1,7 @@
 import gc
 import os
 import pickle
+import time
 
 import dask
 import dask.array as da
@@ -9,8 +10,11 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from dask.utils import key_split
+from distributed.stealing import fast_tasks
 
 import logreg
+from logreg.large import cluster
 from logreg.large.cluster import Cluster
 
 COLUMNS = ["x1", "x2", "shift"]
@@ -62,22 +66,36 @@ def test_a_tree_of_any_shape_gives_the_fit(arrays, client, monkeypatch, assert_s
     assert_same(logreg.fit(da.from_array(X, 300), y), logreg.fit(X, y))
 
 
-def test_only_sums_travel_once_the_rows_are_in_place(client):
+def test_only_sums_travel_though_a_worker_is_idle(client):
+    full, idle = client.nthreads()
     X = da.random.default_rng(0).normal(size=(400_000, 10), chunks=(50_000, 10))
-    model = logreg.fit(X, X[:, 0] + da.random.default_rng(1).logistic(size=400_000, chunks=50_000) > 0)
+    y = da.random.default_rng(1).random(400_000, chunks=50_000) > 0.5
+    X, y = client.persist(X, workers=[full]), client.persist(y, workers=[idle])
 
     def sent():
         return sum(client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values())
 
     before = sent()
-    model.drop1()
+    logreg.fit(X, y).drop1()
     assert 0 < sent() - before < X.nbytes / 8
 
 
+def test_the_scheduler_lets_no_worker_steal_a_task():
+    [key] = cluster._layer("sum", [(print,)])
+    assert key_split(key) in fast_tasks
+
+
 def test_the_workers_are_left_clean(table, partitioned, client):
-    logreg.fit("y ~ x1", partitioned(table))
-    gc.collect()
-    assert not [key for key in client.futures if "logreg" in str(key)]
+    before = set(client.futures)
+    model = logreg.fit("y ~ x1", partitioned(table))
+    assert set(client.futures) - before
+    del model
+    for _ in range(600):  # the client lets go of a future on its own thread
+        gc.collect()
+        if set(client.futures) <= before:
+            break
+        time.sleep(0.05)
+    assert set(client.futures) <= before
 
 
 def test_a_killed_worker_changes_nothing(table, partitioned, client, monkeypatch):

@@ -1,5 +1,7 @@
 """Every kind of chunks gives the fit that the same rows give in memory."""
 
+from itertools import product
+
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -69,13 +71,26 @@ def spread(request, table, tmp_path, partitioned, small_limits):
     return chunked, X, lambda name: da.from_array(np.array(table[name].tolist()), chunks=700)
 
 
-@pytest.mark.parametrize("case", FORMULAS)
+def crossed(cases, every, others, some):
+    """The kinds differ only in how chunks arrive, so `every` kind takes all cases and the others take some."""
+    return [*product(every, cases), *product(others, some)]
+
+
+@pytest.mark.parametrize(
+    ("in_chunks", "case"),
+    crossed(FORMULAS, ["csv", "cluster"], ["parquet", "folder", "threads"], ["transforms", "weights", "ordinal"]),
+    indirect=["in_chunks"],
+)
 def test_a_formula(case, in_chunks, table, assert_same):
     formula, options = FORMULAS[case]
     assert_same(logreg.fit(formula, in_chunks, **options), logreg.fit(formula, table, **options))
 
 
-@pytest.mark.parametrize("case", ARRAYS)
+@pytest.mark.parametrize(
+    ("spread", "case"),
+    crossed(ARRAYS, ["memory map", "threads"], ["cluster", "frame"], ["binomial", "ordinal"]),
+    indirect=["spread"],
+)
 def test_arrays(case, spread, table, assert_same):
     (X, whole, vector), (outcome, options, per_row) = spread, ARRAYS[case]
     y = vector(outcome)
@@ -84,7 +99,11 @@ def test_arrays(case, spread, table, assert_same):
     assert_same(model, logreg.fit(whole, y, **options, **{key: table[name] for key, name in per_row.items()}))
 
 
-@pytest.mark.parametrize("case", ESTIMATORS)
+@pytest.mark.parametrize(
+    ("spread", "case"),
+    crossed(ESTIMATORS, ["memory map", "threads"], ["cluster", "frame"], ["multinomial"]),
+    indirect=["spread"],
+)
 def test_the_estimator(case, spread, table):
     (X, whole, vector), (outcome, options) = spread, ESTIMATORS[case]
     fitted = logreg.LogisticRegression(**options).fit(X, vector(outcome), vector("w"))
