@@ -178,5 +178,7 @@ def test_a_stated_encoding_applies_to_bytes_that_look_like_ascii(read):
 def test_a_row_of_totals_is_refused_but_a_level_called_total_is_not(read):
     groups = "kind,dead,n\nNone,2,10\nPartial,4,12\n"
     assert read(groups + "Total,5,9\n")["n"] == [10, 12, 9]
+    assert read(groups + "Summer,6,9\n")["dead"] == [2, 4, 6]
+    assert read(groups + "Total,1,9\nTotal,7,9\n")["dead"] == [2, 4, 1, 7]
     with pytest.raises(ValueError, match=r"Line 5 .* totals"):
         read(groups + "\nTotal,6,22\n,,\n")
