@@ -26,6 +26,9 @@ _MOST_STEPS = 14
 _LONGEST_STEP = 500e3  # nanoseconds; above this, threads and cheaper curvature gain more
 _PENALTIES = 25  # in one call, so that progress shows and Ctrl-C is seen
 _SAFE_PIVOT = 1e-11
+_AS_GOOD_AS_NEW = 1e-4  # a Hessian serves again after a step this short, while it shrinks the gap this fast
+_ONCE = np.ones(1)
+_STEPS, _GAP, _PIVOT, _LOSS, _HISTORY = range(5)  # the columns of the notes on each fit
 
 
 def suits(problem: Problem) -> bool:
@@ -37,15 +40,16 @@ def sprint(problem: Problem, theta: Array, tolerance: float, max_iter: float, en
     """A run that has either converged or stopped where `minimize` should go on."""
     size, n = len(theta), len(problem.free)
     theta, gradient, hessian, face = theta.copy(), np.empty(size), np.empty((size, size)), Face.empty(n)
-    found, notes = np.empty((1, size)), np.empty((1, _MOST_STEPS + 4))
-    limits = before_exact(tolerance, end_exact), problem.size, int(min(max_iter, _MOST_STEPS))
+    found, notes = np.empty((1, size)), np.zeros((1, _HISTORY + _MOST_STEPS))
+    may_reuse = problem.penalty.alpha > 0  # without a penalty, the proof of a maximum needs the last Hessian exact
+    limits = before_exact(tolerance, end_exact), problem.size, int(min(max_iter, _MOST_STEPS)), may_reuse
     done = _sprint(*_stated(problem), _ONCE, *limits, theta, gradient, hessian, face, found, notes)
     steps, gap, pivot, _, *history = notes[0].tolist()
     history = history[: int(steps)]
     if not done:
         return Run(theta, math.nan, Point(theta, math.nan, gradient), None, history, math.inf, False)
     factor = None if problem.kinks else Cholesky(face.lower, face.scale, problem.free, pivot)
-    point = Point(theta, history[-1], gradient, hessian)
+    point = Point(theta, history[-1], gradient, hessian, exact=not may_reuse)
     return Run(found[0], point.value - gap, point, factor, history, gap / (abs(point.value) + problem.size), True)
 
 
@@ -55,17 +59,14 @@ def sprint_along(
     """Thetas, losses and counts of steps for these multiples of the penalty, in batches, while all goes well."""
     size, stated = len(theta), _stated(problem)
     room = theta.copy(), np.empty(size), np.empty((size, size)), Face.empty(len(problem.free))
-    limits = before_exact(tolerance, False), problem.size, _MOST_STEPS
+    limits = before_exact(tolerance, False), problem.size, _MOST_STEPS, True
     for first in range(0, len(multiples), _PENALTIES):
         batch = multiples[first : first + _PENALTIES].copy()
-        found, notes = np.empty((len(batch), size)), np.empty((len(batch), _MOST_STEPS + 4))
+        found, notes = np.empty((len(batch), size)), np.zeros((len(batch), _HISTORY + _MOST_STEPS))
         done = _sprint(*stated, batch, *limits, *room, found, notes)
-        yield found[:done], notes[:done, 3], notes[:done, 0].astype(int)
+        yield found[:done], notes[:done, _LOSS], notes[:done, _STEPS].astype(int)
         if done < len(batch):
             return
-
-
-_ONCE = np.ones(1)
 
 
 def _stated(problem: Problem) -> tuple[Local, Array, Array, Kinks | None]:
@@ -77,70 +78,73 @@ def _stated(problem: Problem) -> tuple[Local, Array, Array, Kinks | None]:
 @jit()
 def _sprint(
     rows: Local, free: Array, ridge: Array, kinks: Kinks | None, multiples: Array,
-    tolerance: float, least: float, most_steps: int,
+    tolerance: float, least: float, most_steps: int, may_reuse: bool,
     theta: Array, gradient: Array, hessian: Array, face: Face, found: Array, notes: Array,
 ) -> int:  # fmt: skip
     """Solve for each multiple of the penalty in turn, and return how many were solved.
 
-    A line of `notes` gets the number of steps, the last gap, the smallest pivot, the loss, and the history.
+    theta, the gradient and the Hessian are left at the last point that was accepted.
     """
     compact()
     size, zero = len(theta), np.intp(0)
     trial, l1, no_floor = np.empty(size), np.zeros(size), np.zeros(size)
-    loss = applied = 0.0  # the gradient and the Hessian hold `applied` times the ridge
+    loss = in_gradient = in_hessian = 0.0  # the last two are the multiples of the ridge that each holds
     for a in range(len(multiples)):
-        value = previous = decrement = math.inf
+        multiple, value, previous, fresh = multiples[a], math.inf, math.inf, True
         for j in range(size):
             trial[j] = theta[j]
             if kinks is not None:
-                l1[j] = multiples[a] * kinks.l1[j]
-        notes[a, 0] = 0
-        for steps in range(most_steps):
+                l1[j] = multiple * kinks.l1[j]
+        for steps in range(most_steps + 1):
             if steps or not a:
-                loss, applied = exact_sums(rows, trial, gradient, hessian), 0.0
-            now = loss
-            for j in range(size):
-                now += (multiples[a] * ridge[j] * trial[j] / 2) * trial[j] + l1[j] * abs(trial[j])
-                gradient[j] += (multiples[a] - applied) * ridge[j] * trial[j]
-                hessian[j, j] += (multiples[a] - applied) * ridge[j]
-                if not 0.0 <= hessian[j, j] < math.inf:
-                    return a
-            applied, scale = multiples[a], abs(now) + least
-            if not now < (value + 1e-13 * scale - 1e-4 * decrement if steps else math.inf):
-                notes[a, 0] = max(steps - 1, 0)
+                loss = exact_sums(rows, trial, fresh, gradient, hessian)
+                in_gradient, in_hessian = 0.0, 0.0 if fresh else in_hessian
+            reached = loss + _cost(trial, multiple, ridge, l1)
+            scale = abs(reached) + least
+            if steps == most_steps or not reached < (value + 1e-13 * scale - 1e-4 * previous if steps else math.inf):
                 return a
+            value = notes[a, _HISTORY + steps] = reached
+            notes[a, _STEPS] = steps
             for j in range(size):
                 theta[j] = trial[j]
-            value = notes[a, 4 + steps] = now
+                gradient[j] += (multiple - in_gradient) * ridge[j] * trial[j]
+                hessian[j, j] += (multiple - in_hessian) * ridge[j]
+            in_gradient = in_hessian = multiple
+
             if kinks is None:
-                floored = gather(hessian, free, no_floor, 0.0, zero, face.lower, face.scale)
-                notes[a, 2] = decompose(face.lower, zero, len(free))
-                if floored or notes[a, 2] < _SAFE_PIVOT:
+                if fresh:
+                    floored = gather(hessian, free, no_floor, 0.0, zero, face.lower, face.scale)
+                    notes[a, _PIVOT] = 0.0 if floored else decompose(face.lower, zero, len(free))
+                if not notes[a, _PIVOT] > _SAFE_PIVOT:
                     return a
                 step, decrement = substitute(face.lower, face.scale, free, gradient), 0.0
                 for j in range(size):
                     decrement += step[j] * gradient[j]
                     trial[j] -= step[j]
             else:
-                face.filled[0] = 0
-                step, decrement = minimize_quadratic(
-                    hessian, free, Kinks(l1, kinks.lower, kinks.upper), theta, gradient, face
-                )
+                face.filled[0] = 0 if fresh else face.filled[0]
+                bends = Kinks(l1, kinks.lower, kinks.upper)
+                step, decrement = minimize_quadratic(hessian, free, bends, theta, gradient, face)
                 for j in range(size):
                     trial[j] = min(max(trial[j] + step[j], kinks.lower[j]), kinks.upper[j])
-            notes[a, 0], notes[a, 1] = steps, decrement / 2
-            if not 0.0 <= decrement < 8 * scale:
-                return a
-            if decrement / 2 <= tolerance * scale and (
-                decrement <= QUICK * previous < math.inf or decrement < 1e-28 * scale
-            ):
+            for j in range(size):
+                if not (0.0 <= hessian[j, j] < math.inf and 0.0 <= decrement < 8 * scale):
+                    return a
+
+            is_quick = decrement <= (QUICK if fresh else _AS_GOOD_AS_NEW) * previous < math.inf
+            if decrement / 2 <= tolerance * scale and (is_quick or decrement < 1e-28 * scale):
+                notes[a, _STEPS], notes[a, _GAP] = steps + 1, decrement / 2
                 break
-            previous = decrement
-        else:
-            notes[a, 0] = max(most_steps - 1, 0)
-            return a
-        notes[a, 0], notes[a, 3] = notes[a, 0] + 1, value - decrement / 2
+            previous, fresh = decrement, not (may_reuse and is_quick and decrement < _AS_GOOD_AS_NEW * scale)
+        notes[a, _LOSS] = value - notes[a, _GAP] - _cost(trial, multiple, ridge, l1)
         for j in range(size):
             found[a, j] = trial[j]
-            notes[a, 3] -= (multiples[a] * ridge[j] * trial[j] / 2) * trial[j] + l1[j] * abs(trial[j])
     return len(multiples)
+
+
+@jit(no_cpython_wrapper=True)
+def _cost(theta: Array, multiple: float, ridge: Array, l1: Array) -> float:
+    cost = 0.0
+    for j in range(len(theta)):
+        cost += (multiple * ridge[j] * theta[j] / 2) * theta[j] + l1[j] * abs(theta[j])
+    return cost

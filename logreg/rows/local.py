@@ -39,18 +39,19 @@ class Local(NamedTuple):
 
 
 @jit(inline="always")
-def exact_sums(rows: Local, theta: Array, gradient: Array, hessian: Array) -> float:
-    """Fill in the gradient and the Hessian, and return the loss."""
+def exact_sums(rows: Local, theta: Array, curvature: bool, gradient: Array, hessian: Array) -> float:
+    """Fill in the gradient and, if asked, the Hessian, and return the loss."""
     parts, centre, offset, y, weight, kernel, block, width, places, chosen, kept = rows
     size, one, zero = len(theta), np.intp(1), np.intp(0)
     arranged, sums = np.zeros(size + LANES), np.zeros(size + LANES + 2)
     for j in range(size):  # the layouts put the intercept first, and the Gram matrix after the dense columns
         arranged[j + 1 if j < width else 0 if j == width else j] = theta[places[0, j]]
     count = sweep(
-        parts, centre, arranged, offset, y, weight, kernel, one, one, -one, one, np.inf,
+        parts, centre, arranged, offset, y, weight, kernel, one, one, -one, one, np.inf if curvature else 0.0,
         zero, len(y), block, one, sums, chosen, kept,
     )  # fmt: skip
-    gram(parts, centre, kernel, width, chosen, kept, count, places, hessian)
+    if curvature:
+        gram(parts, centre, kernel, width, chosen, kept, count, places, hessian)
     for j in range(size):
         gradient[places[0, j]] = sums[j + 1 if j < width else 0 if j == width else j]
     return sums[size + LANES]
