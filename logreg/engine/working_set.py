@@ -1,16 +1,23 @@
 """With an L1 penalty most coefficients stay 0, so Newton's method runs on a few columns at a time."""
 
+import math
+
 import numpy as np
 
+from logreg.rows.base import Request
 from logreg.rows.block import Block
 from logreg.rows.pool import Pool
 
 from .descent import Descent
+from .linalg import dot
 from .newton import Run
-from .objective import Array
+from .objective import Array, Point
+from .penalty import spread
 from .problem import Problem
 
 _FEW_COLUMNS = 100
+_LONG = 8  # passes over all columns that mark a path
+_ROUNDING = 1e-5  # float32's, on a linear predictor whose terms add up to at most 100 in size
 _ROUGH = 1e-4  # the tolerance while columns that want to enter are still left out
 
 
@@ -25,6 +32,8 @@ class WorkingSet:
 
     def __init__(self, rows: Block, gradient: Array) -> None:
         self.rows, self.pool = rows, Pool(rows.matrix)
+        self.passes = 0
+        self.rounded: tuple[Block, Array] | None = None
         self.seen = [(np.inf, gradient)]  # the last alphas, each with the loss's gradient at its solution
 
     def minimize(self, problem: Problem, theta: Array, tolerance: float, max_iter: float, descent: Descent) -> Run:
@@ -43,13 +52,35 @@ class WorkingSet:
             if len(columns) == len(pressure) and is_final:
                 self._remember(problem, run.point.gradient)
                 return run
-            sums = problem.sums(theta, None)
-            pressure = self._pressure(problem, theta, sums.gradient)
-            is_optimal = is_final and np.delete(pressure, columns).max(initial=0.0) <= 1
+            gradient = self._gradient(problem, theta)
+            pressure = self._pressure(problem, theta, gradient)
+            is_optimal = is_final and bool(np.delete(pressure, columns).max(initial=0.0) <= 1)
             if is_optimal or not run.converged or len(run.history) >= max_iter:
-                self._remember(problem, sums.gradient)
-                point = problem.penalise(theta, sums)
-                return Run(theta, point.value, point, None, run.history, run.gap, is_optimal and run.converged)
+                self._remember(problem, gradient)
+                point = Point(theta, run.value, gradient)
+                return Run(theta, run.value, point, None, run.history, run.gap, is_optimal and run.converged)
+
+    def _gradient(self, problem: Problem, theta: Array) -> Array:
+        """The loss's gradient over all columns, or a little more than it in size.
+
+        A long path spends most of its time here, reading X. So it turns to a float32 copy, and adds what rounding
+        could have hidden: a row's slope under the logit is at most 1, and errs by less than _ROUNDING.
+        """
+        self.passes += 1
+        if (
+            self.passes == _LONG
+            and self.pool.is_large_array
+            and problem.family.name in ("binomial", "multinomial")
+            and problem.family.link == "logit"
+        ):
+            matrix, norms = self.pool.rounded(problem.centre)
+            weight = self.rows.weight
+            errors = _ROUNDING * norms * math.sqrt(self.rows.n_rows if weight is None else dot(weight, weight))
+            self.rounded = self.rows.with_matrix(matrix), spread(errors, problem.family, 0.0)
+        if self.rounded is None or not dot(np.abs(theta), self.rounded[1]) < _ROUNDING * 100 * problem.weight:
+            return problem.sums(theta, None).gradient
+        gradient = self.rounded[0].sums(Request(problem.family, theta)).gradient
+        return gradient + np.copysign(self.rounded[1], gradient)
 
     def _remember(self, problem: Problem, gradient: Array) -> None:
         self.seen = [self.seen[-1], (problem.penalty.alpha, gradient)]

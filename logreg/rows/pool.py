@@ -7,6 +7,7 @@ from logreg.generated.support import jit
 from .matrix import Matrix
 from .threads import over_chunks
 
+_CACHE = 16 << 20  # bytes
 _SLACK = 1.15  # unwanted columns are dropped once they swell the set by this much
 
 
@@ -23,6 +24,18 @@ class Pool:
     def is_costly(self) -> bool:
         """Whether any change costs a pass over the whole matrix."""
         return self.whole.sparse is not None
+
+    @property
+    def is_large_array(self) -> bool:
+        """Whether X is an array of float64 too large for the cache."""
+        return self._is_array and self.whole.dense.dtype == np.float64 and self.whole.dense.nbytes > _CACHE
+
+    def rounded(self, centre: np.ndarray | None) -> tuple[Matrix, np.ndarray]:
+        """A float32 copy of the whole array less `centre`, and the length of each of its columns."""
+        X = self.whole.dense
+        copy, centre = np.empty(X.shape, np.float32), np.zeros(X.shape[1]) if centre is None else centre
+        squares = over_chunks(lambda start, stop: _round(X, centre, start, stop, copy), len(X), 8, 1.0 * X.size)
+        return Matrix(len(X), copy, None), np.where(squares < 1e70, np.sqrt(squares), np.inf)
 
     def hold(self, wanted: np.ndarray, keep_all: bool) -> None:
         """Make `matrix` hold at least the wanted columns, in the order of `columns`."""
@@ -63,3 +76,13 @@ def _extract(X: np.ndarray, columns: np.ndarray, start: int, stop: int, lines: n
         for j in range(len(columns)):
             for i in range(first, min(first + 16, stop)):
                 lines[j, i] = X[i, columns[j]]
+
+
+@jit()
+def _round(X: np.ndarray, centre: np.ndarray, start: int, stop: int, copy: np.ndarray) -> np.ndarray:
+    squares = np.zeros(len(centre))
+    for i in range(start, stop):
+        for j in range(len(centre)):
+            copy[i, j] = value = X[i, j] - centre[j]
+            squares[j] += value * value
+    return squares
