@@ -1,4 +1,4 @@
-"""The errors that a fit can end in."""
+"""The errors that a fit can end in, and the wording that several packages share."""
 
 from collections.abc import Sequence
 from operator import index
@@ -30,3 +30,14 @@ class SeparationError(ValueError):
 
 class ConvergenceError(RuntimeError):
     """The solver stopped short of the optimum."""
+
+
+def no_such_column(name: str, names: Sequence[str], title: str = "The data") -> str:
+    """The message for a column that is not there, with the nearest name."""
+    from difflib import get_close_matches
+
+    folded = {other.casefold(): other for other in names}
+    close = get_close_matches(name.casefold(), folded, n=1)
+    guess = f" Did you mean {folded[close[0]]!r}?" if close else ""
+    listed = ", ".join(map(repr, names[:20])) + (", ..." if names[20:] else ".")
+    return f"{title} has no column {name!r}.{guess} Its columns are {listed}"

@@ -1,6 +1,5 @@
 """A file or a folder of files, opened: its columns by name, whatever the format."""
 
-import difflib
 import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -14,6 +13,7 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 
+from logreg.errors import no_such_column
 from logreg.files import libsvm
 from logreg.files.column import Plan, plan_like
 from logreg.files.labels import fold
@@ -151,26 +151,18 @@ class Source:
         if isinstance(part, libsvm.Libsvm):
             found = [libsvm.position_of(name) for name in names]
             if None in found:
-                raise _no_column(names[found.index(None)], ["y", "x1", "x2", "..."], part.title)
+                raise ValueError(no_such_column(names[found.index(None)], ["y", "x1", "x2", "..."], part.title))
             return [position for position in found if position is not None]
         uses, index = Counter(part.names), {name: j for j, name in enumerate(part.names) if name}
         positions = []
         for name in names:
             alike = [name] if name in index else [n for n in index if fold(n) == fold(name) and n not in names]
             if len(alike) != 1 or not (lenient or name in index):
-                raise _no_column(name, list(index), part.title)
+                raise ValueError(no_such_column(name, list(index), part.title))
             if uses[alike[0]] > 1:
                 raise ValueError(f"{part.title} has {uses[alike[0]]} columns named {name!r}. Rename them.")
             positions.append(index[alike[0]])
         return positions
-
-
-def _no_column(name: str, names: list[str], title: str) -> ValueError:
-    folded = {fold(other): other for other in names}
-    close = difflib.get_close_matches(fold(name), folded, n=1)
-    guess = f" Did you mean {folded[close[0]]!r}?" if close else ""
-    listed = ", ".join(map(repr, names[:20])) + (", ..." if names[20:] else ".")
-    return ValueError(f"{title} has no column {name!r}.{guess} Its columns are {listed}")
 
 
 def _partition(file: Path) -> dict[str, str]:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 from typing import Any
 
 import narwhals as nw
@@ -11,8 +10,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from logreg.errors import no_such_column
 from logreg.formula.columns import Read, read_arrow, read_pandas
-from logreg.formula.levels import Coded, categorize, list_some
+from logreg.formula.levels import Coded, categorize
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,13 +99,6 @@ def require_columns(wanted: Iterable[str], names: Sequence[str]) -> None:
             raise ValueError(no_such_column(name, names))
         if counts[name] > 1:
             raise ValueError(f"The data has {counts[name]} columns named {name!r}. Rename all but one.")
-
-
-def no_such_column(name: str, names: Sequence[str]) -> str:
-    folded = {other.casefold(): other for other in names}
-    close = get_close_matches(name.casefold(), folded, n=1)
-    hint = f"Did you mean {folded[close[0]]!r}?" if close else f"Its columns are {list_some(names, 20)}."
-    return f"The data has no column {name!r}. {hint}"
 
 
 def read_frame(table: Any, wanted: Sequence[str], first_row: int = 0) -> Frame:

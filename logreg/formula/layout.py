@@ -10,7 +10,6 @@ from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from logreg.formula.expression import Call, Expression
 from logreg.formula.levels import Level
@@ -169,12 +168,14 @@ def _skips(parts: Sequence[Part], terms: Sequence[tuple[int, ...]], intercept: b
     return result
 
 
-def _compress(entries: list[tuple[np.ndarray, np.ndarray]], n_rows: int, n_columns: int) -> csr_array:
+def _compress(entries: list[tuple[np.ndarray, np.ndarray]], n_rows: int, n_columns: int) -> Any:
     size = n_rows * len(entries)
     index_type = np.int32 if size < 2**31 else np.int64
     indices = np.stack([columns for columns, _ in entries], axis=1, dtype=index_type)
     data = np.stack([values for _, values in entries], axis=1).astype(np.float64, copy=False)
     starts = np.arange(0, size + 1, len(entries), dtype=index_type)
+    from scipy.sparse import csr_array  # slow to import, and only factors need it
+
     sparse = csr_array((data.ravel(), indices.ravel(), starts), shape=(n_rows, n_columns))
     sparse.eliminate_zeros()
     return sparse

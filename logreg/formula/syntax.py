@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from logreg.errors import no_such_column
 from logreg.formula.expression import Call, Column, Constant, Expression, Node, blame, value_of
-from logreg.formula.frame import Frame, no_such_column
+from logreg.formula.frame import Frame
 from logreg.formula.tokens import Token, spell, to_python
 from logreg.formula.transforms import FUNCTIONS, NUMPY_FUNCTIONS, SYNONYMS, TRANSFORMS
 

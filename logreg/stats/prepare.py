@@ -18,6 +18,8 @@ from logreg.stats.training import Framed, Training
 if TYPE_CHECKING:
     from logreg.formula import Coding, Design, Formula
 
+_NO_FORMULA = "No formula was given"
+
 
 def from_arrays(X: Any, y: Any, options: Options) -> Training:
     if np.shape(y)[1:] == (1,):
@@ -117,7 +119,7 @@ def parse(text: str | None, names: list[str], options: Options, scope: Any) -> t
     if text is None:
         last = [name for name in names if name not in extra][-1]
         text = f"{last} ~ ." if last.isidentifier() else f"`{last}` ~ ."
-        notes.append(f"No formula was given, so the last column, {last}, is the outcome.")
+        notes.append(f"{_NO_FORMULA}, so the last column, {last}, is the outcome.")
     outcome = text.partition("~")[0].strip().strip("`")  # its reference is a class, which outcome.py sets
     reference = {name: level for name, level in (options.reference or {}).items() if name != outcome}
     return Formula.parse(text, names, extra=extra, reference=reference, scope=scope), notes
@@ -139,7 +141,11 @@ def from_formula(formula: "Formula", table: Any, options: Options, notes: list[s
         per_row, fractions = per_row.take(counted), None if fractions is None else fractions[counted]
         used[used] = counted
 
-    family, classes = choose_family(Outcome.of_formula(coding), options, per_row.trials is not None)
+    try:
+        family, classes = choose_family(Outcome.of_formula(coding), options, per_row.trials is not None)
+    except ValueError as error:
+        why = [note for note in notes if note.startswith(_NO_FORMULA)]
+        raise ValueError("\n".join([str(error), *why])) from None
     assert design.y is not None
     y = design_y(design.y, coding, classes) if fractions is None else fractions
     return formula_training(

@@ -89,5 +89,5 @@ def test_too_many_coefficients_without_a_penalty_are_refused():
 
 def test_a_fit_that_cannot_converge_says_what_it_reached():
     """The optimum's loss is far below the smallest float."""
-    with pytest.raises(logreg.ConvergenceError, match="the objective is .* underflows"):
+    with pytest.raises(logreg.ConvergenceError, match=r"the objective is .* underflows"):
         logreg.LogisticRegression(alpha=1e-300).fit([[-1e100], [1e100]], [0, 1])
