@@ -56,7 +56,8 @@ def minimize(
         if rough and progress.gap <= progress.target:
             return progress.finish(point, model, True, step)
         if not model.is_damped and progress.is_done(step) and (exact or not schedule.end_exact):
-            return progress.finish(point, model, True, step)
+            # A diagonal's step could spoil the point that has just passed the test.
+            return progress.finish(point, model, True, step if model.diagonal is None else None)
         effort = schedule.raise_effort() if progress.needs_better_curvature(step) else None
         if effort is None:
             effort = schedule.next(progress.gap, step.decrement / 2, progress.target, progress.scale)

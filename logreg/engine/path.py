@@ -64,15 +64,23 @@ def follow(
     intercept: bool = True,
     tol: float | None = None,
     max_iter: int | None = None,
-    starts: Sequence[Array] | None = None,
+    guide: Array | None = None,
     names: Sequence | None = None,
 ) -> Iterator[Fit]:
-    """A fit for each alpha in turn. `starts` may give a theta near each; it is read only when that turn comes."""
+    """A fit for each alpha in turn.
+
+    `guide` may hold a theta for each on similar rows, such as another fold's. Each fit then starts from the one
+    before, moved as the guide moved, which lands nearer than either does alone.
+    """
     task, fits = Task(rows, family, intercept, tol=tol, max_iter=max_iter, names=names), list[Fit]()
-    alphas, may_sprint = np.asarray(alphas, dtype=float), max_iter is None and starts is None
+    alphas, may_sprint = np.asarray(alphas, dtype=float), max_iter is None and guide is None
     i = 0
     while i < len(alphas):
-        start = starts[i] if starts is not None else _extrapolate(fits, alphas[i]) if fits else None
+        if fits:
+            move = _trend(fits[0], fits[-1], alphas[i]) if guide is None else guide[i] - guide[i - 1]
+            start = _moved(task, fits[-1].theta, move, keep_signs=penalty.l1_ratio > 0)
+        else:
+            start = None if guide is None else guide[0]
         solution = task.solve(replace(penalty, alpha=float(alphas[i])), start)
         fits = [*fits[-1:], Fit(family, alphas[i], solution.theta, solution.loss, solution.n_iter)]
         yield fits[-1]
@@ -82,17 +90,22 @@ def follow(
             yield fit
 
 
-def _extrapolate(fits: list[Fit], alpha: float) -> Array:
-    """Carry on the line through the last two fits, in log alpha, with no entry crossing 0."""
-    before, last = fits[0], fits[-1]
-    if not (0 < alpha < last.alpha < before.alpha < 2 * last.alpha):
-        return last.theta
-    theta = last.theta + (last.theta - before.theta) * min(
-        np.log(alpha / last.alpha) / np.log(last.alpha / before.alpha), 1.0
-    )
-    slopes = slice(last.family.channels, None)
-    theta[slopes] *= theta[slopes] * last.theta[slopes] > 0
-    return theta
+def _trend(before: Fit, last: Fit, alpha: float) -> Array:
+    """How theta would move along the line through two close fits, in log alpha."""
+    is_close = 0 < alpha < last.alpha < before.alpha < 2 * last.alpha
+    length = min(np.log(alpha / last.alpha) / np.log(last.alpha / before.alpha), 1.0) if is_close else 0.0
+    return length * (last.theta - before.theta)
+
+
+def _moved(task: Task, theta: Array, move: Array, keep_signs: bool) -> Array:
+    """With `keep_signs`, a slope stops at 0, and the intercept makes up for that at the columns' centre."""
+    moved, channels, predictors = theta + move, task.family.channels, task.family.predictors
+    if keep_signs:
+        excess = np.where(moved[channels:] * theta[channels:] > 0, 0.0, moved[channels:])
+        moved[channels:] -= excess
+        if task.intercept and task.survey.centre is not None:
+            moved[:predictors] += np.einsum("kj,j", excess.reshape(predictors, -1), task.survey.centre)
+    return moved
 
 
 def _sprint_on(task: Task, solution: Solution, alphas: Array) -> Iterator[Fit]:

@@ -1,6 +1,7 @@
 """The penalised loss of a family over some rows, in coordinates that keep it well conditioned."""
 
 from copy import copy
+from functools import cached_property
 
 import numpy as np
 
@@ -125,14 +126,17 @@ class Problem(Objective):
     def reach(self, step: Array) -> float:
         return self.rows.reduce(Block.reach, Request(self.family, step, self.centre, step=self.step), combine=max)
 
+    @cached_property
+    def _softness(self) -> Array:
+        """One over each entry's penalty, and 0 where it has none or cannot move."""
+        strength = spread(self.penalty.strengths(self.rows.n_columns), self.family, 0.0)
+        return np.divide(1, strength, out=np.zeros_like(strength), where=(strength > 0) & ~self.pinned)
+
     def gap(self, point: Point, slope: Array) -> float:
         """With a ridge, the duality gap. With L1, the worst violation relative to the penalty, squared."""
         penalty, gap = self.penalty, np.inf
         if not penalty.alpha:
             return gap
-        if not hasattr(self, "_softness"):
-            strength = spread(penalty.strengths(self.rows.n_columns), self.family, 0.0)
-            self._softness = np.divide(1, strength, out=np.zeros_like(strength), where=(strength > 0) & ~self.pinned)
         relative = slope * self._softness
         if penalty.l1_ratio < 1:
             gap = dot(relative, slope) / (2 * (1 - penalty.l1_ratio))

@@ -22,7 +22,7 @@ from .problem import Problem
 
 _TIE = 1e-9  # a margin this small, beside the row and the direction, counts as 0
 _SLICE = 1 << 21  # numbers of X that are dense at a time
-_PRUNE_UP_TO = 120  # parameters; above this, a direction from the solver is reported as it is
+FEW_PARAMETERS = 120  # with more, a direction from the solver is reported as it is
 _NAMED = 10
 
 
@@ -41,14 +41,15 @@ class _Check(NamedTuple):
     n_exceeded: int
 
 
-def refuse_separation(problem: Problem, run: Run, names: Sequence | None) -> None:
-    """Raise SeparationError if the classes are separated."""
+def refuse_separation(problem: Problem, run: Run, names: Sequence | None, thorough: bool) -> None:
+    """Raise SeparationError if the run shows that the classes are separated or, when `thorough`, if they are."""
     p, family = problem.rows.n_columns, problem.family
     centre = np.zeros(p) if problem.centre is None else problem.centre
     logs, counts = problem.rows.reduce(_magnitudes, centre)
     frame = _Frame(family, centre, np.exp(logs / np.maximum(counts, 1)))
-    direction, check = _from_solver(problem, run, frame) or _from_program(problem, frame)
-    if check.n_exceeded:
+    found = _from_solver(problem, run, frame) or (_from_program(problem, frame) if thorough else None)
+    if found and found[1].n_exceeded:
+        direction, check = found
         sizes = np.abs(problem.slopes(direction)).max(axis=0, initial=0)
         columns = np.flatnonzero(sizes > 1e-7 * sizes.max(initial=0))
         labels = [f"x{j}" if names is None else str(names[j]) for j in columns.tolist()]
@@ -67,11 +68,12 @@ def _message(labels: list[str], family: Family, complete: bool) -> str:
 
 def _from_solver(problem: Problem, run: Run, frame: _Frame) -> tuple[Array, _Check] | None:
     """Theta itself separates completely, and Newton's step tends to a direction that separates partly."""
-    if len(problem.free) <= _PRUNE_UP_TO or run.factor is None:
+    if len(problem.free) <= FEW_PARAMETERS or problem.kinks is not None:
         return None
-    for candidate in (run.theta, -run.factor.solve(run.point.gradient)):
+    candidates = [(run.theta, 0.0), *([(-run.factor.solve(run.point.gradient), 1e-5)] if run.factor else [])]
+    for candidate, negligible in candidates:
         direction = candidate * spread(frame.scale, frame.family, 1.0)
-        direction[np.abs(direction) < 1e-5 * np.abs(direction).max()] = 0.0
+        direction[np.abs(direction) < negligible * np.abs(direction).max()] = 0.0
         check = _inspect(problem, frame, direction)
         if check.n_exceeded and not check.broken:
             return direction, check

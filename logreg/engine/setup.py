@@ -73,9 +73,9 @@ class Setup:
             pinned[place], theta[place] = True, value
         centred = self.intercept and min(fixed, default=channels) >= channels
         problem = Problem(self.rows, family, penalty, self.survey, pinned, self.survey.centre if centred else None)
+        theta = theta if start is None else problem.recentre(theta, 1)
         if problem.kinks is not None:
             theta = np.clip(theta, problem.kinks.lower, problem.kinks.upper)
-        theta = theta if start is None else problem.recentre(theta, 1)
         if channels > 1 and pinned[0] and centred:
             theta[:channels] -= theta[0]
         return problem, theta

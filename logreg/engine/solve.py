@@ -17,12 +17,13 @@ from .objective import Array
 from .penalty import Penalty
 from .problem import Problem
 from .schedule import LARGEST_HESSIAN
-from .separation import refuse_separation
+from .separation import FEW_PARAMETERS, refuse_separation
 from .setup import Setup
 from .solution import Solution
 from .start import is_sound
 
 _SUSPICION = 18  # Newton steps after which an unpenalised fit is suspected of separation
+_MORE_ROUNDS = 6
 _NONE = np.empty(0, dtype=np.intp)
 
 
@@ -90,13 +91,23 @@ class Task(Setup):
         if len(aliased):
             problem, theta = self.pose(penalty, None, aliased, {})
             run = self._run(problem, theta, True, _SUSPICION)
-        if not (len(aliased) and is_certain(problem, run)):
-            refuse_separation(problem, run, self.names)
-            if self.max_iter is None or len(run.history) < self.max_iter:
-                done = len(run.history)
-                rest = minimize(problem, run.theta, self.tolerance(problem), (self.max_iter or np.inf) - done)
-                run = rest.after(run)
-        return self.conclude(problem, run, aliased)
+            if is_certain(problem, run):
+                return self.conclude(problem, run, aliased)
+        # With many columns a linear program costs more than many Newton steps, which mostly settle the matter.
+        for _ in range(_MORE_ROUNDS if len(problem.free) > FEW_PARAMETERS else 0):
+            refuse_separation(problem, run, self.names, thorough=False)
+            run = self._go_on(problem, run, _SUSPICION / 2)
+            if is_certain(problem, run):
+                return self.conclude(problem, run, aliased)
+        refuse_separation(problem, run, self.names, thorough=True)
+        return self.conclude(problem, self._go_on(problem, run, PATIENCE), aliased)
+
+    def _go_on(self, problem: Problem, run: Run, patience: float) -> Run:
+        """More steps, on the exact Hessian, as far as the user's cap allows."""
+        left = np.inf if self.max_iter is None else self.max_iter - len(run.history)
+        if left <= 0:
+            return run
+        return minimize(problem, run.theta, self.tolerance(problem), left, patience=patience).after(run)
 
     def _run(self, problem: Problem, theta: Array, cold: bool, patience: float = PATIENCE) -> Run:
         tolerance, max_iter = self.tolerance(problem), np.inf if self.max_iter is None else self.max_iter

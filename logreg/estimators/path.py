@@ -98,18 +98,11 @@ def path(
 def strongest_first(
     rows: Block, family: Family, penalty: Penalty, alphas: np.ndarray, guide: Any = None, **options: Any
 ) -> Iterator[tuple[int, Any]]:
-    """Each alpha's index and solution. Warm starts and screening work from the strongest penalty down.
-
-    `guide` holds a theta for each alpha on similar rows. Each fit then starts from the one before, moved as
-    the guide moved, which lands nearer than either does alone.
-    """
-    order = np.argsort(-alphas, kind="stable").tolist()
-    starts = None if guide is None else [guide[order[0]]]  # `follow` reads each only when its turn comes
-    fits = follow(rows, family, penalty, alphas[order], starts=starts, names=rows.matrix.names, **options)
-    for i, following, fit in zip(order, [*order[1:], order[-1]], fits, strict=True):
-        if starts is not None:
-            starts.append(np.where(fit.theta == 0, 0.0, fit.theta + guide[following] - guide[i]))
-        yield i, fit
+    """Each alpha's index and fit. Warm starts and screening work from the strongest penalty down."""
+    order = np.argsort(-alphas, kind="stable")
+    guide = None if guide is None else guide[order]
+    fits = follow(rows, family, penalty, alphas[order], guide=guide, names=rows.matrix.names, **options)
+    return zip(order.tolist(), fits, strict=True)
 
 
 def _down_from(largest: float, count: int, min_ratio: float) -> np.ndarray:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from scipy import sparse
+from sklearn.svm import SVC
 
 import logreg
 from logreg.engine import separation
@@ -91,3 +92,15 @@ def test_a_fit_that_cannot_converge_says_what_it_reached():
     """The optimum's loss is far below the smallest float."""
     with pytest.raises(logreg.ConvergenceError, match=r"the objective is .* underflows"):
         logreg.LogisticRegression(alpha=1e-300).fit([[-1e100], [1e100]], [0, 1])
+
+
+@pytest.mark.parametrize("n", [560, 640, 720, 800, 900])
+def test_many_columns_near_separation_need_no_linear_program(n, monkeypatch):
+    monkeypatch.delattr(separation, "_from_program")
+    X, y = draw(n, 250)
+    try:
+        model = logreg.LogisticRegression(alpha=0).fit(X, y)
+    except logreg.SeparationError:
+        assert SVC(kernel="linear", C=1e6).fit(X, y).score(X, y) == 1
+    else:
+        assert abs((y - model.predict_proba(X)[:, 1]) @ X).max() < 1e-3

@@ -17,6 +17,7 @@ def test_every_column_meets_the_optimality_conditions(order, awkward):
     level = 1e8 * (np.arange(3100) % 2) * awkward  # float32 would keep nothing of these columns' variation
     path = logreg.path(np.asarray(X + level, order=order), y, alphas=25, min_ratio=0.05, sample_weight=weight)
     assert np.count_nonzero(path.coefs[-1]) > 150
+    assert path.n_iter.max() < 50  # a warm start stays warm, however far the columns are from 0
     for alpha, intercept, coef in zip(path.alphas, path.intercepts, path.coefs, strict=True):
         pull = (weight * (y - expit(X @ coef + (intercept + level @ coef)))) @ X / alpha
         assert abs(pull[coef == 0]).max() < 1.002
