@@ -28,7 +28,6 @@ class Descent(NamedTuple):
         theta: Array,
         tolerance: float,
         max_iter: float,
-        rough: bool = False,
         cold: bool = False,
         patience: float = PATIENCE,
     ) -> Run:
@@ -42,7 +41,7 @@ class Descent(NamedTuple):
         point = first_point(problem, theta, schedule, cold and not steps)
         if not is_sound(point):
             point = self.mend(problem, point, schedule.effort, cold)
-        return minimize(problem, point, tolerance, max_iter - steps, schedule, patience - steps, rough).after(run)
+        return minimize(problem, point, tolerance, max_iter - steps, schedule, patience - steps).after(run)
 
     def mend(self, problem: Problem, point: Point, effort: Effort, cold: bool) -> Point:
         """Another start in place of one whose sums are not finite, or an error that says why there is none.

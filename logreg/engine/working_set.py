@@ -18,7 +18,7 @@ from .problem import Problem
 _FEW_COLUMNS = 100
 _LONG = 8  # passes over all columns that mark a path
 _ROUNDING = 1e-5  # float32's, on a linear predictor whose terms add up to at most 100 in size
-_ROUGH = 1e-4  # the tolerance while columns that want to enter are still left out
+_ROUGH = 3e-3  # the tolerance while columns that want to enter are still left out
 
 
 def suits(problem: Problem) -> bool:
@@ -46,7 +46,7 @@ class WorkingSet:
             columns = self.pool.columns
             part, places = problem.select(columns, self.rows.with_matrix(self.pool.matrix))
             aim = tolerance if is_final else _ROUGH
-            run = descent.run(part, theta[places], aim, max_iter - steps, rough=not is_final).after(run)
+            run = descent.run(part, theta[places], aim, max_iter - steps).after(run)
             theta = theta.copy()
             theta[places], problem.curvature = run.theta, part.curvature
             if len(columns) == len(pressure) and is_final:
