@@ -32,6 +32,7 @@ class Storage:
         fitting = max(LANES, 2048 // max(self.width, 1) // LANES * LANES)
         self.block = min(BLOCK, fitting) if self.by_row else BLOCK
         self.entries = 0.0 if sparse is None else sparse.nnz / max(n_rows, 1)  # in the sparse part's average row
+        self._gram_places: dict[tuple[int, int], np.ndarray] = {}
         self._held: list[np.ndarray] = []  # keeps alive the arrays whose addresses `parts` holds
         self._places: dict[tuple[int, int], np.ndarray | None] = {}
 
@@ -95,10 +96,12 @@ class Storage:
 
     def gram_places(self, channels: int, predictors: int) -> np.ndarray:
         """For each predictor, the places in theta of [dense | ones | sparse]."""
-        slopes, places = self._slopes(channels, predictors), np.empty((predictors, self.shape[1] + 1), np.intp)
-        places[:, : self.width], places[:, self.width + 1 :] = slopes[:, : self.width], slopes[:, self.width :]
-        places[:, self.width] = np.arange(predictors)
-        return places
+        if (channels, predictors) not in self._gram_places:
+            slopes, places = self._slopes(channels, predictors), np.empty((predictors, self.shape[1] + 1), np.intp)
+            places[:, : self.width], places[:, self.width + 1 :] = slopes[:, : self.width], slopes[:, self.width :]
+            places[:, self.width] = np.arange(predictors)
+            self._gram_places[channels, predictors] = places
+        return self._gram_places[channels, predictors]
 
     def _slopes(self, channels: int, predictors: int) -> np.ndarray:
         slopes = np.arange(channels, channels + predictors * self.shape[1]).reshape(predictors, self.shape[1])

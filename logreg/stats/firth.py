@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from logreg.engine import sprint
 from logreg.engine.aliasing import find_aliased
 from logreg.engine.linalg import Cholesky
 from logreg.engine.newton import Run, minimize
@@ -73,17 +74,25 @@ def _has_clear_rank(problem: Problem, point: Point) -> bool:
     return bool(factor.intact and factor.pivot > _CLEAR and varies)
 
 
+def _first_steps(task: Task, problem: Problem, theta: np.ndarray) -> tuple[np.ndarray, Point]:
+    """A start, and a point with a Hessian. The plain likelihood's steps cost a third as much, where they are safe."""
+    events = problem.survey.totals.min() * problem.rows.n_rows / problem.weight
+    if task.max_iter is not None or events <= _EVENTS_PER_PARAMETER * len(theta):
+        return theta, problem.evaluate(theta, EXACT)
+    if sprint.suits(problem) and (run := sprint.sprint(problem, theta, 1e-2, 4)).converged:
+        return run.theta, run.point
+    point = problem.evaluate(theta, EXACT)
+    return minimize(problem, point, 1e-2, 4, rough=True).theta if _has_clear_rank(problem, point) else theta, point
+
+
 def solve_firth(task: Task) -> Solution:
     problem, theta = task.pose(Penalty(), None, _NO_COLUMNS, {})
-    point, aliased = problem.evaluate(theta, EXACT), _NO_COLUMNS
+    (theta, point), aliased = _first_steps(task, problem, theta), _NO_COLUMNS
     if not _has_clear_rank(problem, point):
         task.check_finite()
         aliased = find_aliased(problem, task.intercept)
         problem, theta = task.pose(Penalty(), None, aliased, {})
-        point = problem.evaluate(theta, EXACT)
-    events = problem.survey.totals.min() * problem.rows.n_rows / problem.weight
-    if task.max_iter is None and events > _EVENTS_PER_PARAMETER * len(theta):
-        theta = minimize(problem, point, 1e-2, 4, rough=True).theta  # these steps cost a third as much
+        theta = _first_steps(task, problem, theta)[0]
     objective = _Penalised(problem, Jeffreys.of(task, problem.free))
     if task.tol is None and task.max_iter is None:
         run = _lowest(task, objective, _converge(objective, theta), aliased)
