@@ -76,11 +76,10 @@ def follow(
     alphas, may_sprint = np.asarray(alphas, dtype=float), max_iter is None and guide is None
     i = 0
     while i < len(alphas):
+        start = None if guide is None else guide[0]
         if fits:
             move = _trend(fits[0], fits[-1], alphas[i]) if guide is None else guide[i] - guide[i - 1]
             start = _moved(task, fits[-1].theta, move, keep_signs=penalty.l1_ratio > 0)
-        else:
-            start = None if guide is None else guide[0]
         solution = task.solve(replace(penalty, alpha=float(alphas[i])), start)
         fits = [*fits[-1:], Fit(family, alphas[i], solution.theta, solution.loss, solution.n_iter)]
         yield fits[-1]
