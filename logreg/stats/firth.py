@@ -8,7 +8,7 @@ import numpy as np
 from logreg.engine import sprint
 from logreg.engine.aliasing import find_aliased
 from logreg.engine.linalg import Cholesky
-from logreg.engine.newton import Run, minimize
+from logreg.engine.newton import TO_ROUNDING, Run, minimize
 from logreg.engine.objective import EXACT, Effort, Objective, Point
 from logreg.engine.penalty import Penalty
 from logreg.engine.problem import Problem
@@ -23,7 +23,7 @@ _NO_COLUMNS = np.empty(0, dtype=np.intp)
 _EVENTS_PER_PARAMETER = 5  # with fewer, the likelihood's own maximum is no guide to Firth's
 _NEAR = 0.5  # a change in the loss over which the penalty's curvature, being small, is not taken anew
 _CLEAR = 1e-6
-_NEARLY, _TO_ROUNDING = 1e-11, 1e-18  # the fall that remains before the last step, relative to the value
+_NEARLY = 1e-11  # the fall that remains before the last step, relative to the value
 _LEFT_OVER = 5e-14  # the fall that may remain after it: 3e-7 of a standard error
 
 
@@ -97,7 +97,7 @@ def solve_firth(task: Task) -> Solution:
     if task.tol is None and task.max_iter is None:
         run = _lowest(task, objective, _converge(objective, theta), aliased)
     else:
-        tolerance = _TO_ROUNDING if task.tol is None else task.tol**2 / 2
+        tolerance = TO_ROUNDING if task.tol is None else task.tol**2 / 2
         max_iter = math.inf if task.max_iter is None else task.max_iter
         run = minimize(objective, theta, tolerance, max_iter, _WhileItPays(objective.jeffreys))
     point = problem.evaluate(run.theta, EXACT)  # the loss and the errors are the likelihood's own
@@ -113,7 +113,7 @@ def _converge(objective: _Penalised, theta: np.ndarray) -> Run:
     gap = run.gap * (abs(run.value) + objective.size)
     if run.converged and gap * gap / schedule.gap <= _LEFT_OVER and schedule.gap < math.inf:
         return run
-    rest = minimize(objective, run.theta, _TO_ROUNDING, schedule=_WhileItPays(objective.jeffreys))
+    rest = minimize(objective, run.theta, TO_ROUNDING, schedule=_WhileItPays(objective.jeffreys))
     return rest.after(run)
 
 
