@@ -4,7 +4,9 @@
 import numba
 import numpy as np
 
-from .support import Ptr, exp, expm1, jit, log1p_near, scratch, times, where
+from logreg.compile.jit import jit
+
+from .support import Ptr, exp, expm1, log1p_near, scratch, times, where
 
 
 def loss(

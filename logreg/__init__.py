@@ -11,10 +11,10 @@ _HOMES = {
     "ConvergenceError": "errors",
     "LogisticRegression": "estimators.classifier",
     "LogisticRegressionCV": "estimators.cross_validated",
-    "Model": "stats.model",
+    "Model": "model.model",
     "SeparationError": "errors",
-    "fit": "stats.fit",
-    "load": "saving",
+    "fit": "model.fit",
+    "load": "model.saving",
     "path": "estimators.path",
 }
 _PACKAGES = ("derive", "generated", "plots", "solvers")

@@ -174,13 +174,14 @@ def module(summary: str, functions: list[str], package: str = "") -> str:
     body = "\n\n".join(functions)
     used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
     libraries = {"numba": "import numba\n", "np": "import numpy as np\n"}
-    names = sorted(used & {*VECTORISED.values(), "Ptr", "jit", "scratch"})
+    names = sorted(used & {*VECTORISED.values(), "Ptr", "scratch"})
     listed = ", ".join(names)
     if len(listed) > 70:
         listed = "(\n" + "".join(f"    {name},\n" for name in names) + ")"
     groups = [
         "import math\n" * ("math" in used),
         "".join(line for name, line in libraries.items() if name in used),
+        "from logreg.compile.jit import jit\n" * ("jit" in used),
         f"from {package}.support import {listed}\n",
     ]
     imports = "\n".join(filter(None, groups))

@@ -10,7 +10,7 @@ from sklearn import metrics
 from logreg.cli.messages import tell
 from logreg.cli.paths import data_file
 from logreg.cli.scoring import Scored, Scorer, counting_from, numbers
-from logreg.files import Source, open_data
+from logreg.data.files import Source, open_data
 
 
 class Cases(NamedTuple):

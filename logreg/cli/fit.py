@@ -6,9 +6,9 @@ from typing import Any
 
 from logreg.cli.messages import tell
 from logreg.cli.paths import check_outputs, data_file
-from logreg.saving import dumps
-from logreg.saving.atomic import replacing
-from logreg.stats.fit import fit
+from logreg.model.fit import fit
+from logreg.model.saving import dumps
+from logreg.model.saving.atomic import replacing
 
 _PASSED_ON = (
     *("family", "link", "classes", "firth", "intercept", "alpha", "l1_ratio", "tol", "max_iter"),

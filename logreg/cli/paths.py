@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 
-from logreg.files import DataFile
-from logreg.saving.atomic import writable
+from logreg.data.files import DataFile
+from logreg.model.saving.atomic import writable
 
 
 def data_file(arguments: Namespace) -> DataFile:

@@ -15,8 +15,8 @@ import pyarrow.csv
 from logreg.cli.messages import tell
 from logreg.cli.paths import check_outputs, data_file, is_standard_output
 from logreg.cli.scoring import Scorer
-from logreg.files import Source, open_data
-from logreg.saving.atomic import replacing
+from logreg.data.files import Source, open_data
+from logreg.model.saving.atomic import replacing
 
 _NOT_CSV = {".bz2", ".gz", ".json", ".ods", ".parquet", ".tsv", ".xls", ".xlsx", ".xz", ".zip", ".zst"}
 _FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from logreg.cli.messages import tell
-from logreg.files import Source
-from logreg.saving import load
-from logreg.stats.model import Model
-from logreg.stats.prediction import chosen_classes
+from logreg.data.files import Source
+from logreg.model.model import Model
+from logreg.model.prediction import chosen_classes
+from logreg.model.saving import load
 
 _ROW = re.compile(r"(?<=row )\d+(?= \(counting from 0\)|, column)")
 

@@ -1,38 +1,20 @@
 """Cholesky's method and dot products whose bits do not depend on the number of threads."""
 
 import math
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from functools import cache
-from typing import Any, NamedTuple
+from contextlib import nullcontext
+from typing import NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
 
-from logreg.generated.support import jit
-from logreg.rows.simd import LANES, compact, fetch, fma, load, splat, store, total
+from logreg.compile.jit import jit
+from logreg.compile.simd import LANES, compact, fetch, fma, load, splat, store, total
+from logreg.rows.threads import one_blas_thread
 
 Array = np.ndarray
 _LAPACK_FROM = 600  # below this size a plain loop is as fast, and BLAS's threads need no taming
 _UNTHREADED = 48  # BLAS multiplies matrices this small on one thread anyway
 SMALLEST_PIVOT = 2e-15
-_blas_lock = threading.Lock()
-
-
-@cache
-def _controller() -> Any:
-    import scipy.linalg  # noqa: F401  (the controller finds only libraries that are loaded)
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so concurrent fits take turns, and the user's setting comes back."""
-    with _blas_lock, _controller().limit(limits=1, user_api="blas"):
-        yield
 
 
 @jit()

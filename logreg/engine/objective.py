@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .penalty import Kinks
+from logreg.engine.penalties.penalty import Kinks
 
 Array = np.ndarray
 

@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from logreg.engine.newton import compiled_loop as sprint
+from logreg.engine.objective import Array
+from logreg.engine.penalties.penalty import Penalty
+from logreg.engine.solution import Solution, to_user
+from logreg.engine.solve import Task
 from logreg.families import Family
 from logreg.rows.base import Rows
-
-from . import sprint
-from .objective import Array
-from .penalty import Penalty
-from .solution import Solution, to_user
-from .solve import Task
 
 
 class Fit(NamedTuple):

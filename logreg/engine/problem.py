@@ -5,13 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from logreg.engine.linalg import dot
+from logreg.engine.objective import DIAGONAL, EXACT, Array, Diagonal, Effort, Objective, Point
+from logreg.engine.penalties.penalty import Penalty, spread
 from logreg.families import Family
 from logreg.rows.base import Request, Rows, Sums
 from logreg.rows.block import Block, Survey
-
-from .linalg import dot
-from .objective import DIAGONAL, EXACT, Array, Diagonal, Effort, Objective, Point
-from .penalty import Penalty, spread
 
 
 class Problem(Objective):

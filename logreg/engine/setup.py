@@ -7,17 +7,15 @@ from numbers import Integral, Real
 
 import numpy as np
 
+from logreg.engine.newton.loop import TO_ROUNDING, Run
+from logreg.engine.objective import Array
+from logreg.engine.penalties.penalty import Penalty, spread
+from logreg.engine.problem import Problem
+from logreg.engine.solution import Solution, to_user
 from logreg.errors import ConvergenceError
 from logreg.families import Family
 from logreg.rows.base import Rows
 from logreg.rows.block import Block, Survey
-
-from .newton import TO_ROUNDING, Run
-from .objective import Array
-from .penalty import Penalty, spread
-from .problem import Problem
-from .solution import Solution, to_user
-from .start import null_intercepts
 
 # The fall that may remain before the last step, relative to the objective.
 _SMALL, _SMALL_BUT_WIDE, _LARGE, _LARGE_LASSO = 1e-17, 1e-13, 8e-9, 1e-7
@@ -61,7 +59,7 @@ class Setup:
         if start is not None:
             theta[:] = start
         elif self.intercept or channels > family.predictors:
-            theta[:channels] = null_intercepts(family, self.survey.totals)
+            theta[:channels] = family.null_start(self.survey.totals)
         if not self.intercept:
             pinned[: family.predictors], theta[: family.predictors] = True, 0.0
         if len(aliased):

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from logreg.engine.linalg import Cholesky, dot
+from logreg.engine.newton.loop import Run
+from logreg.engine.objective import EXACT, Array
+from logreg.engine.problem import Problem
 from logreg.errors import ConvergenceError
-
-from .linalg import Cholesky, dot
-from .newton import Run
-from .objective import EXACT, Array
-from .problem import Problem
+from logreg.rows.threads import one_blas_thread
 
 
 @dataclass
@@ -48,7 +48,15 @@ class Solution:
         return self.run.converged
 
     def covariance(self) -> Array:
-        """The inverse of the objective's Hessian over theta, with zeros for the entries that were not estimated."""
+        root = self.root()
+        with one_blas_thread():
+            return root @ root.T
+
+    def root(self) -> Array:
+        """R, where R Rᵀ is the inverse of the objective's Hessian. An entry that was not estimated has a row of 0.
+
+        A variance computed as |xᵀR|² keeps twice the digits that xᵀ R Rᵀ x does on nearly collinear columns.
+        """
         problem, point, factor = self.problem, self.run.point, self.run.factor
         if factor is None or not (point.exact and point.hessian is not None and factor.intact):
             hessian = problem.evaluate(self.run.theta, EXACT).hessian
@@ -59,11 +67,9 @@ class Solution:
                 "The likelihood is flat or curves upward in some direction at the estimate, so there are no "
                 "standard errors. Drop or centre columns that nearly repeat others, or use a penalty."
             )
-        covariance = np.zeros((len(self.theta), len(self.theta)))
-        covariance[np.ix_(problem.free, problem.free)] = factor.inverse()
-        for view in (covariance, covariance.T):
-            _to_user(problem, view)
-        return (covariance + covariance.T) / 2
+        root = np.zeros((len(self.theta), len(problem.free)))
+        root[problem.free] = (factor.inverse_lower() * factor.scale).T
+        return to_user(problem, root)
 
 
 def to_user(problem: Problem, theta: Array) -> Array:

@@ -4,23 +4,22 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from logreg.engine.checks.aliasing import find_aliased
+from logreg.engine.checks.existence import is_certain
+from logreg.engine.checks.separation import FEW_PARAMETERS, refuse_separation
+from logreg.engine.newton import working_set
+from logreg.engine.newton.descent import Descent
+from logreg.engine.newton.loop import PATIENCE, Run, minimize
+from logreg.engine.newton.schedule import LARGEST_HESSIAN
+from logreg.engine.newton.start import is_sound
+from logreg.engine.objective import Array
+from logreg.engine.penalties.penalty import Penalty
+from logreg.engine.problem import Problem
+from logreg.engine.setup import Setup
+from logreg.engine.solution import Solution
 from logreg.families import Family
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
-
-from . import working_set
-from .aliasing import find_aliased
-from .descent import Descent
-from .existence import is_certain
-from .newton import PATIENCE, Run, minimize
-from .objective import Array
-from .penalty import Penalty
-from .problem import Problem
-from .schedule import LARGEST_HESSIAN
-from .separation import FEW_PARAMETERS, refuse_separation
-from .setup import Setup
-from .solution import Solution
-from .start import is_sound
 
 _SUSPICION = 18  # Newton steps after which an unpenalised fit is suspected of separation
 _MORE_ROUNDS = 6

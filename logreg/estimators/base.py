@@ -10,10 +10,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from logreg.large.kinds import is_dask
-
-from . import state
-from .training import Training, family_for, nonempty_matrix
+from logreg.data.chunks.kinds import is_dask
+from logreg.estimators import state
+from logreg.estimators.training import Training, family_for, nonempty_matrix
 
 
 def _feature_names(names: list | None) -> list[str] | None:
@@ -71,8 +70,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def _lazily(self, method: str, X: Any) -> Any:
         """A Dask array. It holds a copy of the estimator, which a later fit cannot change."""
-        from logreg.large.lazy import lazily
-        from logreg.large.sources import example_of
+        from logreg.data.chunks.lazy import lazily
+        from logreg.data.chunks.sources import example_of
 
         function = getattr(copy(self), method)
         return lazily(function, X, function(example_of(X)))
@@ -121,7 +120,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the estimator as JSON, for `logreg.load`."""
-        from logreg.saving import save
+        from logreg.model.saving import save
 
         save(self, path)
 

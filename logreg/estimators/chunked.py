@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from logreg.inputs import check_vector, check_weights, encode_classes
-from logreg.large.labels import Labels
-from logreg.large.rows import rows_of_arrays
-from logreg.large.sources import Piece, example_of, of_collection
+from logreg.data.chunks.labels import Labels
+from logreg.data.chunks.rows import rows_of_arrays
+from logreg.data.chunks.sources import Piece, example_of, of_collection
+from logreg.data.inputs import check_vector, check_weights, encode_classes
+from logreg.estimators.training import Training, nonempty_matrix, prepare
 from logreg.rows.block import Block
 from logreg.rows.matrix import Matrix
-
-from .training import Training, nonempty_matrix, prepare
 
 
 def prepare_chunks(X: Any, y: Any, sample_weight: Any, class_weight: Any, stack: ExitStack) -> Training:

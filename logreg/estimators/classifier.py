@@ -5,13 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from logreg.engine.penalty import Penalty
+from logreg.data.chunks.kinds import comes_in_chunks
+from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solve import solve
-from logreg.large.kinds import comes_in_chunks
-
-from . import arguments
-from .base import LinearClassifier
-from .training import Training, prepare
+from logreg.estimators import arguments
+from logreg.estimators.base import LinearClassifier
+from logreg.estimators.training import Training, prepare
 
 
 class LogisticRegression(LinearClassifier):
@@ -100,7 +99,7 @@ class LogisticRegression(LinearClassifier):
         alpha = arguments.alpha_for(self.penalty, self.alpha, self.C)
         if not comes_in_chunks(X):
             return self._fit(prepare(X, y, sample_weight, self.class_weight), alpha, l1_ratio)
-        from .chunked import prepare_chunks
+        from logreg.estimators.chunked import prepare_chunks
 
         with ExitStack() as stack:
             return self._fit(prepare_chunks(X, y, sample_weight, self.class_weight, stack), alpha, l1_ratio)

@@ -7,16 +7,15 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from sklearn.metrics import get_scorer
 
-from logreg.engine.penalty import Penalty
+from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solve import solve
+from logreg.estimators import arguments
+from logreg.estimators.base import LinearClassifier
+from logreg.estimators.folds import split
+from logreg.estimators.path import strongest_first
+from logreg.estimators.scoring import scorer_for
+from logreg.estimators.training import Training, prepare
 from logreg.progress import Progress
-
-from . import arguments
-from .base import LinearClassifier
-from .folds import split
-from .path import strongest_first
-from .scoring import scorer_for
-from .training import Training, prepare
 
 
 class Search(NamedTuple):

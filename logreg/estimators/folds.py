@@ -6,9 +6,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
+from logreg.estimators.training import Training
 from logreg.rows.block import Block
-
-from .training import Training
 
 
 class Fold(NamedTuple):

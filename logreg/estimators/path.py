@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from logreg.data.inputs import check_vector
 from logreg.engine.path import follow, largest_alpha
-from logreg.engine.penalty import Penalty
+from logreg.engine.penalties.penalty import Penalty
+from logreg.estimators import arguments
+from logreg.estimators.training import nonempty_matrix, prepare, row_weights
 from logreg.families import Family, builtin
-from logreg.inputs import check_vector
 from logreg.progress import track
 from logreg.rows.block import Block
-
-from . import arguments
-from .training import nonempty_matrix, prepare, row_weights
 
 
 @dataclass(frozen=True, eq=False)

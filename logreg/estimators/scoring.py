@@ -9,9 +9,9 @@ from scipy import sparse
 from sklearn.metrics import get_scorer
 from sklearn.utils import _safe_indexing
 
-from .classifier import LogisticRegression
-from .folds import Fold
-from .training import Training
+from logreg.estimators.classifier import LogisticRegression
+from logreg.estimators.folds import Fold
+from logreg.estimators.training import Training
 
 Score = Callable[[np.ndarray, np.ndarray], float]  # of an intercept and coefficients; higher is better
 

@@ -4,9 +4,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from logreg.data.chunks.kinds import is_dask
+from logreg.data.inputs import check_weights, encode_classes
 from logreg.families import Family, builtin
-from logreg.inputs import check_weights, encode_classes
-from logreg.large.kinds import is_dask
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
 from logreg.rows.matrix import Matrix, as_matrix

@@ -11,8 +11,8 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from logreg import plots
+from logreg.model.model import Model
 from logreg.plots import effects
-from logreg.stats.model import Model
 
 MOST_EFFECTS = 20
 SIZE = (4.9, 3.9)

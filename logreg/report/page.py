@@ -5,10 +5,10 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
+from logreg.model.model import Model
+from logreg.model.saving.atomic import replacing
 from logreg.report.figures import figures
 from logreg.report.wording import cautions, meanings
-from logreg.saving.atomic import replacing
-from logreg.stats.model import Model
 
 
 def render_report(model: Model, title: str | None = None, *, level: float = 0.95, method: str | None = None) -> str:

@@ -3,13 +3,13 @@
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from logreg.formula.expression import Call, Column
+from logreg.data.formula.expression import Call, Column
+from logreg.model.model import Model
 from logreg.plots.effects import strongest
-from logreg.stats.model import Model
 
 if TYPE_CHECKING:
-    from logreg.formula.coding import Coding
-    from logreg.formula.layout import Part
+    from logreg.data.formula.coding import Coding
+    from logreg.data.formula.layout import Part
 
 MOST_SENTENCES = 200
 STEPS = {

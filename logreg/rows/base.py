@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from logreg.families import Family
-
-from .threads import add
+from logreg.rows.threads import add
 
 
 class Request(NamedTuple):

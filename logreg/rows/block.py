@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from logreg.compile.jit import jit
 from logreg.families import Family
-from logreg.generated.support import jit
-
-from .base import Costs, Request, Rows, Sums
-from .gram import gram
-from .matrix import NOTHING, Matrix
-from .sweeps import sweep
-from .threads import add, over_chunks
+from logreg.rows.base import Costs, Request, Rows, Sums
+from logreg.rows.gram import gram
+from logreg.rows.matrix import NOTHING, Matrix
+from logreg.rows.sweeps import sweep
+from logreg.rows.threads import add, over_chunks
 
 _NO_ROWS, _NOTHING_KEPT = np.empty(0, dtype=np.intp), np.empty((0, 0))
 _CENTRE_ROWS = 15

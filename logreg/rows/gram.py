@@ -6,12 +6,12 @@ of X, and leaves no second set of threads to change the bits.
 
 import numpy as np
 
-from logreg.families import STRIDE, call
-from logreg.generated.support import jit
-
-from .layouts import BATCH
-from .simd import LANES, compact, fetch, fma, prefetch, splat, store
-from .sweeps import INDEX, PACK, STARTS, VALUES
+from logreg.compile.calls import call
+from logreg.compile.jit import jit
+from logreg.compile.simd import LANES, compact, fetch, fma, prefetch, splat, store
+from logreg.families import STRIDE
+from logreg.rows.layouts import BATCH
+from logreg.rows.sweeps import INDEX, PACK, STARTS, VALUES
 
 Array = np.ndarray
 

@@ -20,10 +20,10 @@ import numpy as np
 from numba import from_dtype, types
 from numba.extending import register_jitable
 
+from logreg.compile.jit import compile_kernel
+from logreg.compile.simd import LANES, add_totals, fetch, fma, load, prefetch, splat, store
 from logreg.families import BLOCK, STRIDE
-from logreg.generated.support import Ptr, compile_kernel
-
-from .simd import LANES, add_totals, fetch, fma, load, prefetch, splat, store
+from logreg.generated.support import Ptr
 
 SQUARE = 0  # as `ahead`
 BATCH = 128  # rows in a panel

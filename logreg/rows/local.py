@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from logreg.compile.jit import jit
+from logreg.compile.simd import LANES
 from logreg.families import Family
-from logreg.generated.support import jit
-
-from .block import Block
-from .gram import gram
-from .simd import LANES
-from .sweeps import sweep
+from logreg.rows.block import Block
+from logreg.rows.gram import gram
+from logreg.rows.sweeps import sweep
 
 Array = np.ndarray
 

@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from logreg.compile.simd import LANES
 from logreg.errors import RowError
 from logreg.families import BLOCK, Family
-
-from .convert import far_from_zero, parts_of
-from .gram import gram
-from .simd import LANES
-from .storage import Storage
-from .sweeps import project, pull_back
-from .threads import over_chunks
+from logreg.rows.convert import far_from_zero, parts_of
+from logreg.rows.gram import gram
+from logreg.rows.storage import Storage
+from logreg.rows.sweeps import project, pull_back
+from logreg.rows.threads import over_chunks
 
 NOTHING = np.empty(0)
 _NO_ROWS = np.empty((0, 0))

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from logreg.compile.simd import LANES
 from logreg.families import BLOCK
-
-from . import layouts, tiles
-from .simd import LANES
-from .sweeps import BACKWARD, FORWARD, INDEX
+from logreg.rows import layouts, tiles
+from logreg.rows.sweeps import BACKWARD, FORWARD, INDEX
 
 _MANY = 10  # predictors, from which tiles are quicker
 _INTP = np.dtype(np.intp)

@@ -5,11 +5,11 @@
 
 import numpy as np
 
-from logreg.families import STRIDE, call
-from logreg.generated.support import jit
-
-from .layouts import SQUARE
-from .simd import LANES, fetch, load, splat, store, total, weighted
+from logreg.compile.calls import call
+from logreg.compile.jit import jit
+from logreg.compile.simd import LANES, fetch, load, splat, store, total, weighted
+from logreg.families import STRIDE
+from logreg.rows.layouts import SQUARE
 
 FORWARD, BACKWARD, PACK, VALUES, INDEX, STARTS, WIDTH, COLUMN = range(8)
 Array = np.ndarray

@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -82,3 +83,21 @@ class _Job:
             while self._added in self._waiting:
                 self.total = add(self.total, self._waiting.pop(self._added))
                 self._added += 1
+
+
+_blas_lock = threading.Lock()
+
+
+@cache
+def _controller() -> Any:
+    import scipy.linalg  # noqa: F401  (the controller finds only libraries that are loaded)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The limit is the whole process's, so concurrent fits take turns, and the user's setting comes back."""
+    with _blas_lock, _controller().limit(limits=1, user_api="blas"):
+        yield

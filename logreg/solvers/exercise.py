@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from logreg.engine.penalty import Penalty
-from logreg.engine.schedule import LARGEST_HESSIAN
+from logreg.data.inputs import encode_classes
+from logreg.engine.newton.schedule import LARGEST_HESSIAN
+from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solve import Task
 from logreg.errors import ConvergenceError, SeparationError
 from logreg.families import builtin
-from logreg.inputs import encode_classes
 from logreg.progress import Progress
 from logreg.rows.block import Block
 from logreg.rows.matrix import as_matrix

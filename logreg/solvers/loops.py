@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logreg.families import call
-from logreg.generated.support import jit
-from logreg.rows.simd import LANES, fetch, fma, load, prefetch, splat, store, total
+from logreg.compile.calls import call
+from logreg.compile.jit import jit
+from logreg.compile.simd import LANES, fetch, fma, load, prefetch, splat, store, total
 
 BLOCK = 64  # rows to a call of the kernel, few enough to be in the cache when they are read again
 AHEAD = 8  # shuffled rows are asked for from memory this many rows before their turn

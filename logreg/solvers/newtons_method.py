@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from logreg.engine.descent import Descent
-from logreg.engine.existence import is_certain
-from logreg.engine.newton import TO_ROUNDING
-from logreg.engine.penalty import Penalty
-from logreg.engine.schedule import LARGEST_HESSIAN
+from logreg.engine.checks.existence import is_certain
+from logreg.engine.newton.descent import Descent
+from logreg.engine.newton.loop import TO_ROUNDING
+from logreg.engine.newton.schedule import LARGEST_HESSIAN
+from logreg.engine.penalties.penalty import Penalty
 from logreg.solvers.exercise import Exercise, amount, count
 from logreg.solvers.run import LogisticRun
 

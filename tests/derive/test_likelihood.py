@@ -136,7 +136,7 @@ def test_the_report_shows_the_derivatives_and_the_kernel():
 def test_a_family_travels_without_sympy_and_is_compiled_once():
     family = likelihood(POISSON, eta=eta, y=y)
     code = (
-        "import pickle, sys, numpy; from logreg.generated.support import compile_kernel\n"
+        "import pickle, sys, numpy; from logreg.compile.jit import compile_kernel\n"
         "family = pickle.load(sys.stdin.buffer)\n"
         "hits = compile_kernel(family.module().loss).cache_hits\n"
         "print(family.loss(numpy.zeros(1), 1)[0], hits, 'sympy' in sys.modules)"

@@ -56,7 +56,7 @@ def test_differences_are_found_and_put_right(tmp_path, files):
 def test_no_stale_code_runs_from_a_cache_that_the_writer_never_saw(tmp_path, files):
     (tmp_path / "caller.py").write_text(
         "from logreg.generated.logit import sigmoid\n"
-        "from logreg.generated.support import jit\n"
+        "from logreg.compile.jit import jit\n"
         "@jit()\n"
         "def f(z):\n"
         "    return sigmoid(z)\n"

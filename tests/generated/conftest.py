@@ -5,7 +5,7 @@ import mpmath
 import numpy as np
 import pytest
 
-from logreg.generated.support import compile_kernel
+from logreg.compile.jit import compile_kernel
 
 
 @pytest.fixture(scope="session")

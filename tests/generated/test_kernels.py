@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
+from logreg.compile.jit import KERNEL
 from logreg.generated import logit, support
 
 LINKS = ["logit", "probit", "cloglog"]
@@ -140,7 +141,7 @@ def test_the_textbook_functions_check_shapes(function):
 @pytest.mark.parametrize("module", [*LINKS, "multinomial", *(f"ordinal_{link}" for link in LINKS)])
 def test_the_loss_is_vectorised(module):
     function = import_module(f"logreg.generated.{module}").loss
-    assembly = numba.cfunc(support.KERNEL, error_model="numpy")(function)._library.get_asm_str()
+    assembly = numba.cfunc(KERNEL, error_model="numpy")(function)._library.get_asm_str()
     assert re.search(r"vdivpd.*[yz]mm", assembly), "the division is not vectorised"
     assert re.search(r"vpsllq.*[yz]mm", assembly), "exp is not vectorised"
     assert not re.search(r"\$(exp|log|log1p|expm1)\b", assembly), "the C library is called"
@@ -166,9 +167,10 @@ def test_importing_compiles_nothing_and_needs_no_cache_folder():
 import sys
 from numba.core import event
 with event.install_recorder("numba:compile") as compilations:
-    from logreg.generated import cloglog, logit, multinomial, ordinal_probit, support
+    from logreg.generated import cloglog, logit, multinomial, ordinal_probit
+    from logreg.compile.jit import compile_kernel
 assert not compilations.buffer and "sympy" not in sys.modules
-assert logit.sigmoid(0.0) == 0.5 and support.compile_kernel(logit.mean).address
+assert logit.sigmoid(0.0) == 0.5 and compile_kernel(logit.mean).address
 assert logit.sigmoid.stats.cache_path is None
 """
     # This locator declines every ordinary file, as all of them do on a read-only machine.

@@ -48,7 +48,7 @@ def test_the_report_has_the_summarys_intervals(ok):
 
 @pytest.mark.parametrize(("command", "column"), [("predict", "g"), ("evaluate", "y")])
 def test_an_error_in_a_late_batch_gives_the_row_in_the_file(predictions, frame, run, monkeypatch, command, column):
-    monkeypatch.setattr("logreg.files.delimited.BLOCK_BYTES", 2000)
+    monkeypatch.setattr("logreg.data.files.delimited.BLOCK_BYTES", 2000)
     frame.loc[250, column] = "new"
     frame.to_csv("new.csv", index=False)
     assert "'new' in row 250 " in run(command, "m.json", "new.csv").err

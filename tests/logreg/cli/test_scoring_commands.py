@@ -11,7 +11,7 @@ from sklearn import metrics
 from sklearn.datasets import dump_svmlight_file
 
 import logreg
-from logreg.files import delimited, parquet
+from logreg.data.files import delimited, parquet
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.svm import SVC
 
 import logreg
-from logreg.engine import separation
+from logreg.engine.checks import separation
 
 
 def draw(n, p, seed=0):

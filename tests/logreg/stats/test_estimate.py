@@ -9,9 +9,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import logreg
+from logreg.data import prepare
 from logreg.rows.base import Rows
 from logreg.rows.threads import add
-from logreg.stats import prepare
 
 
 class Pieces(Rows):

@@ -39,7 +39,7 @@ def test_a_two_by_two_table_gains_a_half_in_each_cell():
 @pytest.mark.parametrize("link", DISTRIBUTIONS)
 @pytest.mark.parametrize(("n", "budget"), [(25, np.inf), (400, np.inf), (400, 0)], ids=["few", "many", "rough"])
 def test_estimate_intervals_and_tests(make_survey, monkeypatch, link, n, budget):
-    monkeypatch.setattr("logreg.stats.jeffreys._CHEAP", budget)  # large problems get only a rough Hessian
+    monkeypatch.setattr("logreg.inference.jeffreys._CHEAP", budget)  # large problems get only a rough Hessian
     survey = make_survey(1, n)
     X, y = np.column_stack([survey.x, (survey.y == 1) & (survey.u > 3)]), survey.y.to_numpy()  # separated
     model = logreg.fit(X, y, firth=True, link=link)

@@ -1,0 +1,65 @@
+"""Chunks on this machine: visited one at a time, and kept on the disk."""
+
+import mmap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import reduce
+from typing import Any
+
+from logreg.data.chunks.chunks import Combine, Recipe, Site
+from logreg.data.chunks.kinds import mapping_of
+from logreg.data.chunks.spool import Spool
+from logreg.progress import Progress
+
+
+class Local(Site, AbstractContextManager):
+    """Chunks are visited in order. `arrays` are the user's, whose mapped pages are handed back after each."""
+
+    def __init__(self, arrays: Iterable[Any] = ()) -> None:
+        self._maps = [mapping for mapping in map(mapping_of, arrays) if mapping is not None]
+        self._spools: list[Spool] = []
+
+    def fold(self, recipes: Sequence[Recipe], combine: Combine) -> Any:
+        return reduce(combine, self._visit(recipes), None)
+
+    def keep(self, recipes: Sequence[Recipe]) -> list[Recipe]:
+        put, written = self._spool().put, list[Future]()
+        with ThreadPoolExecutor(1) as writer:  # one chunk is written while the next is made
+            for chunk in self._visit(recipes):
+                if written:
+                    written[-1].result()
+                written.append(writer.submit(put, chunk))
+        return [Recipe(future.result()) for future in written]
+
+    def hold(self, graph: Mapping, keys: list) -> list[Recipe]:
+        from dask.threaded import get
+
+        spool, progress = self._spool(), Progress("Reading", len(keys), "chunk")
+
+        def put(chunk: Any) -> Recipe:
+            progress.advance()
+            return Recipe(spool.put(chunk))
+
+        writes = {("logreg-spool", i): (put, key) for i, key in enumerate(keys)}
+        with progress:
+            return list(get({**graph, **writes}, list(writes)))
+
+    def latency(self, n_chunks: int, n_cells: int) -> float:
+        return 3e5 * n_chunks + 0.5 * n_cells
+
+    def _spool(self) -> Spool:
+        self._spools.append(Spool())
+        return self._spools[-1]
+
+    def _visit(self, recipes: Sequence[Recipe]) -> Iterator[Any]:
+        for recipe in recipes:
+            yield recipe.make()
+            for mapping in self._maps if hasattr(mmap, "MADV_DONTNEED") else ():
+                mapping.madvise(mmap.MADV_DONTNEED)
+
+    def __exit__(self, *failure: object) -> None:
+        # A traceback would keep the files open. After a fit, those in use last as long as their recipes.
+        for spool in self._spools if failure[0] else ():
+            spool.close()
+        self._spools.clear()

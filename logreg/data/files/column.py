@@ -1,0 +1,259 @@
+"""One column across all chunks: gather the evidence, then say once what the column is."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from logreg.data.files.labels import fold, respell
+from logreg.data.files.numbers import MISSING_NUMBERS, OTHER_MARK, Number, cast_numbers, read_number
+from logreg.data.files.options import DataFile, hint
+from logreg.data.files.part import Cell, Chunk
+
+MAX_LEVELS = 100_000
+_EXACT_INTEGERS = 2.0**53
+_WITH_UNIT = re.compile(r"\s*(?:\W{0,3}|[A-Z]{3} )(\d(?:[\d.,' \u00a0]*\d)?)\D{0,12}")
+_TRUTH = {"false": False, "true": True}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What is known about a column before a parse."""
+
+    name: str
+    declared: bool = False  # the user calls it categorical, so it may mix numbers and words
+    numeric: bool = False  # a fit needs numbers here
+    known: tuple[str, ...] = ()  # a fit's levels
+    as_text: bool = False
+    thousands: str = ""  # the mark that an earlier parse showed to separate thousands
+
+
+class Numbers(NamedTuple):
+    """A chunk's values, NaN where missing, and a cell that shows their decimal mark."""
+
+    values: np.ndarray
+    whole: bool
+    largest: float = 0.0
+    telling: tuple[int, str] | None = None
+
+
+class Coded(NamedTuple):
+    """A chunk's distinct spellings, and each row's index into them. An empty cell is the spelling ""."""
+
+    spellings: list[str]
+    codes: np.ndarray
+    stated: bool = False  # the file itself says that this is text
+    ordered: bool = False
+
+
+class Settled(NamedTuple):
+    """A column's final type, and the way to it from what `Column.add` returned."""
+
+    type: pa.DataType
+    levels: list[str] | None
+    convert: Callable[[np.ndarray], pa.Array]
+
+
+class Column:
+    """The tally of one parse. `prepare` may run on any thread; `add` sees the chunks in order."""
+
+    def __init__(self, plan: Plan, options: DataFile) -> None:
+        self.plan, self.options = plan, options
+        self.missing = options.missing_with(MISSING_NUMBERS)
+        self.missing_codes = [number.value for number in map(read_number, options.missing or ()) if number]
+        self.ids: dict[str, int] = {}
+        self.counts: Counter[str] = Counter()
+        self.n_numbers, self.whole, self.largest = 0, True, 0.0
+        self.held_numbers = self.has_gaps = self.stated = self.ordered = False
+        self.first_word: Cell | None = None
+        self.first_number: Cell | None = None
+        self.marked: dict[tuple[str, bool], Cell] = {}
+
+    def prepare(self, cells: pa.Array) -> Numbers | Coded:
+        if pa.types.is_dictionary(cells.type):
+            return _coded(cells)._replace(stated=not self.plan.numeric, ordered=cells.type.ordered)
+        if self.plan.as_text or cells.null_count == len(cells):
+            return _coded(cells.cast(pa.string()).dictionary_encode())
+        if not pa.types.is_string(cells.type):
+            return self._numbers(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+        if self.plan.thousands:
+            cells = pc.replace_substring_regex(cells, rf"(\d)[{self.plan.thousands}]", r"\1")
+        if (cast := cast_numbers(cells, self.missing)) is None:
+            return _coded(cells.dictionary_encode())
+        values, row = cast
+        return self._numbers(values)._replace(telling=None if row is None else (row, cells[row].as_py()))
+
+    def add(self, piece: Numbers | Coded, chunk: Chunk) -> np.ndarray:
+        """Count a chunk in. Returns it as values (float64), or as ids of spellings (int32)."""
+        if isinstance(piece, Coded):
+            self.stated |= piece.stated
+            self.ordered |= piece.ordered
+            read = self._read_spellings(piece, chunk)
+            if read is None:
+                return self._add_labels(piece)
+            piece = read
+        if piece.telling:
+            row, text = piece.telling
+            self._witness(read_number(text), Cell(text, chunk.place(row)))
+        present = ~np.isnan(piece.values)
+        if self.first_number is None and present.any():
+            row = int(present.argmax())
+            self.first_number = Cell(f"{piece.values[row]:g}", chunk.place(row))
+        self.held_numbers = True
+        self.n_numbers += int(np.count_nonzero(present))
+        self.has_gaps |= not present.all()
+        self.whole &= piece.whole
+        self.largest = max(self.largest, piece.largest)
+        return piece.values
+
+    def revised(self, marks: set[str]) -> Plan | None:
+        """A better plan, if the whole column shows that some chunk was read the wrong way."""
+        if self.ids:
+            self._check_is_text()
+            return replace(self.plan, as_text=True) if self.held_numbers else None
+        if self.plan.declared and self.whole and _EXACT_INTEGERS <= self.largest < math.inf:
+            return replace(self.plan, as_text=True)  # long ids that float64 would run together
+        thousands = self._thousands(marks)
+        return replace(self.plan, thousands=thousands) if thousands else None
+
+    def settle(self, notes: list[str]) -> Settled:
+        if not (self.ids or self.plan.as_text):
+            if self.plan.thousands:
+                notes.append(f"In column {self.plan.name!r}, {self.plan.thousands!r} separates thousands.")
+            whole = self.whole and self.largest < _EXACT_INTEGERS and self.n_numbers
+            kind = pa.int64() if whole else pa.float64()
+            return Settled(kind, None, lambda values: pa.array(values, from_pandas=self.has_gaps).cast(kind))
+        level_of = respell(self.plan.name, self.counts, self.plan.known, self.options, notes)
+        spelt = [level_of[spelling] for spelling in self.ids]
+        levels = list(dict.fromkeys(level for level in spelt if level is not None))
+        if levels and not self.plan.known and all(fold(level) in _TRUTH for level in levels):
+            truth = pa.array([None if level is None else _TRUTH[fold(level)] for level in spelt])
+            return Settled(pa.bool_(), None, truth.take)
+        if not self.ordered:
+            levels.sort()
+        index = {level: i for i, level in enumerate(levels)}
+        codes = pa.array([None if level is None else index[level] for level in spelt], pa.int32())
+        dictionary = pa.array(levels, pa.string())
+        return Settled(
+            pa.dictionary(pa.int32(), pa.string(), self.ordered),
+            levels,
+            lambda ids: pa.DictionaryArray.from_arrays(codes.take(ids), dictionary, ordered=self.ordered),
+        )
+
+    def _numbers(self, values: np.ndarray) -> Numbers:
+        if self.missing_codes:
+            values = np.where(np.isin(values, self.missing_codes), np.nan, values)
+        if any((np.floor(some) < some).any() for some in (values[:64], values)):
+            return Numbers(values, whole=False)
+        return Numbers(values, True, float(np.fmax.reduce(np.abs(values), initial=0.0)))
+
+    def _read_spellings(self, piece: Coded, chunk: Chunk) -> Numbers | None:
+        """The chunk as numbers, if that is all it holds. Remembers where each kind of cell first appears."""
+        if self.plan.as_text or (self.first_word and self.first_number):
+            return None
+        values, words = np.full(len(piece.spellings), np.nan), False
+
+        def cell(i: int) -> Cell:
+            return Cell(piece.spellings[i], chunk.place(int((piece.codes == i).argmax())))
+
+        for i, spelling in enumerate(piece.spellings):
+            if spelling in self.ids or spelling.strip() in self.missing:
+                continue
+            if number := read_number(spelling):
+                values[i] = number.value
+                self.first_number = self.first_number or cell(i)
+                if number.mark and (number.mark, number.sure) not in self.marked:
+                    self._witness(number, cell(i))
+            else:
+                words, self.first_word = True, self.first_word or cell(i)
+        return None if words or self.ids or piece.stated else self._numbers(values[piece.codes])
+
+    def _witness(self, number: Number | None, cell: Cell) -> None:
+        if number and number.mark:
+            self.marked.setdefault((number.mark, number.sure), cell)
+
+    def _add_labels(self, piece: Coded) -> np.ndarray:
+        counts = np.bincount(piece.codes, minlength=len(piece.spellings)).tolist()
+        for spelling, count in zip(piece.spellings, counts, strict=True):
+            self.counts[spelling] += count
+        ids = np.array([self.ids.setdefault(s, len(self.ids)) for s in piece.spellings], np.int32)
+        if len(self.ids) > MAX_LEVELS and not self.plan.declared:
+            self._check_is_text()
+            raise ValueError(
+                f"Column {self.plan.name!r} has a different value in every row, or nearly: over "
+                f"{MAX_LEVELS:,} labels. Leave it out of the formula."
+            )
+        return ids[piece.codes]
+
+    def _check_is_text(self) -> None:
+        """Refuse a column of numbers with some words in it, which must never pass for a factor."""
+        if self.first_word is None or self.plan.declared:
+            return
+        filled = {s: count for s, count in self.counts.items() if s.strip() not in self.missing}
+        others = {s: count for s, count in filled.items() if read_number(s) is None}
+        words = {s: count for s, count in others.items() if not _is_amount(s)}
+        total = self.n_numbers + sum(filled.values())
+        n_numbers, n_words = total - sum(others.values()), sum(words.values())
+        if self.plan.numeric:
+            text = not n_numbers and all(fold(word) in _TRUTH for word in others)
+        elif not n_numbers:  # a few amounts, such as "36 months" and "60 months", are levels
+            text = len(others) - len(words) <= 10 or 2 * n_words > total
+        else:
+            text = (len(words) >= 3 and 2 * n_words > total) or (len(words) >= 20 and 10 * n_words > total)
+        if not text:
+            raise self._mixed(self.first_word, mostly_words=0 < 2 * n_numbers < n_words)
+
+    def _mixed(self, word: Cell, mostly_words: bool) -> ValueError:
+        name = self.plan.name
+        term = f"C({name})" if name.isidentifier() else f"C(`{name}`)"
+        as_labels = "" if self.plan.numeric else f" To use the column's values as labels, write {term}."
+        if mostly_words and not self.plan.numeric:
+            return ValueError(f"Column {name!r} holds text, but {self.first_number}. Correct it.{as_labels}")
+        fix = "Write only the number, without a unit or sign of currency"
+        if not any(map(str.isdigit, word.text)) or word.text.startswith("#"):
+            fix = f"Correct the cell or, if it means 'missing', give {hint('missing', word.text.strip()[:60])}"
+        return ValueError(f"Column {name!r} should hold plain numbers, but {word}. {fix}.{as_labels}")
+
+    def _thousands(self, marks: set[str]) -> str:
+        """The mark that separates thousands in cells such as 1,234, if there are any."""
+        own = {mark: cell for (mark, sure), cell in self.marked.items() if sure}
+        stated = self.options.decimal
+        if len(own) == 2 or (stated and OTHER_MARK[stated] in own):
+            cells = ", and ".join(str(cell) for mark, cell in own.items() if mark != stated)
+            fault = f"should have the decimal mark {stated!r}, but" if stated else "mixes decimal marks:"
+            raise ValueError(f"Column {self.plan.name!r} {fault} {cells}. Write its numbers one way.")
+        expected = {stated} if stated else set(own) or marks
+        for (mark, sure), cell in self.marked.items():
+            if sure or expected == {mark} or (not expected and mark == "."):
+                continue
+            if expected == {OTHER_MARK[mark]}:
+                return mark
+            raise ValueError(
+                f"In column {self.plan.name!r}, {cell}, where {mark!r} may be the decimal mark or separate "
+                f"thousands. Name the decimal mark: {hint('decimal', ',')}, or the same with '.'."
+            )
+        return ""
+
+
+def plan_like(name: str, levels: Sequence[Any] | None) -> Plan:
+    """The plan for a column that a fit saw as numbers (None) or with these levels."""
+    if levels is None or not any(isinstance(level, str) for level in levels):
+        return Plan(name, numeric=True)
+    return Plan(name, known=tuple(map(str, levels)), as_text=True)
+
+
+def _is_amount(cell: str) -> bool:
+    """Whether this is a number with a unit or a currency, as 12 kg or $5."""
+    match = _WITH_UNIT.fullmatch(cell)
+    return match is not None and read_number(match[1]) is not None
+
+
+def _coded(cells: pa.DictionaryArray) -> Coded:
+    spellings = [spelling or "" for spelling in cells.dictionary.to_pylist()]
+    return Coded([*spellings, ""], cells.indices.fill_null(len(spellings)).to_numpy())

@@ -1,0 +1,186 @@
+"""CSV, TSV and space-separated text, parsed a block of lines at a time."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from clevercsv import Detector
+
+from logreg.data.files.encoding import Decoder
+from logreg.data.files.layout import HEAD_ROWS, Record, find_layout
+from logreg.data.files.options import DataFile, hint
+from logreg.data.files.part import Chunk, Task, shown
+from logreg.data.files.totals import refuse_totals
+from logreg.data.files.unpack import open_bytes
+
+BLOCK_BYTES = 4 << 20
+_HEAD_BYTES, _TAIL_BYTES = 1 << 18, 1 << 16
+_SNIFF_LINES, _SNIFF_CHARACTERS = 40, 6000
+_LONGEST_CELL_LINES = 10_000
+
+# The default of 128 KB would let one long cell in an unused column stop a fit.
+csv.field_size_limit(max(csv.field_size_limit(), 1 << 30))
+
+
+class Delimited:
+    """A text file with one row to a line."""
+
+    quick_to_reread = False
+
+    def __init__(self, path: Path, title: str, decode: Decoder, options: DataFile, notes: list[str]) -> None:
+        options.refuse("text", "sheet")
+        self.path, self.title, self.decode = path, title, decode
+        self.quote, self.escape = '"', ""
+        first = options.skip or 0
+        head = next((block for _, block in self._blocks(first, _HEAD_BYTES, least_lines=20)), b"")
+        self._sniff(head.decode(), options.delimiter)
+        layout = find_layout(list(islice(self._records(head, first + 1), HEAD_ROWS)), options, title, notes)
+        self.names, self.skip = layout.names, layout.skip
+        self.expected_rows = path.stat().st_size * _count(head, "\n") // max(len(head), 1)
+        # Semicolons are what spreadsheets write where the comma is the decimal mark.
+        self.marks = layout.marks or ({".", ","} if self.delimiter == ";" else set())
+
+    def tasks(self, positions: Sequence[int], keep_empty: bool) -> Iterator[Task]:
+        # Wide rows get longer blocks, since each column of a block has a fixed cost.
+        size = BLOCK_BYTES * min(1 + len(self.names) // 200, 8)
+        for line, block in self._blocks(self.skip, size):
+            yield partial(self._parse, block, line, positions, keep_empty)
+
+    def _sniff(self, text: str, delimiter: str | None) -> None:
+        lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
+        count = min(_SNIFF_LINES, max(3, _SNIFF_CHARACTERS * len(lines) // (len(text) + 1)))
+        sample = "\n".join(re.sub(" +", " ", line.strip(" ")) for line in lines[:count]).replace("\0", "")
+        found = Detector().detect(sample, delimiters=list(delimiter or ",;\t| ")) if sample else None
+        self.delimiter = delimiter or (found and found.delimiter) or ","
+        if found and found.quotechar == "'":
+            self.quote = "'"
+        if found and found.escapechar == "\\" and "\\" + self.quote in sample:
+            self.escape = "\\"
+
+    def _blocks(self, skip: int, size: int, least_lines: int = 0) -> Iterator[tuple[int, bytes]]:
+        """Whole rows as UTF-8, after `skip` lines, with the number of their first line."""
+        line = 1
+        with open_bytes(self.path, self.title) as stream:
+            while block := b"".join([stream.read(size), *islice(stream, 1 + least_lines)]):
+                while line <= skip and block:
+                    block, line = re.sub(rb"\A[^\r\n]*(\r\n?|\n|\Z)", b"", block), line + 1
+                block = self._to_closing_quote(block, stream)
+                if block:
+                    yield line, self.decode(block, line)
+                line += _count(block, "\n")
+
+    def _to_closing_quote(self, block: bytes, stream: IO[bytes]) -> bytes:
+        """Extend a block that may end inside a quoted cell."""
+        pieces, inside = [block], self._flips_quoting(block)
+        while inside and len(pieces) < _LONGEST_CELL_LINES and (line := stream.readline()):
+            pieces.append(line)
+            inside ^= self._flips_quoting(line)
+        return b"".join(pieces)
+
+    def _flips_quoting(self, text: bytes) -> bool:
+        if self.quote.encode() not in text:
+            return False
+        escaped = text.count(f"\\{self.quote}".encode()) if self.escape else 0
+        return (_count(text, self.quote) - escaped) % 2 == 1
+
+    def _parse(self, block: bytes, line: int, positions: Sequence[int], keep_empty: bool) -> Chunk:
+        last_line = block[-_TAIL_BYTES:].rstrip(b',;\t|" \r\n').splitlines()[-1:]
+        refuse_totals(b"".join(last_line).decode(errors="replace"), self._records(block, line), self.title)
+        table = self._parse_regular(block, positions)
+        if table is not None and (keep_empty or not self._has_empty_row(table, block)):
+            columns = [column.combine_chunks() for column in table.columns]
+            return Chunk(columns, np.arange(line, line + table.num_rows), self.title)
+        rows = [row for row in self._records(block, line) if self._is_row(row, keep_empty)]
+        cells = [row.cells + [""] * (len(self.names) - len(row.cells)) for row in rows]
+        columns = [pa.array([row[j] or None for row in cells], pa.string()) for j in positions]
+        return Chunk(columns, np.array([row.line for row in rows], int), self.title)
+
+    def _parse_regular(self, block: bytes, positions: Sequence[int]) -> pa.Table | None:
+        """The block, if each of its lines is one full row. That proves that no quote swallowed a row."""
+        padding = [b"  ", b"\t", b" \n", b" \r", b"\n "] if self.delimiter == " " else []
+        if self.quote.encode() in block and b" " in block:
+            padding.append(f"{self.delimiter} {self.quote}".encode())
+        if block.startswith(b" ") or any(pattern in block for pattern in padding):
+            return None
+        wanted = [str(j) for j in positions]
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(block),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False,
+                    block_size=min(len(block) + 1, 1 << 30),
+                    column_names=[str(j) for j in range(len(self.names))],
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.delimiter, quote_char=self.quote, escape_char=self.escape or False
+                ),
+                pyarrow.csv.ConvertOptions(
+                    check_utf8=False,
+                    column_types=dict.fromkeys(wanted, pa.string()),
+                    include_columns=wanted,
+                    null_values=[""],
+                    strings_can_be_null=True,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        return table if table.num_rows == _count(block, "\n") + (not block.endswith(b"\n")) else None
+
+    def _has_empty_row(self, table: pa.Table, block: bytes) -> bool:
+        if not all(column.null_count for column in table.columns):
+            return False
+        filler = re.escape(f"{self.delimiter}{self.quote} \r".encode())
+        return re.search(rb"\n[%b]+(\n|\Z)" % filler, b"\n" + block) is not None
+
+    def _is_row(self, row: Record, keep_empty: bool) -> bool:
+        width = len(self.names)
+        if not "".join(row.cells).strip():
+            return keep_empty and (len(row.cells) > 1 or width == 1)
+        if row.fits(width):
+            return True
+        if row.is_comment:
+            return False
+        raise ValueError(
+            f"Line {row.line} of {self.title} has {len(row.cells)} cell(s) where the table has {width}: "
+            f"{shown(self.delimiter.join(row.cells))}. Correct or remove the line; a cell that holds "
+            f"{self.delimiter!r} needs quotes, and a missing value needs an empty cell or NA."
+        )
+
+    def _records(self, block: bytes, first: int) -> Iterator[Record]:
+        """The block's rows whatever their shape, each with its exact lines."""
+        lines = io.StringIO(block.decode(), newline=None).readlines()
+        if self.delimiter == " ":
+            lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+        read = partial(
+            csv.reader,
+            delimiter=self.delimiter,
+            quotechar=self.quote,
+            escapechar=self.escape or None,
+            skipinitialspace=True,
+        )
+        reader, done = read(lines), 0
+        for cells in reader:
+            if reader.line_num > done + 1:
+                try:
+                    next(read(lines[done : reader.line_num], strict=True))
+                except csv.Error:
+                    raise ValueError(
+                        f"Line {first + done} of {self.title} opens a quote that is not properly closed: "
+                        f"{shown(lines[done].strip())}. Close it or remove it; if {self.delimiter!r} is "
+                        f"not the file's delimiter, name that, as in {hint('delimiter', ';')}."
+                    ) from None
+            yield Record(first + done, first + reader.line_num - 1, cells)
+            done = reader.line_num
+
+
+def _count(text: bytes, character: str) -> int:
+    """Several times as fast as bytes.count, and other threads run meanwhile."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(character)))

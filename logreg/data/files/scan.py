@@ -1,0 +1,132 @@
+"""One parse of the columns asked for, which can then be replayed in batches with their final types."""
+
+import os
+import pickle
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from typing import IO, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from logreg.data.files.column import Coded, Column, Numbers, Plan
+from logreg.data.files.options import DataFile
+from logreg.data.files.part import Chunk, Part, Task
+from logreg.progress import track
+
+MEMORY_BYTES = 128 << 20
+_MOST_THREADS = 8
+
+T = TypeVar("T")
+Tasks = Callable[[], Iterator[tuple[Part, Task]]]
+
+
+class Scan:
+    """The rows of some columns. Memory stays level however many there are."""
+
+    def __init__(
+        self, tasks: Tasks, plans: Sequence[Plan], options: DataFile, stack: ExitStack, notes: list[str]
+    ) -> None:
+        self._tasks = tasks
+        self._marks: set[str] = set()
+        self._columns = [Column(plan, options) for plan in plans]
+        self._spool = self._parse(stack)
+        sure = {mark for column in self._columns if not column.ids for mark, sure in column.marked if sure}
+        revised = [column.revised(sure if len(sure) == 1 else self._marks) for column in self._columns]
+        if any(revised):
+            # The only case of a second parse: text that first looked like numbers, or marks for thousands.
+            self._spool.close()
+            self._columns = [Column(new or old, options) for new, old in zip(revised, plans, strict=True)]
+            self._spool = self._parse(stack)
+        self._settled = [column.settle(notes) for column in self._columns]
+        named = list(zip([plan.name for plan in plans], self._settled, strict=True))
+        self.schema = pa.schema([(name, column.type) for name, column in named])
+        self.levels = {name: column.levels for name, column in named if column.levels is not None}
+        self.lengths = self._spool.lengths  # of the batches
+        self.n_rows = sum(self.lengths)
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        """The rows in order, as often as wanted. Every batch has the same schema and levels."""
+        for arrays in self._spool if self._spool.complete else (arrays for _, arrays in self._chunks()):
+            columns = [column.convert(array) for column, array in zip(self._settled, arrays, strict=True)]
+            yield pa.RecordBatch.from_arrays(columns, schema=self.schema)
+
+    def table(self) -> pa.Table:
+        return pa.Table.from_batches(self.batches(), self.schema)
+
+    def _parse(self, stack: ExitStack) -> "_Spool":
+        spool = _Spool()
+        stack.callback(spool.close)
+        for part, arrays in track(self._chunks(), "Reading", unit="block"):
+            self._marks |= part.marks
+            spool.append(arrays, spill=not part.quick_to_reread)
+        return spool
+
+    def _chunks(self) -> Iterator[tuple[Part, list[np.ndarray]]]:
+        for part, chunk, pieces in in_order(partial(self._prepare, *task) for task in self._tasks()):
+            if len(chunk.lines):
+                yield part, [c.add(piece, chunk) for c, piece in zip(self._columns, pieces, strict=True)]
+
+    def _prepare(self, part: Part, task: Task) -> tuple[Part, Chunk, list[Numbers | Coded]]:
+        chunk = task()
+        pairs = zip(self._columns, chunk.columns, strict=True)
+        return part, chunk, [column.prepare(cells) for column, cells in pairs]
+
+
+def in_order(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
+    """The tasks' results, computed on threads, with only a few under way at once."""
+    threads = min(os.cpu_count() or 1, pa.cpu_count(), _MOST_THREADS)
+    pending: deque[Future[T]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for task in tasks:
+            pending.append(pool.submit(task))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+class _Spool:
+    """Parsed chunks: the first in memory, the rest in a file without a name, which no crash leaves behind."""
+
+    def __init__(self) -> None:
+        self.lengths: list[int] = []
+        self.nbytes = 0
+        self.complete = True
+        self._held: list[list[np.ndarray]] = []
+        self._offsets: list[int] = []
+        self._file: IO[bytes] | None = None
+
+    def append(self, arrays: list[np.ndarray], spill: bool) -> None:
+        self.lengths.append(len(arrays[0]))
+        self.nbytes += sum(array.nbytes for array in arrays)
+        if self.nbytes <= MEMORY_BYTES:
+            self._held.append(arrays)
+        elif spill and self.complete:
+            for chunk in [*self._held, arrays]:
+                self._write(chunk)
+            self._held.clear()
+        else:
+            self.close()
+
+    def __iter__(self) -> Iterator[list[np.ndarray]]:
+        yield from self._held
+        for offset in self._offsets:
+            assert self._file is not None
+            self._file.seek(offset)
+            yield pickle.load(self._file)
+
+    def close(self) -> None:
+        self.complete = False
+        self._held.clear()
+        if self._file is not None:
+            self._file.close()
+
+    def _write(self, arrays: list[np.ndarray]) -> None:
+        self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+        self._offsets.append(self._file.tell())
+        pickle.dump(arrays, self._file, pickle.HIGHEST_PROTOCOL)

@@ -1,0 +1,178 @@
+"""A file or a folder of files, opened: its columns by name, whatever the format."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+
+from logreg.data.files import libsvm
+from logreg.data.files.column import Plan, plan_like
+from logreg.data.files.labels import fold
+from logreg.data.files.options import DataFile
+from logreg.data.files.part import Chunk, Part, Task
+from logreg.data.files.scan import Scan, in_order
+from logreg.data.files.unpack import Scratch, folder_files, open_bytes, stored, unzipped
+from logreg.errors import no_such_column
+
+Like = Mapping[str, Sequence[Any] | None]
+
+_PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+
+@contextmanager
+def open_data(data: str | os.PathLike[str]) -> Iterator["Source"]:
+    """Open a file, a folder or "-" (standard input). Temporary files go when the block ends."""
+    with ExitStack() as stack:
+        yield Source(data if isinstance(data, DataFile) else DataFile(data), stack)
+
+
+class Source:
+    """The table in a file. Opening it reads only its first rows."""
+
+    def __init__(self, options: DataFile, stack: ExitStack) -> None:
+        self._options, self._stack, self._scratch = options, stack, Scratch(stack)
+        self._notes: list[str] = []
+        name = os.path.expanduser(options)
+        self.title = "standard input" if name == "-" else name
+        if os.path.isdir(name):
+            files = folder_files(Path(name), self._notes)
+            self._parts = [(self._open(f, str(f)), _partition(f.relative_to(name))) for f in files]
+        else:
+            self._parts = [(self._open(stored(name, self._scratch), self.title), {})]
+
+    @property
+    def names(self) -> list[str]:
+        part, partition = self._parts[0]
+        return [name for name in part.names if name] + [name for name in partition if name not in part.names]
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed in order to read the data."""
+        return list(dict.fromkeys(self._notes))
+
+    @property
+    def expected_rows(self) -> int:
+        """About how many rows there are; for compressed text, too few."""
+        return sum(part.expected_rows for part, _ in self._parts)
+
+    @property
+    def is_sparse(self) -> bool:
+        return len(self._parts) == 1 and isinstance(self._parts[0][0], libsvm.Libsvm)
+
+    def scan(
+        self, columns: Sequence[str] | None = None, labels: Collection[str] = (), like: Like | None = None
+    ) -> Scan:
+        """Parse these columns. Those in `labels` may mix numbers and words.
+
+        `like` is for prediction: it gives each column's levels in the fit, or None for numbers. Rows of
+        empty cells are then kept, and a column's name may differ in case.
+        """
+        names = list(dict.fromkeys(self.names if columns is None else columns))
+        if not names:
+            raise ValueError(f"No column of {self.title} was asked for.")
+        plans = [plan_like(n, like[n]) if like and n in like else Plan(n, n in labels) for n in names]
+        scan = Scan(partial(self._tasks, names, like is not None), plans, self._options, self._stack, self._notes)
+        if not scan.n_rows and like is None:
+            raise ValueError(f"{self.title} has column names but no rows of data.")
+        return scan
+
+    def read(
+        self, columns: Sequence[str] | None = None, labels: Collection[str] = (), like: Like | None = None
+    ) -> pa.Table:
+        """`scan`, as one table."""
+        return self.scan(columns, labels, like).table()
+
+    def verbatim(self, columns: Sequence[str]) -> Iterator[pa.Table]:
+        """These columns as text, just as written, for the rows of a scan with `like`."""
+        for chunk in in_order(task for _, task in self._tasks(columns, predicting=True)):
+            yield pa.table([column.cast(pa.string()) for column in chunk.columns], list(columns))
+
+    def sparse(self, names: Sequence[str] | None = None) -> tuple[Any, np.ndarray, list[str]]:
+        """A LIBSVM file as X (CSR), y and the features' names. Given names, X has just those features."""
+        if names is None:
+            return self._libsvm().whole
+        return *libsvm.stack(list(self.sparse_batches(names))), list(names)
+
+    def sparse_batches(self, names: Sequence[str]) -> Iterator[tuple[Any, np.ndarray]]:
+        return self._libsvm().batches(names)
+
+    def _libsvm(self) -> libsvm.Libsvm:
+        part = self._parts[0][0]
+        if not (self.is_sparse and isinstance(part, libsvm.Libsvm)):
+            raise ValueError(f"{self.title} is not a LIBSVM file.")
+        return part
+
+    def _open(self, path: Path, title: str) -> Part:
+        """The reader for this content. Each format's libraries load only when it turns up."""
+        with open_bytes(path, title) as stream:
+            start = stream.read(1 << 14) + stream.readline(1 << 14)  # so as not to end inside a letter
+        if not start.startswith((_PARQUET, _ZIP, _OLD_EXCEL)):
+            return self._open_text(path, title, start)
+        with open(path, "rb") as raw, open_bytes(path, title) as stream:
+            if raw.read(4) != start[:4]:  # these formats are read from the end, so not through a decompressor
+                path = self._scratch.copy(stream)
+        if start.startswith(_PARQUET):
+            from logreg.data.files.parquet import Parquet
+
+            return Parquet(path, title, self._options)
+        if start.startswith(_ZIP) and (member := unzipped(path, title, self._scratch)):
+            return self._open(member, title)
+        from logreg.data.files.workbook import Workbook
+
+        return Workbook(path, title, self._options, self._notes)
+
+    def _open_text(self, path: Path, title: str, start: bytes) -> Part:
+        if self._options.delimiter is None and libsvm.is_libsvm(start):
+            return libsvm.Libsvm(path, title, self._options)
+        from logreg.data.files.delimited import Delimited
+        from logreg.data.files.encoding import Decoder
+
+        decoder = Decoder(start, self._options.encoding, title, self._notes)
+        path = decoder.with_byte_lines(path, self._scratch)
+        return Delimited(path, title, decoder, self._options, self._notes)
+
+    def _tasks(self, names: Sequence[str], predicting: bool) -> Iterator[tuple[Part, Task]]:
+        for part, partition in self._parts:
+            constants = {name: partition[name] for name in names if name in partition.keys() - part.names}
+            positions = self._positions(part, [n for n in names if n not in constants], predicting)
+            # A folder's name may be all that is asked for, and a column is still needed to count the rows.
+            for task in part.tasks(positions or [0], keep_empty=predicting):
+                yield part, partial(_with_constants, task, names, constants) if constants else task
+
+    def _positions(self, part: Part, names: Sequence[str], lenient: bool) -> list[int]:
+        if isinstance(part, libsvm.Libsvm):
+            found = [libsvm.position_of(name) for name in names]
+            if None in found:
+                raise ValueError(no_such_column(names[found.index(None)], ["y", "x1", "x2", "..."], part.title))
+            return [position for position in found if position is not None]
+        uses, index = Counter(part.names), {name: j for j, name in enumerate(part.names) if name}
+        positions = []
+        for name in names:
+            alike = [name] if name in index else [n for n in index if fold(n) == fold(name) and n not in names]
+            if len(alike) != 1 or not (lenient or name in index):
+                raise ValueError(no_such_column(name, list(index), part.title))
+            if uses[alike[0]] > 1:
+                raise ValueError(f"{part.title} has {uses[alike[0]]} columns named {name!r}. Rename them.")
+            positions.append(index[alike[0]])
+        return positions
+
+
+def _partition(file: Path) -> dict[str, str]:
+    """The columns that a partitioned data set keeps in the names of its folders, as in year=2024/."""
+    pairs = (folder.split("=", 1) for folder in file.parts[:-1] if "=" in folder)
+    return {unquote(k): "" if v == "__HIVE_DEFAULT_PARTITION__" else unquote(v) for k, v in pairs}
+
+
+def _with_constants(task: Task, names: Sequence[str], constants: dict[str, str]) -> Chunk:
+    chunk = task()
+    stored_columns, n = iter(chunk.columns), len(chunk.lines)
+    columns = [pa.repeat(constants[name], n) if name in constants else next(stored_columns) for name in names]
+    return replace(chunk, columns=columns)

@@ -1,0 +1,169 @@
+"""Spline bases: bs and ns as in R, cr and cc as in formulaic. SciPy evaluates them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from logreg.data.formula.moments import MAX_DEGREE, Lesson, whole_number
+
+MAX_KNOTS = 1000
+
+Knots = Sequence[float] | float | None
+Bound = float | None
+
+
+def bs(
+    x: np.ndarray,
+    df: int | None = None,
+    knots: Knots = None,
+    degree: int = 3,
+    include_intercept: bool = False,
+    lower_bound: Bound = None,
+    upper_bound: Bound = None,
+    extrapolation: str = "extend",
+) -> np.ndarray:
+    """B-splines; beyond the bounds the outer polynomials continue."""
+    breaks = _breaks(knots, lower_bound, upper_bound)
+    spline = _b_splines(breaks, whole_number(degree, "degree", 0, MAX_DEGREE))
+    return spline(_confine(x, breaks, extrapolation))[:, 0 if include_intercept else 1 :]
+
+
+def ns(
+    x: np.ndarray,
+    df: int | None = None,
+    knots: Knots = None,
+    include_intercept: bool = False,
+    lower_bound: Bound = None,
+    upper_bound: Bound = None,
+    extrapolation: str = "extend",
+) -> np.ndarray:
+    """Natural cubic splines: the combinations of B-splines with no curvature at the bounds."""
+    breaks = _breaks(knots, lower_bound, upper_bound)
+    spline, first = _b_splines(breaks, 3), 0 if include_intercept else 1
+    basis = _straight_outside(spline, _confine(x, breaks, extrapolation), breaks)
+    return _constrain(basis[:, first:], spline(breaks[[0, -1]], 2)[:, first:])
+
+
+def cubic(
+    cyclic: bool,
+    x: np.ndarray,
+    df: int | None = None,
+    knots: Knots = None,
+    lower_bound: Bound = None,
+    upper_bound: Bound = None,
+    constraints: str | Sequence[float] | None = None,
+    extrapolation: str = "extend",
+) -> np.ndarray:
+    """Natural or periodic cubic splines, each 1 at its own knot and 0 at the others."""
+    from scipy.interpolate import CubicSpline
+
+    breaks = _breaks(knots, lower_bound, upper_bound)
+    x = _confine(x, breaks, extrapolation)
+    if cyclic:
+        heights = np.eye(len(breaks) - 1)
+        basis = CubicSpline(breaks, np.vstack([heights, heights[0]]), bc_type="periodic")(x)
+    else:
+        basis = _straight_outside(CubicSpline(breaks, np.eye(len(breaks)), bc_type="natural"), x, breaks)
+    return basis if constraints is None else _constrain(basis, np.atleast_2d(np.array(constraints, float)))
+
+
+def _breaks(knots: Knots, lower: Bound, upper: Bound) -> np.ndarray:
+    inner = np.sort(np.atleast_1d(np.array(() if knots is None else knots, dtype=float)))
+    breaks = np.array([lower, *inner, upper], dtype=float)
+    if len(inner) > MAX_KNOTS:
+        raise ValueError(f"a spline may have at most {MAX_KNOTS} knots")
+    if not (np.diff(breaks) > 0).all():
+        raise ValueError(f"the knots {inner.tolist()} must differ, and lie between bounds {lower} < {upper}")
+    return breaks
+
+
+def _b_splines(breaks: np.ndarray, degree: int) -> Any:
+    from scipy.interpolate import BSpline
+
+    return BSpline(np.pad(breaks, degree, mode="edge"), np.eye(len(breaks) + degree - 1), degree)
+
+
+def _confine(x: np.ndarray, breaks: np.ndarray, extrapolation: str) -> np.ndarray:
+    if extrapolation == "extend":
+        return x
+    if extrapolation not in ("clip", "raise"):
+        raise ValueError(f"extrapolation must be 'extend', 'clip' or 'raise', not {extrapolation!r}")
+    inside = np.clip(x, breaks[0], breaks[-1])
+    if extrapolation == "raise" and (inside != x).any():
+        raise ValueError(f"{x[inside != x][0]} is outside the bounds {breaks[0]} and {breaks[-1]}")
+    return inside
+
+
+def _straight_outside(spline: Any, x: np.ndarray, breaks: np.ndarray) -> np.ndarray:
+    inside = np.clip(x, breaks[0], breaks[-1])
+    basis, outside = spline(inside), inside != x
+    basis[outside] += (x - inside)[outside, None] * spline(inside[outside], 1)
+    return basis
+
+
+def _constrain(basis: np.ndarray, constraints: np.ndarray) -> np.ndarray:
+    """The basis of the splines whose coefficients c satisfy constraints @ c = 0."""
+    return basis @ np.linalg.qr(constraints.T, mode="complete").Q[:, len(constraints) :]
+
+
+def bs_lesson(degree: int = 3, include_intercept: bool = False, **given: Any) -> Lesson | None:
+    return _knot_lesson(given, whole_number(degree, "degree", 0, MAX_DEGREE) + include_intercept)
+
+
+def ns_lesson(include_intercept: bool = False, **given: Any) -> Lesson | None:
+    return _knot_lesson(given, 1 + include_intercept)
+
+
+def cubic_lesson(cyclic: bool, constraints: Any = None, **given: Any) -> Lesson | None:
+    if isinstance(constraints, str) and constraints != "center":
+        raise ValueError(f"constraints must be 'center' or numbers, not {constraints!r}")
+    if given.get("df") is None and given.get("knots") is None:
+        raise ValueError("give df= or knots=")
+    n_constraints = 0 if constraints is None else len(np.atleast_2d(constraints))
+    lesson = _knot_lesson(given, 2 - cyclic - n_constraints, np.unique)
+    if lesson or constraints != "center":
+        return lesson
+    return Lesson(
+        lambda x: _Totals(len(x), cubic(cyclic, x, **given).sum(axis=0)),
+        lambda totals: {"constraints": (totals.sums / totals.count).tolist()},
+    )
+
+
+@dataclass(frozen=True)
+class _Totals:
+    count: int
+    sums: np.ndarray
+
+    def merge(self, other: "_Totals") -> "_Totals":
+        return _Totals(self.count + other.count, self.sums + other.sums)
+
+
+def _knot_lesson(
+    given: dict[str, Any], least_df: int, sample: Callable[[np.ndarray], np.ndarray] = np.asarray
+) -> Lesson | None:
+    """Bounds at the column's extremes, and df - least_df knots at the quantiles of its sample."""
+    df, knots, lower, upper = map(given.get, ("df", "knots", "lower_bound", "upper_bound"))
+    if df is not None and knots is not None:
+        raise ValueError("give df= or knots=, not both")
+    if df is None and lower is not None and upper is not None:
+        return None
+    count = 0 if df is None else whole_number(df, "df", max(least_df, 1), MAX_KNOTS) - least_df
+
+    def place(x: np.ndarray) -> dict[str, Any]:
+        low, high = float(x.min() if lower is None else lower), float(x.max() if upper is None else upper)
+        inner = knots if df is None else _quantiles(sample(x[(low <= x) & (x <= high)]), count, low, high)
+        return {"df": None, "knots": inner, "lower_bound": low, "upper_bound": high}
+
+    return Lesson(place, dict, in_chunks=False)
+
+
+def _quantiles(x: np.ndarray, count: int, low: float, high: float) -> list[float]:
+    if not len(x):
+        raise ValueError(f"no value lies between the bounds {low} and {high}")
+    shares = np.linspace(0, 1, count + 2)[1:-1]
+    knots = np.quantile(x, shares)
+    if not (np.diff([low, *knots, high]) > 0).all():  # tied values would put knots on top of each other
+        knots = np.quantile(np.unique(x), shares)
+    return knots.tolist()

@@ -1,0 +1,1 @@
+"""Whether a maximum exists and is unique: separation and aliased columns."""

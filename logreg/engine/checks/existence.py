@@ -1,0 +1,51 @@
+"""A cheap proof that an unpenalised fit has one finite maximum, so that an ordinary fit needs no other check.
+
+Take any subset of the rows whose Hessian H has full rank, and the gradient g of all rows. If the step H⁻¹g moves
+no linear predictor of the subset by much, each row's slope keeps its sign when extended along that step. Those
+slopes are then positive weights under which the signed rows sum to 0, so no direction separates them.
+"""
+
+import numpy as np
+
+from logreg.engine.linalg import Cholesky
+from logreg.engine.newton.loop import Run
+from logreg.engine.objective import EXACT, Array
+from logreg.engine.penalties.penalty import piece
+from logreg.engine.problem import Problem
+
+_SAFE_PIVOT = 1e-9
+_ROWS_PER_COLUMN = 4
+
+
+def is_certain(problem: Problem, run: Run) -> bool:
+    point, family = run.point, problem.family
+    if not run.converged:
+        return False
+    moving = problem.free
+    if problem.kinks is not None:  # an entry that presses on its bound cannot run off
+        _, low, high = piece(point.theta, point.gradient, problem.kinks)
+        moving = moving[(low < high)[moving]]
+    # The logit's slope changes no faster than itself. The others' can, by up to 700 times.
+    limit = 0.25 if family.link == "logit" and family.name in ("binomial", "multinomial") else 1e-4
+
+    def proves(sample: Problem, hessian: Array | None, factor: Cholesky | None = None) -> bool:
+        assert hessian is not None
+        factor = factor or Cholesky.of(hessian, moving)
+        if not factor.intact or factor.pivot < _SAFE_PIVOT or _is_constant(problem, hessian):
+            return False
+        return sample.reach(factor.solve(point.gradient)) < limit
+
+    if point.exact and point.hessian is not None:
+        return proves(problem, point.hessian, run.factor)
+    step = min(problem.rows.n_rows // max(_ROWS_PER_COLUMN * problem.rows.n_columns, 2000), 32)
+    samples = [problem.sample(each) for each in (step, step // 4) if each > 1] + [problem]
+    return any(proves(sample, sample.sums(point.theta, EXACT).hessian) for sample in samples)
+
+
+def _is_constant(problem: Problem, hessian: Array) -> bool:
+    """Whether a column varies so little beside its level that its rounding could pass for variation."""
+    if problem.centre is None:
+        return False
+    last, p = problem.family.predictors - 1, len(problem.centre)
+    diagonal = hessian.diagonal()
+    return bool(np.count_nonzero(diagonal[len(diagonal) - p :] < problem.centre**2 * (1e-20 * diagonal[last])))

@@ -1,0 +1,1 @@
+"""Newton's method: where it starts, which Hessian it uses, its steps and when it stops."""

@@ -1,0 +1,149 @@
+"""The easy Newton steps of a small problem, taken in compiled code.
+
+On a hundred rows a step costs less than the Python that would direct it. A sprint takes whole, undamped steps on
+the exact Hessian for as long as they converge as they should, and at the first sign of anything else hands its
+point to `minimize`.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from logreg.compile.jit import jit
+from logreg.compile.simd import compact
+from logreg.engine.linalg import Cholesky, decompose, gather, substitute
+from logreg.engine.newton.loop import QUICK, Run, before_exact
+from logreg.engine.objective import Array, Point
+from logreg.engine.penalties.penalty import Kinks
+from logreg.engine.penalties.quadratic import Face, minimize_quadratic
+from logreg.engine.problem import Problem
+from logreg.rows.block import Block
+from logreg.rows.local import Local, exact_sums
+
+_MOST_STEPS = 14
+_LONGEST_STEP = 500e3  # nanoseconds; above this, threads and cheaper curvature gain more
+_PENALTIES = 25  # in one call, so that progress shows and Ctrl-C is seen
+_SAFE_PIVOT = 1e-11
+_AS_GOOD_AS_NEW = 1e-4  # a Hessian serves again after a step this short, while it shrinks the gap this fast
+_ONCE = np.ones(1)
+_STEPS, _GAP, _PIVOT, _LOSS, _HISTORY = range(5)  # the columns of the notes on each fit
+
+
+def suits(problem: Problem) -> bool:
+    cost = sum(problem.survey.costs) + len(problem.free) ** 3 / 50
+    return cost < _LONGEST_STEP and problem.family.channels == 1 and isinstance(problem.rows, Block)
+
+
+def sprint(problem: Problem, theta: Array, tolerance: float, max_iter: float, end_exact: bool = False) -> Run:
+    """A run that has either converged or stopped where `minimize` should go on."""
+    size, n = len(theta), len(problem.free)
+    theta, gradient, hessian, face = theta.copy(), np.empty(size), np.empty((size, size)), Face.empty(n)
+    found, notes = np.empty((1, size)), np.zeros((1, _HISTORY + _MOST_STEPS))
+    may_reuse = problem.penalty.alpha > 0  # without a penalty, the proof of a maximum needs the last Hessian exact
+    limits = before_exact(tolerance, end_exact), problem.size, int(min(max_iter, _MOST_STEPS)), may_reuse
+    done = _sprint(*_stated(problem), _ONCE, *limits, theta, gradient, hessian, face, found, notes)
+    steps, gap, pivot, _, *history = notes[0].tolist()
+    history = history[: int(steps)]
+    if not done:
+        return Run(theta, math.nan, Point(theta, math.nan, gradient), None, history, math.inf, False)
+    factor = None if problem.kinks else Cholesky(face.lower, face.scale, problem.free, pivot)
+    point = Point(theta, history[-1], gradient, hessian, exact=not may_reuse)
+    return Run(found[0], point.value - gap, point, factor, history, gap / (abs(point.value) + problem.size), True)
+
+
+def sprint_along(
+    problem: Problem, theta: Array, tolerance: float, multiples: Array
+) -> Iterator[tuple[Array, Array, Array]]:
+    """Thetas, losses and counts of steps for these multiples of the penalty, in batches, while all goes well."""
+    size, stated = len(theta), _stated(problem)
+    room = theta.copy(), np.empty(size), np.empty((size, size)), Face.empty(len(problem.free))
+    limits = before_exact(tolerance, False), problem.size, _MOST_STEPS, True
+    for first in range(0, len(multiples), _PENALTIES):
+        batch = multiples[first : first + _PENALTIES].copy()
+        found, notes = np.empty((len(batch), size)), np.zeros((len(batch), _HISTORY + _MOST_STEPS))
+        done = _sprint(*stated, batch, *limits, *room, found, notes)
+        yield found[:done], notes[:done, _LOSS], notes[:done, _STEPS].astype(int)
+        if done < len(batch):
+            return
+
+
+def _stated(problem: Problem) -> tuple[Local, Array, Array, Kinks | None]:
+    assert isinstance(problem.rows, Block)
+    ridge = np.zeros(len(problem.pinned)) if problem.ridge is None else problem.ridge
+    return Local.of(problem.rows, problem.family, problem.centre), problem.free, ridge, problem.kinks
+
+
+@jit()
+def _sprint(
+    rows: Local, free: Array, ridge: Array, kinks: Kinks | None, multiples: Array,
+    tolerance: float, least: float, most_steps: int, may_reuse: bool,
+    theta: Array, gradient: Array, hessian: Array, face: Face, found: Array, notes: Array,
+) -> int:  # fmt: skip
+    """Solve for each multiple of the penalty in turn, and return how many were solved.
+
+    theta, the gradient and the Hessian are left at the last point that was accepted.
+    """
+    compact()
+    size, zero = len(theta), np.intp(0)
+    trial, l1, no_floor = np.empty(size), np.zeros(size), np.zeros(size)
+    loss = in_gradient = in_hessian = 0.0  # the last two are the multiples of the ridge that each holds
+    for a in range(len(multiples)):
+        multiple, value, previous, fresh = multiples[a], math.inf, math.inf, True
+        for j in range(size):
+            trial[j] = theta[j]
+            if kinks is not None:
+                l1[j] = multiple * kinks.l1[j]
+        for steps in range(most_steps + 1):
+            if steps or not a:
+                loss = exact_sums(rows, trial, fresh, gradient, hessian)
+                in_gradient, in_hessian = 0.0, 0.0 if fresh else in_hessian
+            reached = loss + _cost(trial, multiple, ridge, l1)
+            scale = abs(reached) + least
+            if steps == most_steps or not reached < (value + 1e-13 * scale - 1e-4 * previous if steps else math.inf):
+                return a
+            value = notes[a, _HISTORY + steps] = reached
+            notes[a, _STEPS] = steps
+            for j in range(size):
+                theta[j] = trial[j]
+                gradient[j] += (multiple - in_gradient) * ridge[j] * trial[j]
+                hessian[j, j] += (multiple - in_hessian) * ridge[j]
+            in_gradient = in_hessian = multiple
+
+            if kinks is None:
+                if fresh:
+                    floored = gather(hessian, free, no_floor, 0.0, zero, face.lower, face.scale)
+                    notes[a, _PIVOT] = 0.0 if floored else decompose(face.lower, zero, len(free))
+                if not notes[a, _PIVOT] > _SAFE_PIVOT:
+                    return a
+                step, decrement = substitute(face.lower, face.scale, free, gradient), 0.0
+                for j in range(size):
+                    decrement += step[j] * gradient[j]
+                    trial[j] -= step[j]
+            else:
+                face.filled[0] = 0 if fresh else face.filled[0]
+                bends = Kinks(l1, kinks.lower, kinks.upper)
+                step, decrement = minimize_quadratic(hessian, free, bends, theta, gradient, face)
+                for j in range(size):
+                    trial[j] = min(max(trial[j] + step[j], kinks.lower[j]), kinks.upper[j])
+            for j in range(size):
+                if not (0.0 <= hessian[j, j] < math.inf and 0.0 <= decrement < 8 * scale):
+                    return a
+
+            is_quick = decrement <= (QUICK if fresh else _AS_GOOD_AS_NEW) * previous < math.inf
+            if decrement / 2 <= tolerance * scale and (is_quick or decrement < 1e-28 * scale):
+                notes[a, _STEPS], notes[a, _GAP] = steps + 1, decrement / 2
+                break
+            previous, fresh = decrement, not (may_reuse and is_quick and decrement < _AS_GOOD_AS_NEW * scale)
+        notes[a, _LOSS] = value - notes[a, _GAP] - _cost(trial, multiple, ridge, l1)
+        for j in range(size):
+            found[a, j] = trial[j]
+    return len(multiples)
+
+
+@jit(no_cpython_wrapper=True)
+def _cost(theta: Array, multiple: float, ridge: Array, l1: Array) -> float:
+    cost = 0.0
+    for j in range(len(theta)):
+        cost += (multiple * ridge[j] * theta[j] / 2) * theta[j] + l1[j] * abs(theta[j])
+    return cost

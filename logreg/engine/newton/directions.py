@@ -1,0 +1,189 @@
+"""From the latest curvature and the steps since, the next step."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from logreg.compile.jit import jit
+from logreg.engine.linalg import Cholesky, dot, inner
+from logreg.engine.objective import Array, Diagonal, Objective, Point
+from logreg.engine.penalties.penalty import piece
+from logreg.engine.penalties.quadratic import Face, minimize_quadratic
+
+
+class Step(NamedTuple):
+    direction: Array
+    decrement: float  # -slope·direction: twice the fall that the model predicts
+    slope: Array  # the gradient, or with kinks the subgradient nearest to 0
+    low: Array | None = None  # a move along the direction stops at these ends
+    high: Array | None = None
+
+    def take(self, theta: Array, length: float) -> Array:
+        moved = theta + (self.direction if length == 1 else length * self.direction)
+        return moved if self.low is None else np.clip(moved, self.low, self.high, out=moved)
+
+
+class Model:
+    """A Hessian or its diagonal, corrected by L-BFGS for what the gradient has done since it was taken."""
+
+    def __init__(self, objective: Objective, memory: int) -> None:
+        self.objective, self.memory = objective, memory
+        self.factor: Cholesky | None = None
+        self.quadratic: tuple[Array, Face] | None = None  # with kinks, the Hessian itself is needed too
+        self.diagonal: Diagonal | None = None
+        self.pairs: Array | None = None  # a ring of (change in theta, change in gradient)
+        self.learnt = 0
+
+        # Levenberg and Marquardt's damping, in units of the largest diagonal seen beside its value. It holds back
+        # the directions in which rows have saturated, for which the line search would cut all directions short.
+        self.damping, self.is_damped = 0.0, False
+        self.stiffest: Array | None = None
+
+    @property
+    def trusted(self) -> bool:
+        """Whether the decrement measures the distance to the minimum, even when the Hessian is not exact."""
+        return self.factor is not None and self.factor.intact and not self.is_damped
+
+    def adapt(self, length: float, is_near: bool) -> None:
+        """Set the damping of the next Hessian from how much of the last step the line search kept."""
+        if is_near:
+            self.damping = 0.0
+        elif length < 0.1 and self.diagonal is None:
+            self.damping = min(max(30 * self.damping, 1e-6), 1.0)
+        elif length == 1:
+            self.damping *= 0.1 if self.damping > 1e-12 else 0.0
+
+    def _start_from(self, point: Point, hessian: Array) -> None:
+        objective, self.factor, self.quadratic, self.diagonal = self.objective, None, None, None
+        diagonal, scale = hessian.diagonal(), abs(point.value) + objective.size + 1e-300
+        self.stiffest = np.maximum(diagonal / scale, 0.0 if self.stiffest is None else self.stiffest)
+        self.is_damped = self.damping > 0
+        if self.is_damped:
+            hessian = hessian.copy()
+            np.fill_diagonal(hessian, diagonal + self.damping * scale * self.stiffest)
+        # No entry alone can gain more than the whole value; this holds back one whose curvature underflowed.
+        floor = point.gradient * (point.gradient / (4 * scale))
+        if objective.kinks is None:
+            self.factor = Cholesky.of(hessian, objective.free, floor)
+        else:
+            self.quadratic = _convex(hessian, objective.free, floor), Face.empty(len(objective.free))
+
+    def learn(self, point: Point, previous: Point | None = None) -> None:
+        """Take in a new point. With no `previous`, forget the steps so far."""
+        if point.hessian is not None:
+            self._start_from(point, point.hessian)
+        self.diagonal = point.diagonal or self.diagonal
+        if previous is None or point.hessian is not None:
+            self.learnt = 0
+        else:
+            if self.pairs is None:
+                self.pairs = np.empty((self.memory, 2, len(point.theta)))
+            change, response = self.pairs[self.learnt % self.memory]
+            np.subtract(point.theta, previous.theta, out=change)
+            np.subtract(point.gradient, previous.gradient, out=response)
+            self.learnt += 1
+
+    def step(self, point: Point) -> Step:
+        kinks, theta = self.objective.kinks, point.theta
+        if kinks is None:
+            direction = self._descend(point.gradient, None)
+            for group in () if self.trusted or self.factor is None else self.objective.shifts:
+                direction[group] -= direction[group].mean(axis=1, keepdims=True)  # damping unbalances a step
+            return Step(direction, -dot(direction, point.gradient), point.gradient)
+        slope, low, high = piece(theta, point.gradient, kinks)
+        moving, quadratic = np.zeros(len(theta), bool), self.quadratic
+        moving[self.objective.free] = (low < high)[self.objective.free]
+        if quadratic is None or (self.learnt and quadratic[1].is_all(moving)):
+            direction = self._descend(slope, moving)
+            if quadratic is None or ((low <= theta + direction) & (theta + direction <= high)).all():
+                return Step(direction, -dot(direction, slope), slope, low, high)
+        direction, decrement = minimize_quadratic(
+            quadratic[0], self.objective.free, kinks, theta, point.gradient, quadratic[1]
+        )
+        return Step(direction, decrement, slope, kinks.lower, kinks.upper)
+
+    def _descend(self, slope: Array, moving: Array | None) -> Array:
+        """-H⁻¹ slope by the two loops of L-BFGS, over the entries that are moving."""
+        work = -slope
+        if not self.learnt or self.pairs is None:
+            return self._precondition(work, moving)
+        order = np.arange(self.learnt - 1, max(self.learnt - self.memory, 0) - 1, -1) % self.memory
+        pairs = self.pairs if moving is None else self.pairs[: len(order)] * moving
+        notes = _first_loop(pairs, order, work)
+        work = self._precondition(work, moving)
+        if self.diagonal is not None and notes[0, 0] > 0:  # a diagonal's scale is off, so take it from the last pair
+            response = pairs[order[0], 1]
+            work *= notes[0, 0] / (dot(response, self._precondition(response, moving)) + 1e-300)
+        _second_loop(pairs, order, notes, work)
+        return work
+
+    def _precondition(self, vector: Array, moving: Array | None) -> Array:
+        factor = self.factor if self.quadratic is None else self.quadratic[1]
+        if factor is not None:
+            return factor.solve(vector)
+        assert self.diagonal is not None
+        inverse, means, balanced = self.diagonal
+        return _scale_centred(vector, inverse if moving is None else inverse * moving, means, balanced)
+
+
+def _convex(hessian: Array, free: Array, floor: Array) -> Array:
+    """The Hessian, with a diagonal on which coordinate descent stays finite."""
+    diagonal = hessian.diagonal()
+    if (diagonal >= floor).all():
+        return hessian
+    damping = Cholesky.of(hessian, free, floor).damping if (diagonal < 0).any() else 0.0
+    hessian = hessian.copy()
+    np.fill_diagonal(hessian, np.maximum(diagonal, floor) + damping * np.maximum(abs(diagonal), floor))
+    return hessian
+
+
+@jit()
+def _first_loop(pairs: Array, order: Array, work: Array) -> Array:
+    """Returns each pair's curvature, and its share of `work`. A pair without positive curvature is passed over."""
+    n, notes, zero = len(work), np.zeros((len(order), 2)), np.intp(0)
+    for at in range(len(order)):
+        change, response = pairs[order[at], 0], pairs[order[at], 1]
+        curvature = inner(change, zero, response, zero, n)
+        if curvature > 1e-300:
+            share = inner(change, zero, work, zero, n) / curvature
+            notes[at, 0], notes[at, 1] = curvature, share
+            for j in range(n):
+                work[j] -= share * response[j]
+    return notes
+
+
+@jit()
+def _second_loop(pairs: Array, order: Array, notes: Array, work: Array) -> None:
+    n, zero = len(work), np.intp(0)
+    for at in range(len(order) - 1, -1, -1):
+        if notes[at, 0] > 0.0:
+            change = pairs[order[at], 0]
+            share = notes[at, 1] - inner(pairs[order[at], 1], zero, work, zero, n) / notes[at, 0]
+            for j in range(n):
+                work[j] += share * change[j]
+
+
+@jit()
+def _scale_centred(vector: Array, inverse: Array, means: Array, balanced: bool) -> Array:
+    """Divide by the diagonal in coordinates where the columns are centred, and return to theta's."""
+    (predictors, p), out = means.shape, np.empty(len(vector))
+    channels, sums, shares = len(vector) - predictors * p, np.zeros(p), np.zeros(p)
+    for c in range(channels):
+        out[c] = vector[c] * inverse[c]
+    for k in range(predictors):
+        at, lead = channels + k * p, vector[k]
+        line, given, scale = out[at : at + p], vector[at : at + p], inverse[at : at + p]
+        for j in range(p):
+            line[j] = (given[j] - means[k, j] * lead) * scale[j]
+        for j in range(p if balanced else 0):
+            sums[j] += line[j]
+            shares[j] += scale[j]
+    for j in range(p if balanced else 0):
+        sums[j] /= shares[j] + 1e-300
+    for k in range(predictors):
+        at = channels + k * p
+        line, scale = out[at : at + p], inverse[at : at + p]
+        for j in range(p if balanced else 0):
+            line[j] -= sums[j] * scale[j]
+        out[k] -= inner(means, k * p, out, at, p)
+    return out

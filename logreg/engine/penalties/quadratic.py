@@ -1,0 +1,149 @@
+"""The minimum of a quadratic model plus an L1 penalty, within bounds: Newton's step where there are kinks.
+
+Coordinate descent finds which entries sit on a kink; Cholesky's method then solves for the others, the face.
+Either alone would be slow: the first on correlated columns, the second while many entries change sides.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from logreg.compile.jit import jit
+from logreg.engine.linalg import SMALLEST_PIVOT, decompose, gather, inner, more_damping, substitute
+from logreg.engine.objective import Array
+from logreg.engine.penalties.penalty import Kinks, piece
+
+_ROUNDS = 100
+_ACCURACY = 1e-6  # the fall that one more sweep may still find, relative to the fall so far
+
+
+class Face(NamedTuple):
+    """The Cholesky factor of one Hessian at `places[: filled[0]]`. Their order is kept, to reuse rows."""
+
+    lower: Array
+    scale: Array
+    places: Array
+    filled: Array
+
+    @classmethod
+    def empty(cls, size: int) -> "Face":
+        return cls(np.empty((size, size)), np.empty(size), np.empty(size, np.intp), np.zeros(1, np.intp))
+
+    def is_all(self, moving: Array) -> bool:
+        return self.filled[0] == np.count_nonzero(moving) and bool(moving[self.places[: self.filled[0]]].all())
+
+    def solve(self, vector: Array) -> Array:
+        return substitute(self.lower, self.scale, self.places[: self.filled[0]], vector)
+
+
+@jit()
+def minimize_quadratic(
+    hessian: Array, free: Array, kinks: Kinks, theta: Array, gradient: Array, face: Face
+) -> tuple[Array, float]:
+    """The step, and the fall in the objective that its first order promises."""
+    target, slope, fall = theta.copy(), gradient.copy(), 0.0
+    for _ in range(_ROUNDS):
+        first = _sweep(hessian, free, kinks, target, slope)
+        if not first > _ACCURACY * fall:
+            break
+        fall += first + _sweep(hessian, free, kinks, target, slope)
+        if _cover(hessian, free, kinks, target, face):
+            fall += _solve_face(hessian, kinks, target, slope, face)
+    decrement = 0.0
+    for j in range(len(theta)):
+        side, step = np.sign(theta[j]), target[j] - theta[j]
+        crossed = abs(target[j]) - side * target[j]  # with side·step, the change in |theta| without cancellation
+        decrement -= (gradient[j] + kinks.l1[j] * side) * step + kinks.l1[j] * crossed
+        target[j] = step
+    return target, decrement
+
+
+@jit(no_cpython_wrapper=True)
+def _sweep(hessian: Array, free: Array, kinks: Kinks, target: Array, slope: Array) -> float:
+    """One sweep of coordinate descent, in place. Returns the model's fall."""
+    fall = 0.0
+    for j in free:
+        curvature = hessian[j, j] + 1e-300
+        above = target[j] - (slope[j] + kinks.l1[j]) / curvature
+        below = target[j] - (slope[j] - kinks.l1[j]) / curvature
+        best = min(max(above if above > 0.0 else min(below, 0.0), kinks.lower[j]), kinks.upper[j])
+        change = best - target[j]
+        if change != 0.0:
+            fall += curvature * change * change / 2
+            target[j] = best
+            for i in range(len(slope)):
+                slope[i] += change * hessian[j, i]
+    return fall
+
+
+@jit(no_cpython_wrapper=True)
+def _cover(hessian: Array, free: Array, kinks: Kinks, target: Array, face: Face) -> bool:
+    """Make the face hold the entries that are off a kink, factoring from the first row that changed."""
+    wanted, places = np.zeros(len(target), np.bool_), face.places
+    for j in free:
+        wanted[j] = kinks.lower[j] < target[j] < kinks.upper[j] and (target[j] != 0.0 or kinks.l1[j] == 0.0)
+    n = start = np.intp(0)
+    for i in range(face.filled[0]):
+        if wanted[places[i]]:
+            places[n], wanted[places[i]] = places[i], False
+            start += n == i
+            n += 1
+    for j in free:
+        if wanted[j]:
+            places[n] = j
+            n += 1
+    damping, no_floor = 0.0, np.zeros(len(target))
+    while damping < 1e3:
+        gather(hessian, places[:n], no_floor, damping, start, face.lower, face.scale)
+        if decompose(face.lower, start, n) >= SMALLEST_PIVOT:
+            face.filled[0] = n
+            return True
+        damping, start = more_damping(damping, n), np.intp(0)
+    face.filled[0] = 0
+    return False
+
+
+@jit(no_cpython_wrapper=True)
+def _solve_face(hessian: Array, kinks: Kinks, target: Array, slope: Array, face: Face) -> float:
+    """Move to the minimum over the face, fixing each entry that meets a kink on the way. Returns the fall."""
+    size, places, zero = len(target), face.places[: face.filled[0]], np.intp(0)
+    pull, low, high = piece(target, slope, kinks)
+    rest, moved = substitute(face.lower, face.scale, places, pull), target.copy()  # the step is -rest
+    fixed = [rest for _ in range(0)]
+    for _ in range(len(places)):
+        length, hit = 1.0, -1
+        for j in places:
+            room = (moved[j] - (low[j] if rest[j] > 0.0 else high[j])) / rest[j]
+            if rest[j] != 0.0 and room < length:
+                length, hit = room, j
+        for j in places:
+            moved[j] = min(max(moved[j] - length * rest[j], low[j]), high[j])
+        if hit < 0:
+            break
+        moved[hit] = low[hit] = high[hit] = low[hit] if rest[hit] > 0.0 else high[hit]
+        # The inverse's column for that entry, given that the earlier ones are fixed too.
+        unit = np.zeros(size)
+        unit[hit] = 1.0
+        column = substitute(face.lower, face.scale, places, unit)
+        for earlier in fixed:
+            for j in range(size):
+                column[j] -= earlier[hit] * earlier[j]
+        own, share = column[hit], rest[hit]
+        if not own > 0.0:
+            break
+        for j in places:
+            rest[j] = (1.0 - length) * (rest[j] - column[j] * share / own) if low[j] < high[j] else 0.0
+            column[j] /= np.sqrt(own)
+        fixed.append(column)
+    change, response, fall = moved.copy(), np.empty(size), 0.0
+    for j in range(size):
+        change[j] -= target[j]
+    for j in range(size):
+        response[j] = inner(hessian, j * size, change, zero, size)
+        fall -= (pull[j] + response[j] / 2) * change[j]
+    if not fall > 0.0:
+        return 0.0
+    for j in range(size):
+        target[j] = moved[j]
+        slope[j] += response[j]
+    return fall

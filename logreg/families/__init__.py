@@ -1,0 +1,5 @@
+"""What a likelihood declares about itself, and where its parameters sit in θ."""
+
+from logreg.families.family import BLOCK, STRIDE, Derivatives, Family, builtin
+
+__all__ = ["BLOCK", "STRIDE", "Derivatives", "Family", "builtin"]

@@ -1,0 +1,116 @@
+"""Profile limits as the extreme points of one contour of the objective, all sought in the same passes.
+
+Each step goes to the extreme point of a quadratic with the fit's own curvature, so it needs only a gradient.
+Where the objective is too far from that quadratic the steps do not shrink, and the limit is left as NaN.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from logreg.families import Family
+from logreg.rows.base import Request, Sums
+from logreg.rows.block import Block
+from logreg.rows.threads import over_chunks
+
+if TYPE_CHECKING:
+    from logreg.inference.jeffreys import Jeffreys
+    from logreg.inference.profile import Profile
+
+# The error allowed in a limit, in standard errors. More digits of Firth's would cost n p² for every limit.
+_ERROR, _FIRTH_ERROR, _ROUGH_ERROR = 1e-9, 5e-7, 1e-4
+_SLOWEST_RATE = 0.7
+
+
+def _losses(block: Block, family: Family, thetas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def some(start: int, stop: int) -> list[Sums]:
+        return [block.sums(Request(family, theta)) for theta in thetas[start:stop]]
+
+    sums = over_chunks(some, len(thetas), 1, len(thetas) * block.costs(family).sweep)
+    return np.array([each.loss for each in sums]), np.array([each.gradient for each in sums])
+
+
+_dot_rows = partial(np.einsum, "ij,ij->i")
+_times = partial(np.einsum, "ij,jk->ik")
+
+
+class _Expansion:
+    """Firth's penalty as a quadratic for each limit, about the point where it was last computed."""
+
+    def __init__(self, jeffreys: "Jeffreys", theta: np.ndarray, count: int) -> None:
+        self.jeffreys, point = jeffreys, jeffreys.evaluate(theta, curvature=True)
+        self.hessian, self.values = point.hessian, np.full(count, point.value)
+        self.anchors, self.gradients = np.tile(theta, (count, 1)), np.tile(point.gradient, (count, 1))
+
+    def move(self, limit: int, theta: np.ndarray) -> None:
+        self.anchors[limit], self.values[limit], self.gradients[limit] = self.jeffreys.evaluate(theta)[:3]
+
+    def at(self, limits: np.ndarray, thetas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        moves = thetas - self.anchors[limits]
+        bend, gradients = _times(moves, self.hessian), self.gradients[limits]
+        return self.values[limits] + _dot_rows(moves, gradients + bend / 2), gradients + bend
+
+
+class Contour:
+    """Limit i is the least (side −1) or the greatest (side 1) value of θ[places[i]] on the contour."""
+
+    def __init__(self, profile: "Profile", places: np.ndarray, sides: np.ndarray, critical: float) -> None:
+        self.profile, self.places, self.sides, self.critical = profile, places, sides, critical
+        self.errors = np.sqrt(profile.covariance[places, places])
+        self.axes = profile.covariance[places] / self.errors[:, None]  # each is one standard error long
+        self.thetas = profile.theta + (sides * critical)[:, None] * self.axes
+        self.penalty = profile.jeffreys and _Expansion(profile.jeffreys, profile.theta, len(places))
+        self.gram_cost = profile.task.survey.costs.gram
+        self.firth_error = _ERROR if profile.jeffreys and profile.jeffreys.is_exact else _FIRTH_ERROR
+
+    def points(self) -> np.ndarray:
+        """The θ at which each limit is reached."""
+        every = np.arange(len(self.places))
+        with np.errstate(all="ignore"):  # a step may leave the likelihood's domain
+            travelled = self._repeat(self._step, every, _ROUGH_ERROR if self.penalty else _ERROR)
+            if self.penalty:
+                travelled += self._repeat(self._renew_penalty, every[np.isfinite(travelled)], self.firth_error)
+        return np.where(np.isfinite(travelled)[:, None], self.thetas, np.nan)
+
+    def _repeat(self, move: Callable[[np.ndarray], np.ndarray], active: np.ndarray, error: float) -> np.ndarray:
+        """Move limits until each is within `error`. Returns the distances gone, NaN where that failed."""
+        travelled, last = np.zeros(len(self.places)), np.full(len(active), self.critical / 2)
+        while len(active):
+            lengths = move(active)
+            rate = lengths / last
+            remaining = rate * lengths**2 / self.critical  # at an extreme point, errors count in second order
+            is_close = remaining <= error
+            shrinks = rate <= _SLOWEST_RATE
+            travelled[active] += np.where(is_close | shrinks, lengths, np.nan)
+            active, last = active[shrinks & ~is_close], lengths[shrinks & ~is_close]
+        return travelled
+
+    def _renew_penalty(self, active: np.ndarray) -> np.ndarray:
+        def renew(start: int, stop: int) -> None:
+            assert self.penalty
+            for limit in active[start:stop]:
+                self.penalty.move(limit, self.thetas[limit])
+
+        is_local = isinstance(self.profile.rows, Block)  # other rows share out each pass themselves
+        over_chunks(renew, len(active), 1, 2 * len(active) * self.gram_cost * is_local)
+        return self._repeat(self._step, active, self.firth_error)[active]
+
+    def _step(self, active: np.ndarray) -> np.ndarray:
+        """One step for each of these limits. Returns the steps' lengths, in standard errors."""
+        profile, thetas, axes = self.profile, self.thetas[active], self.axes[active]
+        values, gradients = profile.rows.reduce(_losses, profile.model.family, thetas)
+        if self.penalty:
+            penalties, slopes = self.penalty.at(active, thetas)
+            values, gradients = values + penalties, gradients + slopes
+        # At the limit only its own entry of the gradient is left. Kept apart, the rest loses no digits to it.
+        own = np.arange(len(active)), self.places[active]
+        pull = gradients[own] * self.errors[active]
+        gradients[own] = 0
+        descent = _times(gradients, profile.covariance)
+        rest, shared = _dot_rows(gradients, descent), _dot_rows(gradients, axes)
+        room = self.critical**2 - 2 * (values - profile.least) + rest + 2 * pull * shared + pull**2
+        forward = self.sides[active] * np.sqrt(room) - pull
+        self.thetas[active] = thetas - descent + forward[:, None] * axes
+        return np.sqrt(np.abs(rest - 2 * forward * shared + forward**2))

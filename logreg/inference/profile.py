@@ -1,0 +1,127 @@
+"""The profile likelihood: refits with some coefficients held, and the intervals that come from them."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from logreg.engine.penalties.penalty import Penalty
+from logreg.engine.solve import Task
+from logreg.errors import ConvergenceError
+from logreg.inference.contour import Contour
+from logreg.inference.firth import hold_firth
+from logreg.inference.jeffreys import Jeffreys
+from logreg.inference.normal import critical_value
+from logreg.inference.restarts import DISTINCT, Restarts
+from logreg.inference.sums import total_loss
+
+if TYPE_CHECKING:
+    from logreg.model.model import Model
+
+_TOLERANCE = 1e-7  # squared, it is the refits' error relative to the loss
+_POOR_START = 10.0  # a start this far above the contour may be where the objective is flat or overflows
+_FARTHEST = 1e12  # standard errors, beyond which an interval is open
+_MOST_STEPS = 1000
+
+
+def check_likelihood_ratio(model: "Model", purpose: str) -> None:
+    model.free_covariance()
+    if model.state.errors != "model":
+        raise ValueError(
+            f"{purpose} assumes the model's own variance, so it is not valid with robust or clustered errors "
+            "or sampling weights. Use Wald intervals, and drop1() for Wald tests"
+        )
+    if not model.state.converged:
+        raise ValueError(f"{purpose} needs the maximum, but the fit did not converge: leave out max_iter=")
+
+
+class Profile:
+    """A model's objective, with any penalty of Firth's, minimised over the places that are not held."""
+
+    def __init__(self, model: "Model", purpose: str) -> None:
+        check_likelihood_ratio(model, purpose)
+        self.model, self.rows, self.theta = model, model.data(purpose).rows, model.state.theta
+        family, free = model.family, model.state.free
+        self.task = Task(self.rows, family, model.has_constant, family.predictors > 1, _TOLERANCE)
+        self.covariance = np.zeros((len(free), len(free)))
+        self.covariance[np.ix_(free, free)] = model.free_covariance()
+        self.aliased = {int(place): 0.0 for place in np.flatnonzero(~free) if place >= family.channels}
+        self.jeffreys = Jeffreys.of(self.task, np.flatnonzero(free)) if model.state.firth else None
+        self.restarts = self.jeffreys and Restarts.if_needed(self.jeffreys, self.theta)
+        self.least = self.value(self.theta)
+
+    def value(self, theta: np.ndarray) -> float:
+        value = self.rows.reduce(total_loss, self.model.family, theta)
+        value += 0 if self.jeffreys is None else self.jeffreys.evaluate(theta).value
+        return value if math.isfinite(value) else math.inf
+
+    def hold(self, places: np.ndarray, start: np.ndarray) -> tuple[float, np.ndarray]:
+        """Twice the objective's rise when these places stay as in `start`, and the θ that attains it."""
+        fixed = self.aliased | dict(zip(places.tolist(), start[places].tolist(), strict=True))
+        if self.jeffreys is None:
+            solution = self.task.solve(Penalty(), start, fixed)
+        else:
+            solution = hold_firth(self.task, self.jeffreys, start, fixed)
+        return max(2 * (solution.loss - self.least), 0.0), solution.theta
+
+    def statistic(self, places: np.ndarray) -> float:
+        """The likelihood-ratio statistic for these places all being 0."""
+        shift = np.linalg.solve(self.covariance[np.ix_(places, places)], self.theta[places])
+        near = self.theta - self.covariance[:, places] @ shift  # right if the objective is quadratic
+        null = self.task.pose(Penalty(), None, np.empty(0, dtype=np.intp), {})[1]
+        near[places] = null[places] = 0
+        start = min(near, null, key=self.value)
+        return self.hold(places, self.restarts.best(start, places) if self.restarts else start)[0]
+
+    def limit(self, place: int, side: float, critical: float, theta: np.ndarray) -> float:
+        """One limit, from its point on the contour, or from NaN if that is still to be found."""
+        if np.isnan(theta[place]):
+            theta = self._follow(self.theta, place, side, critical)
+        while self.restarts and np.isfinite(theta[place]):  # another valley may reach farther
+            lower = self.restarts.best(theta, np.array([place]))
+            if self.value(lower) > self.least + critical**2 / 2 - DISTINCT:
+                break
+            theta = self._follow(lower, place, side, critical)
+        return theta[place]
+
+    def _follow(self, inside: np.ndarray, place: int, side: float, critical: float) -> np.ndarray:
+        """Where a valley of any shape meets the contour: follow it until past there, then close in."""
+        from scipy.optimize import brentq
+
+        places, step = np.array([place]), critical / 2
+        direction = side * self.covariance[place] / math.sqrt(self.covariance[place, place])
+        for _ in range(_MOST_STEPS):
+            if self.value(inside + step * direction) > self.least + critical**2 / 2 + _POOR_START:
+                step /= 2
+                continue
+            rise, outside = self.hold(places, inside + step * direction)
+            if rise >= critical**2:
+                break
+            inside, direction, step = outside, (outside - inside) / step, 2 * step
+            if step > _FARTHEST:
+                return np.full_like(inside, side * math.inf)
+        else:
+            raise ConvergenceError("The profile likelihood could not be followed to its limit. Use Wald intervals.")
+
+        def excess(share: float) -> float:
+            return math.sqrt(self.hold(places, inside + share * (outside - inside))[0]) - critical
+
+        return inside + brentq(excess, 0, 1, xtol=1e-10) * (outside - inside)
+
+
+def profile_intervals(model: "Model", positions: np.ndarray, level: float) -> np.ndarray:
+    profile, critical = Profile(model, "a profile interval"), critical_value(level)
+    estimated = model.state.free[positions]
+    places, sides = np.repeat(positions[estimated], 2), np.tile([-1.0, 1.0], np.count_nonzero(estimated))
+    points = Contour(profile, places, sides, critical).points()
+    found = [profile.limit(j, side, critical, theta) for j, side, theta in zip(places, sides, points, strict=True)]
+    limits = np.full((*positions.shape, 2), np.nan)
+    limits[estimated] = np.reshape(found, (-1, 2))
+    return limits
+
+
+def signed_roots(model: "Model", positions: np.ndarray) -> np.ndarray:
+    """The likelihood ratio's counterpart of z, for each place being 0."""
+    profile, state = Profile(model, "a profile test"), model.state
+    squares = [profile.statistic(np.array([place])) if state.free[place] else np.nan for place in positions.flat]
+    return np.copysign(np.sqrt(squares).reshape(positions.shape), state.theta[positions])

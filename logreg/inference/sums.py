@@ -1,0 +1,84 @@
+"""Sums over one block of rows, for `Rows.reduce`, and the pieces they are made of."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from logreg.families import Family
+from logreg.families.theta import Places
+from logreg.rows.base import Request, Rows
+from logreg.rows.block import Block, Survey
+from logreg.rows.matrix import Matrix
+
+
+def centre_of(rows: Rows, family: Family) -> np.ndarray:
+    """A typical value of each dense column, and 0 for a sparse one."""
+    return rows.reduce(Block.survey, family, combine=Survey.merge).centre
+
+
+def weighted_sum(values: np.ndarray, weight: np.ndarray) -> float:
+    """Not `@`: BLAS would start threads, whose number changes the last bits."""
+    return float(np.einsum("n,n", values, weight))
+
+
+def weight_of(block: Block) -> np.ndarray:
+    return np.ones(block.n_rows) if block.weight is None else block.weight
+
+
+def copies_of(block: Block) -> np.ndarray:
+    """Each row's own weight, without its trials."""
+    return weight_of(block) if block.trials is None else weight_of(block) / np.maximum(block.trials, 1)
+
+
+def scores(block: Block, family: Family, theta: np.ndarray) -> np.ndarray:
+    """The kernel's inputs z[channel, row]."""
+    z = block.matrix.scores(*Places(family, block.n_columns).split(theta), block.offset)
+    if block.weight is not None:
+        z[: family.predictors, block.weight == 0] = 0  # far out, such a row would add 0 × ∞
+    return z
+
+
+def total_loss(block: Block, family: Family, theta: np.ndarray) -> float:
+    return block.sums(Request(family, theta)).loss
+
+
+def column_sums(block: Block) -> np.ndarray:
+    """The total weight, then each column's weighted sum."""
+    weight = weight_of(block)
+    return np.concatenate([[weight.sum()], block.matrix.transpose_dot(weight[None])[0]])
+
+
+def pull_back(matrix: Matrix, family: Family, by_channel: np.ndarray) -> np.ndarray:
+    """The chain rule: from derivatives in each row's z to the derivative of their sum in θ."""
+    slopes = matrix.transpose_dot(by_channel[: family.predictors])
+    return np.concatenate([by_channel.sum(axis=1), slopes.ravel()])
+
+
+def cross_products(
+    matrix: Matrix, family: Family, weight: Callable[[int, int], np.ndarray], centre: np.ndarray | None
+) -> np.ndarray:
+    """Σ over rows of Jᵀ W J, where J = ∂z/∂θ for centred columns and W[c, d] = weight(c, d)."""
+    layout = Places(family, matrix.shape[1])
+    total = np.zeros((layout.size, layout.size))
+    for d in range(family.channels):
+        for c in range(d + 1):
+            values = weight(c, d)
+            if d < family.predictors:
+                part = matrix.gram(values, centre)
+            elif c < family.predictors:
+                slopes = matrix.transpose_dot(values[None])[0] - (0 if centre is None else values.sum() * centre)
+                part = np.concatenate([[values.sum()], slopes])[:, None]
+            else:
+                part = values.sum(keepdims=True)[None]
+            total[np.ix_(layout.of_channel(c), layout.of_channel(d))] = part
+            total[np.ix_(layout.of_channel(d), layout.of_channel(c))] = part.T
+    return total
+
+
+def class_terms(family: Family, z: np.ndarray, k: int, against: int = -1) -> tuple[np.ndarray, ...]:
+    """P(class k) in each row, with the slope and the curvature of its loss, −log P; both 0 where P is."""
+    value, slope, curve = family.loss(z, float(k), against)
+    probability = np.exp(-value)
+    if not probability.all():
+        slope[:, probability == 0] = curve[:, probability == 0] = 0
+    return probability, slope, curve

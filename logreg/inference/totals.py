@@ -1,0 +1,51 @@
+"""What the rows say before any fit: counts, and the losses of the saturated and the null model."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from logreg.inference.sums import copies_of, weight_of, weighted_sum
+from logreg.rows.block import Block
+
+
+class Totals(NamedTuple):
+    n_rows: int  # those of positive weight
+    weight: float  # without the trials
+    class_counts: np.ndarray
+    saturated_loss: float
+    log_choices: float  # Σ log C(trials, successes), the part of the log-likelihood that the kernel omits
+    n_offset_blocks: int
+
+
+def _x_log_x(x: np.ndarray) -> np.ndarray:
+    return x * np.log(np.where(x > 0, x, 1))
+
+
+def saturated_loss(fraction: np.ndarray) -> np.ndarray:
+    """The binomial loss of a row that is given its own probability."""
+    return -_x_log_x(fraction) - _x_log_x(1 - fraction)
+
+
+def base_rate_loss(class_counts: np.ndarray) -> float:
+    """The loss of giving every row the classes' shares."""
+    return float(-class_counts @ np.log(class_counts / class_counts.sum()))
+
+
+def totals(block: Block, n_classes: int) -> Totals:
+    y, weight, offsets = block.y, block.weight, int(block.offset is not None)
+    n_rows = block.n_rows if weight is None else int(np.count_nonzero(weight))
+    total = block.n_rows if weight is None else weight.sum()
+    if n_classes == 2:
+        successes = y.sum() if weight is None else weighted_sum(y, weight)
+        counts = np.array([total - successes if weight is None else weighted_sum(1 - y, weight), successes])
+    else:
+        counts = np.bincount(y.astype(np.intp), weight, n_classes).astype(float) if n_classes else np.zeros(0)
+    if block.trials is None:
+        return Totals(n_rows, total, counts, 0.0, 0.0, offsets)
+
+    from scipy.special import gammaln
+
+    trials, copies, successes = block.trials, copies_of(block), np.rint(y * block.trials)
+    choices = gammaln(trials + 1) - gammaln(successes + 1) - gammaln(trials - successes + 1)
+    saturated = weighted_sum(saturated_loss(y), weight_of(block))
+    return Totals(n_rows, copies.sum(), counts, saturated, weighted_sum(choices, copies), offsets)

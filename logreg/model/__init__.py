@@ -1,0 +1,1 @@
+"""`logreg.fit` and its `Model`: estimates, predictions, the summary and saving."""

@@ -1,0 +1,126 @@
+"""From training rows of any kind to a `State`."""
+
+from functools import partial
+
+import numpy as np
+
+from logreg.data.options import Options
+from logreg.data.training import Training
+from logreg.engine.newton.schedule import LARGEST_HESSIAN
+from logreg.engine.penalties.penalty import Penalty
+from logreg.engine.solution import Solution
+from logreg.engine.solve import Task, solve
+from logreg.families.theta import Places
+from logreg.inference.firth import solve_firth
+from logreg.inference.sandwich import sandwich
+from logreg.inference.sums import total_loss
+from logreg.inference.totals import Totals, base_rate_loss, totals
+from logreg.model.penalty_options import penalty_of, rests_on_a_bound
+from logreg.model.state import State
+
+_PENALISED = (
+    "A penalised fit has no standard errors, intervals or p-values: shrinkage and selection make the usual "
+    "ones wrong. For inference fit without alpha=, with firth=True if the data is separated."
+)
+_BOUNDED = (
+    "A coefficient rests on a bound, where the usual standard errors, intervals and p-values do not hold. "
+    "For inference fit without bounds=."
+)
+_TOO_LARGE = f"Standard errors are offered for at most {LARGEST_HESSIAN:,} parameters."
+
+
+def estimate(training: Training, options: Options) -> State:
+    rows, family, penalty = training.rows, training.family, penalty_of(training, options)
+    counts = rows.reduce(totals, len(training.classes))
+    if not counts.class_counts.all():
+        raise ValueError(f"{training.outcome} has one class only: the trials all succeed, or all fail")
+    solution, no_errors = _solve(training, options, penalty)
+    theta, free, covariance = solution.theta, solution.free, None
+    if family.predictors > 1:
+        theta, free = _against_baseline(solution, Places(family, rows.n_columns))
+    if no_errors is None:
+        covariance = solution.covariance()
+        if options.errors != "model":
+            covariance = sandwich(training, theta, covariance, options.sampling_weights is not None)
+        covariance = covariance if free.all() else covariance[np.ix_(free, free)]
+    is_plain = no_errors is None and options.tol is None  # else the solver's last loss is an estimate
+    loss = solution.loss if is_plain else rows.reduce(total_loss, family, theta)
+    null_loss = _null_loss(training, counts)
+    return State(
+        family=family.name,
+        link=family.link,
+        classes=training.classes,
+        outcome=training.outcome,
+        columns=training.columns,
+        intercept=training.intercept,
+        source=training.source,
+        trials=training.trials,
+        offset=options.column_of("offset"),
+        weighting=options.weighting,
+        firth=bool(options.firth),
+        alpha=penalty.alpha,
+        l1_ratio=penalty.l1_ratio,
+        bounded=no_errors == _BOUNDED,
+        theta=theta,
+        free=free,
+        aliased=[training.columns[j] for j in solution.aliased],
+        covariance=covariance,
+        no_errors=no_errors,
+        errors=options.errors,
+        n_clusters=training.n_clusters,
+        loss=loss,
+        loglik=counts.log_choices - loss,
+        deviance=2 * (loss - counts.saturated_loss),
+        null_loglik=counts.log_choices - null_loss,
+        null_deviance=2 * (null_loss - counts.saturated_loss),
+        n_obs=counts.n_rows,
+        total_weight=float(counts.weight),
+        class_counts=counts.class_counts.tolist(),
+        dropped=training.dropped,
+        n_dropped=training.n_dropped,
+        notes=training.notes,
+        history=solution.history,
+        n_iter=solution.n_iter,
+        converged=bool(solution.converged),
+    )
+
+
+def _solve(training: Training, options: Options, penalty: Penalty) -> tuple[Solution, str | None]:
+    """The solution, and the reason if it can have no standard errors."""
+    # A penalty treats all classes alike, so that the order of their labels cannot change a prediction.
+    baseline = training.family.predictors > 1 and (penalty.bounded or not penalty.alpha)
+    settings = (training.rows, training.family, training.has_constant, baseline)
+    task = partial(Task, *settings, options.tol, options.max_iter, training.columns)
+    too_large = Places(training.family, len(training.columns)).size > LARGEST_HESSIAN
+    if options.firth:
+        if too_large:
+            raise ValueError(f"firth=True is offered for at most {LARGEST_HESSIAN:,} parameters; use alpha=")
+        return solve_firth(task()), None
+    if penalty.alpha:
+        return task(information=not too_large).solve(penalty), _PENALISED
+    if not penalty.bounded:
+        return task(information=True).solve(penalty), None
+    solution = task().solve(penalty)
+    if rests_on_a_bound(penalty, solution.coef[int(baseline) :]):
+        return solution, _BOUNDED
+    if too_large:
+        return solution, _TOO_LARGE
+    return task(information=True).solve(Penalty(), solution.theta), None  # the bounds played no part
+
+
+def _against_baseline(solution: Solution, layout: Places) -> tuple[np.ndarray, np.ndarray]:
+    """A multinomial's θ with its first class at zero, and which entries that leaves estimated."""
+    theta, free = solution.theta.copy(), solution.free.copy()
+    for part in layout.split(theta):
+        part -= part[0].copy()
+    free[layout.of_channel(0)] = False
+    return theta, free
+
+
+def _null_loss(training: Training, counts: Totals) -> float:
+    rows, family = training.rows, training.family
+    if not training.has_constant:
+        return rows.reduce(total_loss, family, np.zeros(Places(family, rows.n_columns).size))
+    if family.classes and not counts.n_offset_blocks:
+        return base_rate_loss(counts.class_counts)
+    return solve(rows.select(np.empty(0, dtype=np.intp)), family, Penalty(), fixed={}, information=True).loss

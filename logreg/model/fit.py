@@ -1,0 +1,81 @@
+"""`logreg.fit`: prepare the rows, estimate, and wrap the result."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from logreg.data import intake
+from logreg.data.options import Options
+from logreg.families import Family
+from logreg.model.estimate import estimate
+from logreg.model.model import Model
+
+
+def fit(
+    formula_or_X: Any,
+    /,
+    data: Any,
+    *,
+    family: str | Family | None = None,
+    link: str | None = None,
+    classes: Sequence | None = None,
+    reference: Mapping[str, Any] | None = None,
+    weights: Any = None,
+    sampling_weights: Any = None,
+    trials: Any = None,
+    offset: Any = None,
+    cluster: Any = None,
+    robust: bool = False,
+    firth: bool = False,
+    alpha: float = 0.0,
+    l1_ratio: float = 0.0,
+    penalty_factor: Any = None,
+    bounds: Any = None,
+    intercept: bool = True,
+    names: Sequence[str] | None = None,
+    tol: float | None = None,
+    max_iter: int | None = None,
+) -> Model:
+    """Fit a regression by maximum likelihood: `fit("y ~ x + C(g)", table_or_path)` or `fit(X, y)`.
+
+    Large files, memory maps and Dask collections are read in chunks, with the same result.
+    With None for the formula, the last column is the outcome and the others are the predictors.
+
+    Args:
+        family: "binomial", "multinomial", "ordinal" or a likelihood from `logreg.derive.likelihood`.
+            By default two outcome values are binomial, and more text labels are multinomial.
+        link: "logit" (the default), "probit" or "cloglog".
+        classes: The outcome's classes in order. Of two, the second is modelled.
+        reference: The reference level of factors, as {column: level}.
+        weights: Counts: 3 means three copies of the row. Like the next four, a column's name or an array.
+        sampling_weights: Survey weights. They give sandwich errors that do not depend on their scale.
+        trials: The number of trials, when the outcome counts successes. Like the offset, it may be one number.
+        offset: Added to the linear predictor with coefficient 1.
+        cluster: Each row's cluster, for clustered standard errors.
+        robust: Use HC0 sandwich standard errors.
+        firth: Use Firth's penalty, which gives finite estimates on separated data.
+        alpha: The strength of the penalty alpha * (l1_ratio * |b|_1 + (1 - l1_ratio) * |b|^2 / 2).
+        l1_ratio: 0 for ridge, 1 for the lasso.
+        penalty_factor: A weight for each column's penalty, or {column or term: weight}; 0 exempts it.
+        bounds: (lower, upper) for the slopes, or {column or term: (lower, upper)}.
+        intercept: With arrays, whether to add an intercept.
+        names: With arrays, the columns' names; x1, x2, ... by default.
+        tol: The solver's tolerance. By default it converges to rounding error.
+        max_iter: A cap on the iterations; reaching it gives a ConvergenceWarning.
+
+    Raises:
+        SeparationError: Some columns predict the outcome perfectly, so there is no finite estimate.
+        ConvergenceError: The solver stopped short of the optimum.
+        ValueError: The input or a combination of arguments is wrong.
+    """
+    arguments = dict(locals())
+    del arguments["formula_or_X"], arguments["data"]
+    options = Options(**arguments)
+    with ExitStack() as stack:
+        if formula_or_X is None or isinstance(formula_or_X, str):
+            from logreg.data.formula import caller_scope
+
+            training = intake.of_formula(formula_or_X, data, options, caller_scope(1), stack)
+        else:
+            training = intake.of_arrays(formula_or_X, data, options, stack)
+        return Model(estimate(training, options), training.coding, training.family, training)

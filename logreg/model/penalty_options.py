@@ -1,0 +1,41 @@
+"""The penalty and bounds of a fit, which may name their columns and terms."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from logreg.data.options import Options
+from logreg.data.training import Training
+from logreg.engine.penalties.penalty import Penalty
+
+
+def penalty_of(training: Training, options: Options) -> Penalty:
+    factor, bounds = options.penalty_factor, options.bounds
+    if isinstance(factor, Mapping):
+        factor = _by_column(training, factor, 1.0, "penalty_factor")
+    if isinstance(bounds, Mapping):
+        for name, pair in bounds.items():
+            if np.shape(pair) != (2,):
+                raise ValueError(f"bounds= needs (lower, upper) for {name!r}, with None for no bound")
+        sides = ({name: pair[side] for name, pair in bounds.items()} for side in (0, 1))
+        bounds = tuple(_by_column(training, side, None, "bounds") for side in sides)
+    return Penalty.of(len(training.columns), options.alpha, options.l1_ratio, factor, bounds)
+
+
+def _by_column(training: Training, given: Mapping[str, Any], default: Any, argument: str) -> list:
+    places = {term.name: term.columns for term in training.coding.terms} if training.coding else {}
+    places.update((name, range(j, j + 1)) for j, name in enumerate(training.columns))
+    values = [default] * len(training.columns)
+    for name, value in given.items():
+        if name not in places:
+            some = ", ".join(map(repr, list(places)[:10]))
+            raise ValueError(f"{argument}= names {name!r}, which is not a column or a term such as {some}")
+        for j in places[name]:
+            values[j] = value
+    return values
+
+
+def rests_on_a_bound(penalty: Penalty, slopes: np.ndarray) -> bool:
+    lower, upper = penalty.limits(slopes.shape[1])
+    return bool(np.any((slopes <= lower) | (slopes >= upper)))
