@@ -8,13 +8,14 @@ from logreg.data.formula.coding import Coding, Design, Variable
 from logreg.data.formula.frame import Frame, column_names
 from logreg.data.formula.layout import Term
 from logreg.data.formula.learning import build, learn
-from logreg.data.formula.parse import Formula, caller_scope
+from logreg.data.formula.parse import Formula, Restricted, caller_scope
 
 __all__ = [
     "Coding",
     "Design",
     "Formula",
     "Frame",
+    "Restricted",
     "Term",
     "Variable",
     "build",

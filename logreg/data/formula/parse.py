@@ -18,6 +18,10 @@ def caller_scope(depth: int = 1) -> dict[str, Any]:
     return {**frame.f_globals, **frame.f_locals}
 
 
+class Restricted(str):
+    """A formula that may call the listed transforms and nothing else, whatever scope comes with it."""
+
+
 @dataclass(frozen=True, eq=False)
 class Formula:
     text: str
@@ -45,7 +49,7 @@ class Formula:
         extra = tuple(dict.fromkeys(extra))
         require_columns(extra, columns)
         left, right = split_sides(text)
-        translator = Translator(list(columns), scope or {})
+        translator = Translator(list(columns), None if isinstance(text, Restricted) else scope)
         label, outcome = _read_outcome(translator, left)
         taken = {*extra, *(name for expression in outcome for name in expression.columns)}
         variables = _Variables(translator, [name for name in columns if name not in taken])
@@ -59,16 +63,42 @@ class Formula:
         used = taken.union(*(expression.columns for expression in (*parts, *offsets)))
         require_columns(used, columns)
         return cls(
-            text=text,
+            text=str(text),
             outcome_label=label,
             outcome=outcome,
             parts=parts,
             terms=tuple(tuple(places[index] for index in term) for term in terms),
             intercept=intercept,
             offsets=offsets,
-            reference={str(name): level for name, level in (reference or {}).items()},
+            reference={str(name): level for name, level in (reference or {}).items() if name != label},
             extra=extra,
             columns=tuple(name for name in columns if name in used),
+        )
+
+    @classmethod
+    def on_all_others(
+        cls,
+        outcome: str,
+        columns: Sequence[str],
+        *,
+        extra: Iterable[str] = (),
+        reference: Mapping[str, Any] | None = None,
+    ) -> "Formula":
+        """`outcome ~ .`, made from the names themselves. Its text is for display, and is never read."""
+        extra = tuple(dict.fromkeys(extra))
+        require_columns([outcome, *extra, *columns], columns)
+        parts = tuple(Expression(name, Column(name)) for name in columns if name != outcome and name not in extra)
+        return cls(
+            text=f"{outcome if outcome.isidentifier() else f'Q({outcome!r})'} ~ .",
+            outcome_label=outcome,
+            outcome=(Expression(outcome, Column(outcome)),),
+            parts=parts,
+            terms=tuple((index,) for index in range(len(parts))),
+            intercept=True,
+            offsets=(),
+            reference={str(name): level for name, level in (reference or {}).items() if name != outcome},
+            extra=extra,
+            columns=tuple(columns),
         )
 
     @property

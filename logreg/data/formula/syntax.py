@@ -60,9 +60,10 @@ _OPTION_SYNONYMS = {"ref": "reference", "intercept": "include_intercept", "decim
 
 
 class Translator:
-    def __init__(self, columns: list[str], scope: Mapping[str, Any]) -> None:
+    def __init__(self, columns: list[str], scope: Mapping[str, Any] | None) -> None:
+        """Without a scope, only the listed transforms can be called."""
         self.columns = dict.fromkeys(columns)
-        self.scope = scope
+        self.scope, self.is_open = scope or {}, scope is not None
         self.aliases: dict[str, Token] = {}
 
     def read(self, tokens: list[Token], wrapper: str) -> tuple[str, list[Expression]]:
@@ -127,9 +128,9 @@ class Translator:
             case ast.Dict(keys, values) if all(keys):
                 pairs = (self._node(ast.List([k, v])) for k, v in zip(keys, values, strict=True) if k)
                 return _apply(dict, _apply(_gather, *pairs))
-            case ast.Attribute(owner, name):
+            case ast.Attribute(owner, name) if self.is_open:
                 return _apply(getattr, self._node(owner), Constant(name))
-            case ast.Subscript(owner, index):
+            case ast.Subscript(owner, index) if self.is_open:
                 return _apply(operator.getitem, self._node(owner), self._node(index))
             case ast.Slice(lower, upper, step):
                 return _apply(slice, *(self._node(end or ast.Constant(None)) for end in (lower, upper, step)))
@@ -157,10 +158,10 @@ class Translator:
                     return self._node(ast.List(items))
                 case (("offset" | "cbind"), _, _):
                     raise ValueError("offset(x) must be a term of its own, and cbind(a, b) the outcome")
-            name = SYNONYMS.get(name, name)
+            name = SYNONYMS.get(name, name if self.is_open else name.removeprefix("np."))
             if name in FUNCTIONS:
                 return self._transform(name, _factor_call(tree) if name == "C" else tree)
-        if isinstance(tree.func, ast.Name) and name not in self.scope and name not in _NAMES:
+        if not self.is_open or (isinstance(tree.func, ast.Name) and name not in self.scope and name not in _NAMES):
             raise ValueError(f"there is no function {name}(). The built-in ones are {', '.join(FUNCTIONS)}")
         function = self._node(tree.func)
         if isinstance(function, Constant) and id(function.value) in NUMPY_FUNCTIONS:

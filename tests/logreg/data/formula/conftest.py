@@ -27,6 +27,7 @@ def encode():
     """The coding, the design and the dense matrix of a formula."""
 
     def run(text, table, **options):
+        options.setdefault("scope", {})
         coding, design = build(Formula.parse(text, column_names(table), **options), table)
         return coding, design, design.matrix.toarray()
 
