@@ -118,11 +118,9 @@ def parse(text: str | None, names: list[str], options: Options, scope: Any) -> t
     extra, notes = options.named_columns(), []
     if text is None:
         last = [name for name in names if name not in extra][-1]
-        text = f"{last} ~ ." if last.isidentifier() else f"`{last}` ~ ."
         notes.append(f"{_NO_FORMULA}, so the last column, {last}, is the outcome.")
-    outcome = text.partition("~")[0].strip().strip("`")  # its reference is a class, which outcome.py sets
-    reference = {name: level for name, level in (options.reference or {}).items() if name != outcome}
-    return Formula.parse(text, names, extra=extra, reference=reference, scope=scope), notes
+        return Formula.on_all_others(last, names, extra=extra, reference=options.reference), notes
+    return Formula.parse(text, names, extra=extra, reference=options.reference, scope=scope), notes
 
 
 def from_formula(formula: "Formula", table: Any, options: Options, notes: list[str]) -> Training:

@@ -1,5 +1,6 @@
 """What a fitted estimator can do: predict, and be saved."""
 
+import warnings
 from copy import copy
 from os import PathLike
 from typing import Any, Self
@@ -23,6 +24,18 @@ def _feature_names(names: list | None) -> list[str] | None:
     if len(is_text) > 1:
         raise ValueError("Some of X's column names are text and some are not. Make them all text.")
     return names if True in is_text else None
+
+
+def warn_of_aliased(aliased: np.ndarray, names: list | None) -> None:
+    """`coef_` has no NaN to show that a column was left out."""
+    if len(aliased):
+        listed = ", ".join(str(j) if names is None else repr(str(names[j])) for j in aliased[:10])
+        warnings.warn(
+            f"These columns of X are combinations of earlier ones and the intercept, so their coefficients are "
+            f"set to 0: {listed}{f' and {len(aliased) - 10:,} more' * (len(aliased) > 10)}. "
+            "Leave them out, or penalise them.",
+            stacklevel=3,
+        )
 
 
 class LinearClassifier(ClassifierMixin, BaseEstimator):

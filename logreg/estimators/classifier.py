@@ -9,7 +9,7 @@ from logreg.data.chunks.kinds import comes_in_chunks
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solve import solve
 from logreg.estimators import arguments
-from logreg.estimators.base import LinearClassifier
+from logreg.estimators.base import LinearClassifier, warn_of_aliased
 from logreg.estimators.training import Training, prepare
 
 
@@ -49,7 +49,8 @@ class LogisticRegression(LinearClassifier):
     classes_, coef_, intercept_, n_iter_, n_features_in_, feature_names_in_
         As in scikit-learn.
     aliased_ : array of int
-        The columns that are combinations of earlier ones and have no penalty. Their coefficients are 0.
+        The columns that are combinations of earlier ones and have no penalty. Their coefficients are 0,
+        and the fit warns of them.
     """
 
     def __init__(
@@ -115,6 +116,7 @@ class LogisticRegression(LinearClassifier):
             max_iter=self.max_iter,
             names=training.names,
         )
+        warn_of_aliased(solution.aliased, training.names)
         self._keep(training, solution.intercept, solution.coef)
         self.n_iter_ = np.array([solution.n_iter], dtype=np.int32)
         self.aliased_ = np.array(solution.aliased, dtype=np.intp)

@@ -10,7 +10,7 @@ from sklearn.metrics import get_scorer
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solve import solve
 from logreg.estimators import arguments
-from logreg.estimators.base import LinearClassifier
+from logreg.estimators.base import LinearClassifier, warn_of_aliased
 from logreg.estimators.folds import split
 from logreg.estimators.path import strongest_first
 from logreg.estimators.scoring import scorer_for
@@ -160,7 +160,9 @@ class LogisticRegressionCV(LinearClassifier):
         else:
             alpha, l1_ratio, theta = search.choose(self.rule)
             penalty, names = self._penalty(training, alpha, l1_ratio), training.rows.matrix.names
-            theta = solve(training.rows, training.family, penalty, start=theta, names=names, **self._options()).theta
+            solution = solve(training.rows, training.family, penalty, start=theta, names=names, **self._options())
+            warn_of_aliased(solution.aliased, names)
+            theta = solution.theta
         lines = training.family.predictors
         self._keep(training, theta[:lines], theta[lines:].reshape(lines, -1))
         self._keep_search(search, float(alpha), float(l1_ratio))

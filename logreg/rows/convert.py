@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from logreg.rows.sparse import checked_csr
+
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _FEW_ROWS = 16
 _SMALL = 200_000  # cells; a frame below this is quicker to copy whole than to visit column by column
@@ -45,7 +47,7 @@ def _array(X: Any) -> np.ndarray:
 
 def _sparse(X: Any) -> Any:
     _check(X.shape, X.dtype)
-    X = X.tocsr()
+    X = checked_csr(X)
     return X if X.dtype in _FLOATS else X.astype(np.float64)
 
 

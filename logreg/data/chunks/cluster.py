@@ -9,7 +9,7 @@ from typing import Any
 from uuid import uuid4
 
 from logreg.data.chunks.chunks import Combine, Recipe, Site, identity
-from logreg.data.chunks.spool import dismantle
+from logreg.data.spool import dismantle
 
 FAN_IN = 32  # results that one task, or the client, combines
 _PINNED = 0.25  # the share of a worker's memory that its running tasks may need

@@ -1,6 +1,5 @@
 """Chunks on this machine: visited one at a time, and kept on the disk."""
 
-import mmap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -9,7 +8,7 @@ from typing import Any
 
 from logreg.data.chunks.chunks import Combine, Recipe, Site
 from logreg.data.chunks.kinds import mapping_of
-from logreg.data.chunks.spool import Spool
+from logreg.data.spool import Spool, release_pages
 from logreg.progress import Progress
 
 
@@ -55,8 +54,8 @@ class Local(Site, AbstractContextManager):
     def _visit(self, recipes: Sequence[Recipe]) -> Iterator[Any]:
         for recipe in recipes:
             yield recipe.make()
-            for mapping in self._maps if hasattr(mmap, "MADV_DONTNEED") else ():
-                mapping.madvise(mmap.MADV_DONTNEED)
+            for mapping in self._maps:
+                release_pages(mapping)
 
     def __exit__(self, *failure: object) -> None:
         # A traceback would keep the files open. After a fit, those in use last as long as their recipes.

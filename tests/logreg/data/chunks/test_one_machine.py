@@ -13,9 +13,9 @@ import pytest
 import logreg
 from logreg.cli import main
 from logreg.data.chunks.kinds import comes_in_chunks
-from logreg.data.chunks.spool import Spool
 from logreg.data.files.delimited import Delimited
 from logreg.data.files.source import Source
+from logreg.data.spool import Spool
 from logreg.rows.block import Block
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -63,7 +63,7 @@ def test_a_spline_asks_for_its_knots_before_the_file_is_read(table, tmp_path, su
 @on_linux
 def test_the_temporary_file_goes_with_the_model(csv, small_limits, temporary_files):
     model = logreg.fit("y ~ x1", csv)
-    assert len(temporary_files()) == 1
+    assert len(set(temporary_files())) == 1
     del model
     gc.collect()
     assert not temporary_files()
@@ -158,3 +158,29 @@ def test_a_spool_returns_what_it_was_given_and_stores_shared_memory_once():
     np.testing.assert_array_equal(back["a"], values)
     assert np.shares_memory(back["a"], back["b"])
     assert back["none"].shape == (0,)
+
+
+@on_linux
+def test_open_files_do_not_grow_with_the_chunks(table, temporary_files):
+    spool = Spool()
+    readers = [spool.put(np.full(5, i)) for i in range(300)]
+    held = [read() for read in readers]
+    assert len(temporary_files()) <= 2
+    assert [values[0] for values in held] == list(range(300))
+
+
+@on_linux
+def test_finely_chunked_dask_data_needs_few_open_files(table):
+    import resource
+
+    import dask.array as da
+
+    X, y = table[["x1", "x2"]].to_numpy(), table["y"].to_numpy()
+    expected, limits = logreg.fit(X, y), resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (len(os.listdir("/proc/self/fd")) + 40, limits[1]))
+    try:
+        models = [logreg.fit(da.from_array(X, (rows, 2)), da.from_array(y, 30)) for rows in (30, 3000)]
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    for model in models:
+        np.testing.assert_allclose(model.coef, expected.coef, 1e-8)

@@ -26,18 +26,19 @@ def dismantle(value: Any) -> tuple[dict[Place, memoryview], list[Place]]:
 
 
 class Spool:
-    """An object is read back as a view of the file, and its pages leave the process when it is dropped."""
+    """An object is read back as a view of the file, not to be written to. Its pages leave the process with it."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._lock = threading.Lock()
-        self.close = weakref.finalize(self, self._file.close)
+        self._map: mmap.mmap | None = None  # one for all objects, since each map holds a file descriptor
+        self._close_file = weakref.finalize(self, self._file.close)
 
     def put(self, value: Any) -> Callable[[], Any]:
         """Write the value, and return the function that reads it."""
         views, order = dismantle(value)
         with self._lock:
-            start, offsets = self._pad(mmap.ALLOCATIONGRANULARITY), {}
+            start, offsets = self._pad(mmap.PAGESIZE), {}
             for place, view in views.items():
                 offsets[place] = self._pad(_ALIGNMENT) - start
                 self._file.write(view)
@@ -45,11 +46,25 @@ class Spool:
             size = self._file.tell() - start
         return partial(self._get, start, size, np.array([(offsets[place], place[1]) for place in order]))
 
+    def close(self) -> None:
+        self._map = None
+        self._close_file()
+
     def _pad(self, unit: int) -> int:
         self._file.write(bytes(-self._file.seek(0, os.SEEK_END) % unit))
         return self._file.tell()
 
     def _get(self, start: int, size: int, places: np.ndarray) -> Any:
-        view = memoryview(mmap.mmap(self._file.fileno(), size, access=mmap.ACCESS_COPY, offset=start))
-        head, *buffers = (view[offset : offset + length] for offset, length in places.tolist())
+        with self._lock:
+            if self._map is None or len(self._map) < start + size:
+                self._map = mmap.mmap(self._file.fileno(), 0)
+            stretch = np.frombuffer(self._map, np.uint8, size, start)
+            weakref.finalize(stretch, release_pages, self._map, start, size)
+        head, *buffers = (stretch.data[offset : offset + length] for offset, length in places.tolist())
         return pickle.loads(head, buffers=buffers)
+
+
+def release_pages(mapping: mmap.mmap, *span: int) -> None:
+    """Take a shared map's pages out of this process's memory. The file still has them."""
+    if hasattr(mmap, "MADV_DONTNEED"):  # not on Windows
+        mapping.madvise(mmap.MADV_DONTNEED, *span)
