@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
+from logreg import forking  # noqa: F401  (it must be in place before any name loads)
+
 # Names load on first use, so that importing is quick and works while generated/ is being rewritten.
 _HOMES = {
     "ConvergenceError": "errors",

@@ -2,27 +2,88 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any
+from queue import SimpleQueue
+from typing import Any, Generic, TypeVar
 
 import numba
 import numpy as np
+
+from logreg.forking import hold_across_fork
+
+T = TypeVar("T")
 
 _WORTH_A_THREAD = 150e3  # nanoseconds of work that repay waking one
 _CHUNK_TIME = 1.5e6
 _MOST_CHUNKS = 64
 
 
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS, "logreg")
+class _Pool:
+    """Daemon threads, since the standard executor refuses work once the main thread has ended."""
 
+    def __init__(self) -> None:
+        self._queue: SimpleQueue[Task] = SimpleQueue()
+        self._size = 0
+
+    def offer(self, task: "Task") -> None:
+        if self._size < numba.config.NUMBA_NUM_THREADS:
+            with suppress(RuntimeError):  # no thread can start, as at exit, so the task's owner runs it
+                threading.Thread(target=self._serve, name="logreg", daemon=True).start()
+                self._size += 1
+        if self._size:
+            self._queue.put(task)
+
+    def _serve(self) -> None:
+        while True:
+            self._queue.get().run()
+
+
+_pool = cache(_Pool)
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # a child has none of its parent's threads
+
+
+class Task(Generic[T]):
+    """Work that another thread may take. If none has when the result is wanted, the caller does it."""
+
+    def __init__(self, work: Callable[[], T]) -> None:
+        self._work = work
+        self._future: Future[T] = Future()
+        _pool().offer(self)
+
+    def run(self) -> None:
+        if self._future.set_running_or_notify_cancel():
+            try:
+                self._future.set_result(self._work())
+            except BaseException as error:
+                self._future.set_exception(error)
+
+    def result(self) -> T:
+        return self._work() if self._future.cancel() else self._future.result()
+
+    def abandon(self) -> BaseException | None:
+        """Drop the work, or wait for its end if it has begun. Returns its error."""
+        return None if self._future.cancel() else self._future.exception()
+
+
+def in_order(works: Iterable[Callable[[], T]], ahead: int) -> Iterator[T]:
+    """The results, computed on threads, with at most `ahead` under way beyond the one that is awaited."""
+    pending: deque[Task[T]] = deque()
+    try:
+        for work in works:
+            pending.append(Task(work))
+            if len(pending) > min(ahead, numba.config.NUMBA_NUM_THREADS):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for task in pending:
+            task.abandon()
 
 
 def add(a: Any, b: Any) -> Any:
@@ -44,13 +105,13 @@ def over_chunks(work: Callable[[int, int], Any], n: int, unit: int, cost: float,
     pairs = cost / (2 * max(_CHUNK_TIME, 40.0 * result_size))
     size = unit * -(-n // (unit * 2 * int(min(max(pairs, 1), _MOST_CHUNKS // 2))))
     job = _Job(work, [(start, min(start + size, n)) for start in range(0, n, size)])
-    helpers = [_pool().submit(job.run) for _ in range(min(numba.config.NUMBA_NUM_THREADS, len(job.chunks)) - 1)]
+    helpers = [Task(job.run) for _ in range(min(numba.config.NUMBA_NUM_THREADS, len(job.chunks)) - 1)]
     try:
         job.run()
     finally:  # even after an error, since X must outlive the threads that read it
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        errors = [helper.abandon() for helper in helpers]
+    for error in filter(None, errors):
+        raise error
     return job.total
 
 
@@ -85,7 +146,8 @@ class _Job:
                 self._added += 1
 
 
-_blas_lock = threading.Lock()
+_blas_lock = threading.RLock()
+hold_across_fork(_blas_lock)  # so a child also starts with the user's own limit
 
 
 @cache

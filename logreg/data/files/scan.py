@@ -1,14 +1,11 @@
 """One parse of the columns asked for, which can then be replayed in batches with their final types."""
 
-import os
 import pickle
 import tempfile
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import IO, TypeVar
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -17,11 +14,11 @@ from logreg.data.files.column import Coded, Column, Numbers, Plan
 from logreg.data.files.options import DataFile
 from logreg.data.files.part import Chunk, Part, Task
 from logreg.progress import track
+from logreg.rows.threads import in_order
 
 MEMORY_BYTES = 128 << 20
-_MOST_THREADS = 8
+MOST_THREADS = 8
 
-T = TypeVar("T")
 Tasks = Callable[[], Iterator[tuple[Part, Task]]]
 
 
@@ -67,7 +64,7 @@ class Scan:
         return spool
 
     def _chunks(self) -> Iterator[tuple[Part, list[np.ndarray]]]:
-        for part, chunk, pieces in in_order(partial(self._prepare, *task) for task in self._tasks()):
+        for part, chunk, pieces in in_order((partial(self._prepare, *t) for t in self._tasks()), MOST_THREADS):
             if len(chunk.lines):
                 yield part, [c.add(piece, chunk) for c, piece in zip(self._columns, pieces, strict=True)]
 
@@ -75,19 +72,6 @@ class Scan:
         chunk = task()
         pairs = zip(self._columns, chunk.columns, strict=True)
         return part, chunk, [column.prepare(cells) for column, cells in pairs]
-
-
-def in_order(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
-    """The tasks' results, computed on threads, with only a few under way at once."""
-    threads = min(os.cpu_count() or 1, pa.cpu_count(), _MOST_THREADS)
-    pending: deque[Future[T]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for task in tasks:
-            pending.append(pool.submit(task))
-            if len(pending) > threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
 
 
 class _Spool:

@@ -18,9 +18,10 @@ from logreg.data.files.column import Plan, plan_like
 from logreg.data.files.labels import fold
 from logreg.data.files.options import DataFile
 from logreg.data.files.part import Chunk, Part, Task
-from logreg.data.files.scan import Scan, in_order
+from logreg.data.files.scan import MOST_THREADS, Scan
 from logreg.data.files.unpack import Scratch, folder_files, open_bytes, stored, unzipped
 from logreg.errors import no_such_column
+from logreg.rows.threads import in_order
 
 Like = Mapping[str, Sequence[Any] | None]
 
@@ -92,7 +93,7 @@ class Source:
 
     def verbatim(self, columns: Sequence[str]) -> Iterator[pa.Table]:
         """These columns as text, just as written, for the rows of a scan with `like`."""
-        for chunk in in_order(task for _, task in self._tasks(columns, predicting=True)):
+        for chunk in in_order((task for _, task in self._tasks(columns, predicting=True)), MOST_THREADS):
             yield pa.table([column.cast(pa.string()) for column in chunk.columns], list(columns))
 
     def sparse(self, names: Sequence[str] | None = None) -> tuple[Any, np.ndarray, list[str]]:
