@@ -74,6 +74,10 @@ class Coding:
         return self.layout.terms
 
     @property
+    def skips(self) -> list[dict[int, int]]:
+        return self.layout.skips
+
+    @property
     def references(self) -> dict[str, Level]:
         skipped = {index for skips in self.layout.skips for index, skip in skips.items() if skip}
         factors = (self.parts[index] for index in sorted(skipped) if self.parts[index].levels)

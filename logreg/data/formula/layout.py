@@ -25,6 +25,7 @@ class Part:
     expression: Expression
     levels: tuple[Level, ...] = ()  # the reference first; none for numbers
     width: int = 1
+    contrast: str = "treatment"
 
     @property
     def size(self) -> int:
