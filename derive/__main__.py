@@ -1,6 +1,7 @@
 """Prove every claim of the derivation; optionally write, or compare, the kernels and the report."""
 
 import argparse
+import io
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -23,6 +24,10 @@ def prove(sections: Iterable[Section]) -> int:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # The claims are in Greek letters. A console or a pipe with a narrower encoding gets their names.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="namereplace")
     parser = argparse.ArgumentParser(prog="python -m logreg.derive", description=__doc__)
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--write", action="store_true", help="once all is proved, write generated/ and the report")

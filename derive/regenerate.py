@@ -1,37 +1,37 @@
 """What the derivation writes, and how it is written or compared."""
 
-from collections.abc import Iterable
+import json
+import re
 from pathlib import Path
 
 from . import report
-from .emit import binomial, multinomial, ordinal, support
+from .emit import binomial, coefficients, multinomial, ordinal
 from .emit.printer import NOTICE
-from .link import Link
 from .links import all_links
 
 
 def _package() -> str:
-    def names(links: Iterable[Link]) -> str:
-        return "(" + ", ".join(f'"{link.name}"' for link in links) + ")"
-
-    return (
-        f'{NOTICE}"""Kernels for Numba, one module to a likelihood."""\n\n'
-        f"LINKS = {names(all_links())}\n"
-        f"ORDINAL_LINKS = {names(link for link in all_links() if link.ordinal)}\n"
-    )
+    modules = {
+        "binomial": {link.name: link.name for link in all_links()},
+        "multinomial": {"logit": "multinomial"},
+        "ordinal": {link.name: f"ordinal_{link.name}" for link in all_links() if link.ordinal},
+    }
+    listed = re.sub(r'(["}])\n', r"\1,\n", json.dumps(modules, indent=4))
+    return f'{NOTICE}"""Kernels for Numba: a module for each family and link."""\n\nMODULES = {listed}\n'
 
 
 def files() -> dict[str, str]:
     """The text of each file, by its path in the checkout."""
     sources = {
         "__init__": _package(),
-        "support": support.source(),
+        "coefficients": coefficients.source(),
+        "support": f'{NOTICE}from logreg.compile.instructions import Ptr, scratch\n\n__all__ = ["Ptr", "scratch"]\n',
         "multinomial": multinomial.source(),
     }
     for link in all_links():
         sources[link.name] = binomial.source(link)
         if link.ordinal:
-            sources[f"ordinal_{link.name}"] = ordinal.source(link.name, link.ordinal)
+            sources[f"ordinal_{link.name}"] = ordinal.source(link, link.ordinal)
     modules = {f"generated/{name}.py": text for name, text in sources.items()}
     return {**modules, "docs/derivation.md": report.markdown()}
 

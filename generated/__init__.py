@@ -1,5 +1,18 @@
 # Written by `python -m logreg.derive --write`. Do not edit.
-"""Kernels for Numba, one module to a likelihood."""
+"""Kernels for Numba: a module for each family and link."""
 
-LINKS = ("logit", "cloglog", "probit")
-ORDINAL_LINKS = ("logit", "cloglog", "probit")
+MODULES = {
+    "binomial": {
+        "logit": "logit",
+        "cloglog": "cloglog",
+        "probit": "probit",
+    },
+    "multinomial": {
+        "logit": "multinomial",
+    },
+    "ordinal": {
+        "logit": "ordinal_logit",
+        "cloglog": "ordinal_cloglog",
+        "probit": "ordinal_probit",
+    },
+}

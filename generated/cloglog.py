@@ -1,7 +1,34 @@
 # Written by `python -m logreg.derive --write`. Do not edit.
 """Two classes with the cloglog link: g(z) = 1 - exp(-exp(z))."""
 
-from .support import Ptr, exp, exp_remainder, expm1, log1p_near, scratch, times, where
+import numpy as np
+
+from logreg.compile.elementary import exp, expm1, log1p_near
+from logreg.compile.instructions import Ptr, scratch, times, where
+from logreg.compile.special import exp_remainder
+
+OUTCOME = "binary"
+HAS_ODDS = False
+IS_CANONICAL = False
+IS_SHIFT_INVARIANT = False
+
+
+def shape(classes: int) -> tuple[int, int]:
+    """The number of channels, and how many of them have slopes."""
+    return 1, 1
+
+
+def null_start(totals: np.ndarray) -> np.ndarray:
+    """The intercepts that give each class its share of the weight."""
+    above, below = totals[0], totals[1]
+    low = np.log(-np.log1p(-below / (above + below)))
+    high = np.log(np.log((above + below) / above))
+    return np.where(below < above, low, high)
+
+
+def margins(y: np.ndarray, channels: int) -> list:
+    """Sums of (channel, sign) whose rise never raises a row's loss, each after the rows that it holds for."""
+    return [(y > 0, [(0, 1)]), (y < 1, [(0, -1)])]
 
 
 def loss(

@@ -4,9 +4,30 @@
 import numba
 import numpy as np
 
+from logreg.compile.elementary import exp, expm1, log1p_near
+from logreg.compile.instructions import Ptr, scratch, times, where
 from logreg.compile.jit import jit
 
-from .support import Ptr, exp, expm1, log1p_near, scratch, times, where
+OUTCOME = "binary"
+HAS_ODDS = True
+IS_CANONICAL = True
+IS_SHIFT_INVARIANT = False
+
+
+def shape(classes: int) -> tuple[int, int]:
+    """The number of channels, and how many of them have slopes."""
+    return 1, 1
+
+
+def null_start(totals: np.ndarray) -> np.ndarray:
+    """The intercepts that give each class its share of the weight."""
+    above, below = totals[0], totals[1]
+    return np.log(below / above)
+
+
+def margins(y: np.ndarray, channels: int) -> list:
+    """Sums of (channel, sign) whose rise never raises a row's loss, each after the rows that it holds for."""
+    return [(y > 0, [(0, 1)]), (y < 1, [(0, -1)])]
 
 
 def loss(

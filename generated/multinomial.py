@@ -1,7 +1,31 @@
 # Written by `python -m logreg.derive --write`. Do not edit.
 """Any number of classes: P(y = k) = exp(z[k]) / Σ exp(z[j])."""
 
-from .support import Ptr, exp, log1p, scratch, where
+import numpy as np
+
+from logreg.compile.elementary import exp, log1p
+from logreg.compile.instructions import Ptr, scratch, where
+
+OUTCOME = "nominal"
+HAS_ODDS = True
+IS_CANONICAL = True
+IS_SHIFT_INVARIANT = True
+
+
+def shape(classes: int) -> tuple[int, int]:
+    """The number of channels, and how many of them have slopes."""
+    return classes, classes
+
+
+def null_start(totals: np.ndarray) -> np.ndarray:
+    """The intercepts that give each class its share of the weight."""
+    total, first = totals, totals[0]
+    return np.log(total / first)
+
+
+def margins(y: np.ndarray, channels: int) -> list:
+    """Sums of (channel, sign) whose rise never raises a row's loss, each after the rows that it holds for."""
+    return [(y != k, [(y, 1), (k, -1)]) for k in range(channels)]
 
 
 def loss(

@@ -3,7 +3,31 @@
 
 import math
 
-from .support import Ptr, exp, expm1, log, log1p_near, scratch, where
+import numpy as np
+
+from logreg.compile.elementary import exp, expm1, log, log1p_near
+from logreg.compile.instructions import Ptr, scratch, where
+
+OUTCOME = "ordered"
+HAS_ODDS = True
+IS_CANONICAL = False
+IS_SHIFT_INVARIANT = True
+
+
+def shape(classes: int) -> tuple[int, int]:
+    """The number of channels, and how many of them have slopes."""
+    return classes, 1
+
+
+def null_start(totals: np.ndarray) -> np.ndarray:
+    """The intercepts that give each class its share of the weight."""
+    below, above = np.cumsum(totals)[:-1], np.cumsum(totals[::-1])[-2::-1]
+    return np.append(0.0, np.log(below / above))
+
+
+def margins(y: np.ndarray, channels: int) -> list:
+    """Sums of (channel, sign) whose rise never raises a row's loss, each after the rows that it holds for."""
+    return [(y < channels - 1, [(0, -1), (y + 1, 1)]), (y > 0, [(0, 1), (y, -1)])]
 
 
 def loss(

@@ -3,20 +3,36 @@
 
 import math
 
-from .support import (
-    Ptr,
-    exp,
-    expm1,
-    log,
-    log1p,
-    mills_remainder,
-    phi,
-    scratch,
-    times,
-    where,
-    window_mass,
-    window_moment,
-)
+import numpy as np
+
+from logreg.compile.elementary import exp, expm1, log, log1p, phi
+from logreg.compile.instructions import Ptr, scratch, times, where
+from logreg.compile.special import mills_remainder, window_mass, window_moment
+
+OUTCOME = "ordered"
+HAS_ODDS = False
+IS_CANONICAL = False
+IS_SHIFT_INVARIANT = True
+
+
+def shape(classes: int) -> tuple[int, int]:
+    """The number of channels, and how many of them have slopes."""
+    return classes, 1
+
+
+def null_start(totals: np.ndarray) -> np.ndarray:
+    """The intercepts that give each class its share of the weight."""
+    from scipy.special import erfcinv
+
+    below, above = np.cumsum(totals)[:-1], np.cumsum(totals[::-1])[-2::-1]
+    low = -1.4142135623730951 * erfcinv(2.0 * below / (above + below))
+    high = 1.4142135623730951 * erfcinv(2.0 * above / (above + below))
+    return np.append(0.0, np.where(below < above, low, high))
+
+
+def margins(y: np.ndarray, channels: int) -> list:
+    """Sums of (channel, sign) whose rise never raises a row's loss, each after the rows that it holds for."""
+    return [(y < channels - 1, [(0, -1), (y + 1, 1)]), (y > 0, [(0, 1), (y, -1)])]
 
 
 def loss(

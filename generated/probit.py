@@ -1,7 +1,36 @@
 # Written by `python -m logreg.derive --write`. Do not edit.
 """Two classes with the probit link: g(z) = 1 - erfc(sqrt(2)*z/2)/2."""
 
-from .support import Ptr, log, log1p_near, mills_remainder, phi, scratch, times, where
+import numpy as np
+
+from logreg.compile.elementary import log, log1p_near, phi
+from logreg.compile.instructions import Ptr, scratch, times, where
+from logreg.compile.special import mills_remainder
+
+OUTCOME = "binary"
+HAS_ODDS = False
+IS_CANONICAL = False
+IS_SHIFT_INVARIANT = False
+
+
+def shape(classes: int) -> tuple[int, int]:
+    """The number of channels, and how many of them have slopes."""
+    return 1, 1
+
+
+def null_start(totals: np.ndarray) -> np.ndarray:
+    """The intercepts that give each class its share of the weight."""
+    from scipy.special import erfcinv
+
+    above, below = totals[0], totals[1]
+    low = -1.4142135623730951 * erfcinv(2.0 * below / (above + below))
+    high = 1.4142135623730951 * erfcinv(2.0 * above / (above + below))
+    return np.where(below < above, low, high)
+
+
+def margins(y: np.ndarray, channels: int) -> list:
+    """Sums of (channel, sign) whose rise never raises a row's loss, each after the rows that it holds for."""
+    return [(y > 0, [(0, 1)]), (y < 1, [(0, -1)])]
 
 
 def loss(

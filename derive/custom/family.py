@@ -1,15 +1,10 @@
 """A user's family. It is only text, so it pickles, and a worker that receives it needs no SymPy."""
 
 import hashlib
-import os
 import sys
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 from types import ModuleType
-
-from numba.misc.appdirs import user_cache_dir
 
 from logreg.families import Family
 
@@ -45,12 +40,6 @@ class DerivedFamily(Family):
 @cache
 def _load(source: str) -> ModuleType:
     name = f"logreg_likelihood_{hashlib.sha256(source.encode()).hexdigest()[:24]}"
-    path = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_dir("logreg", False)) / "likelihoods" / f"{name}.py"
-    # The file is never run. Numba keeps compiled code beside it, and without it compiles in each process.
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if not path.exists():
-            path.write_bytes(source.encode())
     module = sys.modules[name] = ModuleType(name)
-    exec(compile(source, path, "exec"), vars(module))
+    exec(compile(source, f"<{name}>", "exec"), vars(module))
     return module

@@ -3,10 +3,12 @@
 from functools import reduce
 
 import sympy
-from sympy import Basic, Expr, Mul, Piecewise, exp, log, oo
+from sympy import Basic, Expr, Mul, Piecewise, S, exp, log, oo
 
 from ..emit.binomial import LOSS, MEAN, Y, Z, curve_kernel
+from ..emit.facts import declarations
 from ..emit.printer import module
+from ..facts import Facts
 from ..link import Curve, eta, y
 from ..primitives import expm1, log1p, times, where
 from ..steps import Steps
@@ -63,7 +65,10 @@ def lower(curve: Curve) -> tuple[Steps, Curve]:
 
 
 def source(loss: Curve, mean: Curve | None) -> str:
-    functions = [curve_kernel("loss", LOSS, *lower(loss))]
+    functions = [
+        declarations(Facts("number", S.One, S.One, False, False, False)),
+        curve_kernel("loss", LOSS, *lower(loss)),
+    ]
     if mean is not None:
         functions.append(curve_kernel("mean", MEAN, *lower(mean)))
-    return module("A likelihood of one's own.", functions, package="logreg.generated")
+    return module("A likelihood of one's own.", functions)

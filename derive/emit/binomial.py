@@ -2,9 +2,11 @@
 
 from sympy import Symbol
 
+from ..facts import quantile
 from ..link import Curve, Link
 from ..models import binomial
 from ..steps import Steps
+from . import facts
 from .printer import assignments, kernel, module, row_loop
 
 Z, Y = Symbol("zi", real=True), Symbol("yi", real=True)
@@ -104,6 +106,9 @@ def source(link: Link) -> str:
     steps, forms = binomial.stable(link, Z, Y)
     classes = dict(zip(("slope[i]", "slope[stride + i]"), forms.probabilities, strict=True))
     functions = [
+        facts.declarations(binomial.facts(link)),
+        facts.null_start({"above, below": "totals[0], totals[1]"}, quantile(link)),
+        facts.margins(binomial.MARGINS),
         curve_kernel("loss", LOSS, steps, forms.loss),
         kernel("probabilities", PROBABILITIES, row_loop(steps, INPUTS, classes)),
         curve_kernel("mean", MEAN, steps, forms.mean),

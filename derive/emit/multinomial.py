@@ -1,6 +1,7 @@
 """The softmax kernels. The inner loops run over rows, so they vectorise for any number of classes."""
 
 from ..models import multinomial as model
+from . import facts
 from .binomial import PROBABILITIES
 from .printer import assignments, code, kernel, module
 
@@ -62,6 +63,9 @@ def source() -> str:
         "entry": assignments(steps, {f"{name}[k * stride + i]": e for name, e in entry._asdict().items()}, 2),
     }
     functions = [
+        facts.declarations(model.facts()),
+        facts.null_start({"total, first": "totals, totals[0]"}, model.START),
+        facts.margins(model.MARGINS, for_each_class=True),
         kernel("loss", LOSS_OF_CHANNELS, (TERMS + LOSS).format(**parts)),
         kernel("probabilities", PROBABILITIES, (TERMS + CLASSES).format(**parts)),
     ]

@@ -2,8 +2,10 @@
 
 from textwrap import indent
 
-from ..link import Ordinal, eta, lower, upper
+from ..facts import quantile
+from ..link import Link, Ordinal, eta, lower, upper
 from ..models import ordinal
+from . import facts
 from .binomial import PROBABILITIES
 from .multinomial import LOSS_OF_CHANNELS
 from .printer import kernel, module, row_loop
@@ -49,7 +51,7 @@ CUTPOINTS = {
 }
 
 
-def source(name: str, model: Ordinal) -> str:
+def source(link: Link, model: Ordinal) -> str:
     steps, forms = ordinal.stable(model)
     lines = dict(zip(["losses", *forms._fields[2:]], forms[1:], strict=True))
     inputs = {eta: "z[i]", lower: "lowers[i]", upper: "uppers[i]"}
@@ -59,5 +61,12 @@ def source(name: str, model: Ordinal) -> str:
     )
     one_class = row_loop(steps, CUTPOINTS, {"slope[below + i]": forms.probability}, split=False)
     classes = CLASSES + indent(one_class, "    ")
-    functions = [kernel("loss", LOSS_OF_CHANNELS, loss), kernel("probabilities", PROBABILITIES, classes)]
-    return module(f"Ordered classes with the {name} link: P(y ≤ k) = g(z[1 + k] - z[0]).", functions)
+    sides = {"below, above": "np.cumsum(totals)[:-1], np.cumsum(totals[::-1])[-2::-1]"}
+    functions = [
+        facts.declarations(ordinal.facts(link)),
+        facts.null_start(sides, quantile(link), "np.append(0.0, {})"),
+        facts.margins(ordinal.MARGINS),
+        kernel("loss", LOSS_OF_CHANNELS, loss),
+        kernel("probabilities", PROBABILITIES, classes),
+    ]
+    return module(f"Ordered classes with the {link.name} link: P(y ≤ k) = g(z[1 + k] - z[0]).", functions)

@@ -24,6 +24,13 @@ CALLS = {
     **{getattr(sympy, name): f"math.{name}" for name in _IN_MATH.split()},
     sympy.loggamma: "math.lgamma",
     sympy.Abs: "abs",
+    sympy.Function("erfcinv"): "erfcinv",
+}
+HOMES = {
+    "elementary": "exp expm1 log log1p log1p_near phi",
+    "instructions": "Ptr scratch times where",
+    "jit": "jit",
+    "special": "exp_remainder mills_remainder window_mass window_moment",
 }
 COMPARISONS = {"<": ast.Lt, "<=": ast.LtE, ">": ast.Gt, ">=": ast.GtE, "==": ast.Eq, "!=": ast.NotEq}
 
@@ -113,8 +120,14 @@ def _tree(expression: Basic) -> ast.expr:
     raise Unprintable(expression)
 
 
-def code(expression: Basic) -> str:
-    return ast.unparse(_tree(expression))
+def code(expression: Basic, calls: Mapping = CALLS) -> str:
+    expression = expression.replace(lambda e: e.func == sympy.erfcinv, lambda e: sympy.Function("erfcinv")(*e.args))
+    tree = _tree(expression)
+    names = {CALLS[function]: name for function, name in calls.items() if function in CALLS}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):
+            node.id = names.get(node.id, node.id)
+    return ast.unparse(tree)
 
 
 def assignments(steps: Steps, results: Mapping[str, Basic], depth: int, stored: Container[Symbol] = ()) -> str:
@@ -169,20 +182,16 @@ def kernel(name: str, summary: str, body: str) -> str:
     return f"def {name}(\n    {SIGNATURE}\n) -> None:\n{indent(text.rstrip(), '    ')}\n"
 
 
-def module(summary: str, functions: list[str], package: str = "") -> str:
+def module(summary: str, functions: list[str]) -> str:
     """A module that imports just what its functions use."""
     body = "\n\n".join(functions)
     used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
     libraries = {"numba": "import numba\n", "np": "import numpy as np\n"}
-    names = sorted(used & {*VECTORISED.values(), "Ptr", "scratch"})
-    listed = ", ".join(names)
-    if len(listed) > 70:
-        listed = "(\n" + "".join(f"    {name},\n" for name in names) + ")"
+    ours = {home: sorted(used & set(names.split())) for home, names in HOMES.items()}
     groups = [
         "import math\n" * ("math" in used),
         "".join(line for name, line in libraries.items() if name in used),
-        "from logreg.compile.jit import jit\n" * ("jit" in used),
-        f"from {package}.support import {listed}\n",
+        "".join(f"from logreg.compile.{home} import {', '.join(names)}\n" for home, names in ours.items() if names),
     ]
     imports = "\n".join(filter(None, groups))
-    return f'{NOTICE}"""{summary}"""\n\n{imports}\n\n{body}'
+    return f'{NOTICE}"""{summary}"""\n\n{imports}\n{body}'

@@ -2,11 +2,16 @@
 
 from typing import NamedTuple
 
-from sympy import Expr, log
+from sympy import Expr, S, log
 
+from ..facts import Facts, Margin, has_odds
 from ..link import Curve, Link, Tails, y, z
 from ..primitives import times
+from ..proofs.algebra import is_zero
 from ..steps import Steps
+
+# g rises, so successes gain from a higher z and failures from a lower one.
+MARGINS = [Margin.of(y > 0, z, {z: S.Zero}), Margin.of(y < 1, -z, {z: S.Zero})]
 
 
 class Binomial(NamedTuple):
@@ -38,6 +43,11 @@ def textbook(link: Link) -> Binomial:
     tails = textbook_tails(link.cdf)
     loss = Curve.of(-log_likelihood(link.cdf))
     return Binomial(loss, (tails.complement, link.cdf), tails.mean, tails.information)
+
+
+def facts(link: Link) -> Facts:
+    slope = -log_likelihood(link.cdf).diff(z)
+    return Facts("binary", S.One, S.One, has_odds(link), is_zero(slope - (link.cdf - y)), is_zero(slope))
 
 
 def stable(link: Link, z: Expr = z, y: Expr = y) -> tuple[Steps, Binomial]:

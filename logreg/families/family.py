@@ -1,6 +1,5 @@
 """A likelihood, as the rest of the runtime sees it: generated kernels that know one row."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -11,7 +10,8 @@ import numpy as np
 
 from logreg.compile.calls import call
 from logreg.compile.jit import compile_kernel, jit
-from logreg.generated import LINKS, ORDINAL_LINKS
+from logreg.families.saturated import least_loss
+from logreg.generated import MODULES
 
 STRIDE = 264  # a line of a kernel's buffers: 256 rows, and 8 more so that lines fall in different cache sets
 BLOCK = 256
@@ -29,70 +29,60 @@ class Family:
 
     @cached_property
     def channels(self) -> int:
-        return self.classes if self.name in ("multinomial", "ordinal") and self.classes else 1
+        return self.module().shape(self.classes)[0]
 
     @cached_property
     def predictors(self) -> int:
-        return self.channels if self.name == "multinomial" else 1
+        return self.module().shape(self.classes)[1]
 
     @cached_property
     def outcome(self) -> str:
         """What y is: "binary", "nominal", "ordered" or "number"."""
-        kinds = {"binomial": "binary", "multinomial": "nominal", "ordinal": "ordered"}
-        return kinds[self.name] if self.classes else "number"
+        return self.module().OUTCOME if self.classes else "number"
 
-    @property
+    @cached_property
     def has_odds(self) -> bool:
         """Whether a coefficient is a log odds ratio."""
-        return self.link == "logit" and self.classes > 0
+        return self.module().HAS_ODDS
 
-    @property
+    @cached_property
     def is_canonical(self) -> bool:
         """Whether a row's slope is its probability less its outcome, so that the Hessian does not depend on y.
 
         Such a slope is at most 1, and neither it nor the curvature changes faster than itself.
         """
-        return self.has_odds and self.outcome != "ordered"
+        return self.module().IS_CANONICAL
 
-    @property
+    @cached_property
     def is_shift_invariant(self) -> bool:
         """Whether adding one number to all channels leaves the loss as it is."""
-        return self.channels > 1
+        return self.module().IS_SHIFT_INVARIANT
 
     def null_start(self, totals: np.ndarray) -> np.ndarray | float:
         """The intercepts that give each class its share of the weight."""
-        if self.name == "multinomial":
-            return np.log(totals / totals[0])
-        if not self.classes:
-            return 0.0
-        if self.link == "logit" and self.name == "binomial":
-            return math.log(totals[1] / totals[0])
-        from scipy.special import ndtri
+        return self.module().null_start(totals) if self.classes else 0.0
 
-        totals = totals[::-1] if self.name == "binomial" else totals
-        below, above = np.cumsum(totals)[:-1], np.cumsum(totals[::-1])[-2::-1]
-        if self.link == "probit":
-            quantiles = np.sign(above - below) * ndtri(np.minimum(below, above) / (below + above))
-        else:
-            quantiles = np.log(below / above if self.link == "logit" else np.log1p(below / above))
-        return quantiles if self.name == "binomial" else np.append(0.0, quantiles)
+    def saturated_loss(self, y: np.ndarray) -> np.ndarray:
+        """Each row's least loss, given a linear predictor of its own. NaN where the loss has no lower bound."""
+        if self.outcome == "number":
+            return least_loss(self.loss, y)
+        if self.outcome != "binary":
+            return np.zeros(len(y))
+        return -sum(share * np.log(np.where(share > 0, share, 1)) for share in (y, 1 - y))
 
     def demands(self, y: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The directions in which a row's loss never rises: groups of rows, and for each the signs of its channels."""
-        unit, label = np.eye(self.channels), y.astype(np.intp)
-        if self.channels == 1:
+        if not self.classes:
             for sign in (1.0, -1.0):
-                rows = np.flatnonzero(y != (sign < 0) if self.classes else ~self._levels_out(y, -sign))
+                rows = np.flatnonzero(~self._levels_out(y, -sign))
                 yield rows, np.full((len(rows), 1), sign)
-        elif self.predictors > 1:
-            for k in range(self.channels):
-                rows = np.flatnonzero(label != k)
-                yield rows, unit[label[rows]] - unit[k]
-        else:
-            rows = np.flatnonzero(label < self.channels - 1)
-            yield rows, unit[label[rows] + 1] - unit[0]
-            rows = np.flatnonzero(label > 0)
-            yield rows, unit[0] - unit[label[rows]]
+            return
+        for applies, terms in self.module().margins(y, self.channels):
+            rows = np.flatnonzero(applies)
+            signs = np.zeros((len(rows), self.channels))
+            for channel, sign in terms:
+                signs[np.arange(len(rows)), np.broadcast_to(channel, y.shape)[rows].astype(np.intp)] = sign
+            yield rows, signs
 
     def _levels_out(self, y: np.ndarray, side: float) -> np.ndarray:
         """For a user's likelihood, the rows whose loss falls toward a limit as the predictor runs off to a side."""
@@ -101,8 +91,7 @@ class Family:
 
     def module(self) -> ModuleType:
         """The generated module that holds the kernels."""
-        name = {"binomial": self.link, "ordinal": f"ordinal_{self.link}"}.get(self.name, self.name)
-        return import_module(f"logreg.generated.{name}")
+        return _module(self.name, self.link)
 
     def address(self, kernel: str) -> int:
         """A kernel's machine code, for `call`. An integer costs nothing to pass, and is never stale."""
@@ -132,13 +121,17 @@ class Family:
 
 @cache
 def builtin(name: str, link: str = "logit", classes: int = 2) -> Family:
-    if name not in ("binomial", "multinomial", "ordinal"):
-        raise ValueError(f"family={name!r} is unknown. Choose 'binomial', 'multinomial' or 'ordinal'.")
-    offered = {"binomial": LINKS, "multinomial": ("logit",), "ordinal": ORDINAL_LINKS}[name]
-    if link not in offered:
-        choices = " or ".join(map(repr, offered))
+    if name not in MODULES:
+        raise ValueError(f"family={name!r} is unknown. Choose {' or '.join(map(repr, MODULES))}.")
+    if link not in MODULES[name]:
+        choices = " or ".join(map(repr, MODULES[name]))
         raise ValueError(f"link={link!r} is not offered for the {name} model. Choose {choices}.")
     return Family(name, link, int(classes))
+
+
+@cache
+def _module(name: str, link: str) -> ModuleType:
+    return import_module(f"logreg.generated.{MODULES[name][link]}")
 
 
 @cache

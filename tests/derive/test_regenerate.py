@@ -68,8 +68,8 @@ def test_no_stale_code_runs_from_a_cache_that_the_writer_never_saw(tmp_path, fil
     assert python(tmp_path, code, **cache) == "0.2689 1\n"
 
     # Only the callee's callee changes, and its file keeps its size.
-    support = files["generated/support.py"].replace("_LN2_HIGH = 0.69", "_LN2_HIGH = 0.59")
-    regenerate.write(tmp_path, files | {"generated/support.py": support})
+    support = files["generated/coefficients.py"].replace("LN2_HIGH = 0.69", "LN2_HIGH = 0.59")
+    regenerate.write(tmp_path, files | {"generated/coefficients.py": support})
     assert python(tmp_path, code, **cache) == "0.2497 0\n"  # exp(-1) is now exp(-1.1)
 
 
@@ -82,3 +82,12 @@ def test_the_report_holds_only_maths_that_github_renders(files):
         assert formula.count(r"\left") == formula.count(r"\right"), formula
         assert not re.search(r"operatorname|Named|Dummy", formula), formula
     assert "$" not in re.sub(r"\$`.*?`\$", "", text)
+
+
+def test_the_command_works_on_a_console_without_greek_letters():
+    code = "from logreg.derive import __main__ as command, report\n"
+    code += "from logreg.derive.proofs import firth; report.sections = lambda: [firth.section()]; command.main([])"
+    narrow = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    run = subprocess.run([sys.executable, "-c", code], env=narrow, capture_output=True)
+    assert run.returncode == 0, run.stderr
+    assert rb"\N{" in run.stdout and b"Every claim holds." in run.stdout

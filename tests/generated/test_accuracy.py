@@ -1,15 +1,16 @@
 """Every compiled kernel against mpmath, held to the bound that the report states."""
 
 import mpmath
+import numba
 import numpy as np
 import pytest
 from mpmath import mpf
 from sympy import lambdify
 
+from logreg.compile import elementary, special
 from logreg.derive import link as symbols
 from logreg.derive.links import all_links
 from logreg.derive.models import multinomial
-from logreg.generated import support
 
 each_link = pytest.mark.parametrize("link", all_links(), ids=lambda link: link.name)
 
@@ -158,8 +159,8 @@ def test_elementary_functions(ulps):
     }
     errors = {}
     for name, (exact, x) in cases.items():
-        function = getattr(support, name)
-        compiled = support.numba.njit(lambda x: function(x))  # noqa: B023
+        function = getattr(elementary, name, None) or getattr(special, name)
+        compiled = numba.njit(lambda x: function(x))  # noqa: B023
         with mpmath.workdps(50):
             errors[name] = ulps(np.array([compiled(v) for v in x]), [exact(mpf(v)) for v in x])
     within(4, errors)

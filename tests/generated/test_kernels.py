@@ -18,8 +18,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
+from logreg.compile import elementary
 from logreg.compile.jit import KERNEL
-from logreg.generated import logit, support
+from logreg.generated import logit
 
 LINKS = ["logit", "probit", "cloglog"]
 INF, NAN = np.inf, np.nan
@@ -108,7 +109,7 @@ def test_derivatives_match_differences_in_every_channel(module, run, seed, chann
 
 
 def test_elementary_functions_at_their_edges():
-    all_four = numba.njit(lambda x: (support.exp(x), support.expm1(x), support.log(x), support.log1p(x)))
+    all_four = numba.njit(lambda x: (elementary.exp(x), elementary.expm1(x), elementary.log(x), elementary.log1p(x)))
     for x in (NAN, INF, -INF, 0.0, -1.0, -2.0, 709.7, 710.0, -745.0, -746.0, 5e-324, sys.float_info.max):
         with np.errstate(all="ignore"):
             assert_allclose(all_four(x), (np.exp(x), np.expm1(x), np.log(x), np.log1p(x)), rtol=5e-16)
