@@ -1,32 +1,53 @@
-"""`python -m tests.stress [STOP [START]]` judges the problems with those seeds."""
+"""Fit seeded, hard problems and judge each answer against an independent optimum."""
 
-import faulthandler
+import argparse
 import sys
-import time
 from collections import Counter
 
-from threadpoolctl import threadpool_limits
+from .problems import is_large
+from .shortcuts import SHORTCUTS
+from .workers import LIMIT, run
 
-from .judge import judge
-from .problems import draw
-
-HANG = 60  # seconds
-
-
-def main(stop=3000, start=0):
-    outcomes, slowest = Counter(), (0.0, "")
-    for case in map(draw, range(start, stop)):
-        faulthandler.dump_traceback_later(HANG, exit=True)
-        began = time.perf_counter()
-        try:
-            outcomes[judge(case)] += 1
-        except Exception as error:
-            outcomes["FAILED"] += 1
-            print(f"{case}\n    {type(error).__name__}: {str(error)[:150]}", flush=True)
-        slowest = max(slowest, (time.perf_counter() - began, str(case)))
-    print(dict(outcomes), f"\nslowest, with its check: {slowest[0]:.1f} s, {slowest[1]}")
-    return bool(outcomes["FAILED"])
+EVERY_SEED = range(10_000)
 
 
-with threadpool_limits(1):
-    sys.exit(main(*map(int, sys.argv[1:])))
+def seeds(text):
+    start, colon, stop = text.partition(":")
+    return range(int(start or 0), int(stop) if colon else int(start) + 1)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.stress", description=__doc__)
+    parser.add_argument("seeds", nargs="*", type=seeds, help="seeds, or ranges as START:STOP (default 0:10000)")
+    parser.add_argument("--only", choices=["small", "large"], help="the large problems' seeds end in 9")
+    parser.add_argument("--workers", type=int, default=2, help="processes (default 2)")
+    parser.add_argument("--limit", type=float, default=LIMIT, help=f"CPU seconds for a fit (default {LIMIT:g})")
+    parser.add_argument("--verbose", action="store_true", help="print a line for every problem")
+    options = parser.parse_args()
+    if options.workers < 1 or options.limit <= 0:
+        parser.error("--workers and --limit must be above 0")
+    chosen = [seed for each in options.seeds or [EVERY_SEED] for seed in each]
+    chosen = [seed for seed in chosen if options.only in (None, "large" if is_large(seed) else "small")]
+
+    passed, failed, taken, times = Counter(), Counter(), Counter(dict.fromkeys(SHORTCUTS, 0)), [(0.0, "")]
+    for verdict in run(chosen, options.workers, options.limit):
+        (passed if verdict.details is None else failed)[verdict.outcome] += 1
+        taken.update(verdict.shortcuts)
+        times.append((verdict.seconds, verdict.problem))
+        if options.verbose:
+            print(verdict, f"[{verdict.seconds:.2f} s]", sorted(verdict.shortcuts), flush=True)
+        elif verdict.details is not None:
+            print(verdict, flush=True)
+
+    print(f"\n{len(chosen):,} problems, {sum(map(is_large, chosen)):,} of them large")
+    for title, counts in (("Passed", passed), ("Failed", failed), ("Shortcuts taken", taken)):
+        print(f"{title}:", ", ".join(f"{name} {count:,}" for name, count in counts.most_common()) or "none")
+    print(f"CPU time: {sum(seconds for seconds, _ in times):.0f} s. Slowest: {max(times)[0]:.1f} s, {max(times)[1]}")
+    missed = [name for name in SHORTCUTS if not taken[name]] if set(chosen) >= set(EVERY_SEED) else []
+    if missed:
+        print("Failed, since no problem took:", ", ".join(missed))
+    return bool(failed or missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
