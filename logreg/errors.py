@@ -36,8 +36,8 @@ def no_such_column(name: str, names: Sequence[str], title: str = "The data") -> 
     """The message for a column that is not there, with the nearest name."""
     from difflib import get_close_matches
 
-    folded = {other.casefold(): other for other in names}
-    close = get_close_matches(name.casefold(), folded, n=1)
+    folded = {other[:200].casefold(): other for other in names[:10_000]}  # comparing is slow
+    close = get_close_matches(name[:200].casefold(), folded, n=1)
     guess = f" Did you mean {folded[close[0]]!r}?" if close else ""
-    listed = ", ".join(map(repr, names[:20])) + (", ..." if names[20:] else ".")
+    listed = ", ".join(repr(other[:200]) for other in names[:20]) + (", ..." if names[20:] else ".")
     return f"{title} has no column {name!r}.{guess} Its columns are {listed}"

@@ -3,60 +3,32 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from decimal import Decimal
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from logreg.data.files.labels import fold, respell
-from logreg.data.files.numbers import MISSING_NUMBERS, OTHER_MARK, Number, cast_numbers, read_number
+from logreg.data.files.labels import common_order, fold, respell
+from logreg.data.files.numbers import OTHER_MARK, Number, read_number
 from logreg.data.files.options import DataFile, hint
-from logreg.data.files.part import Cell, Chunk
+from logreg.data.files.part import Categories, Cell, Chunk
+from logreg.data.files.pieces import EXACT_INTEGERS, Coded, Numbers, Plan, Reader
 
 MAX_LEVELS = 100_000
-_EXACT_INTEGERS = 2.0**53
 _WITH_UNIT = re.compile(r"\s*(?:\W{0,3}|[A-Z]{3} )(\d(?:[\d.,' \u00a0]*\d)?)\D{0,12}")
+_LONG_ID = re.compile(r"[+-]?\d{1,20}(?:\.0*)?")
 _TRUTH = {"false": False, "true": True}
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What is known about a column before a parse."""
-
-    name: str
-    declared: bool = False  # the user calls it categorical, so it may mix numbers and words
-    numeric: bool = False  # a fit needs numbers here
-    known: tuple[str, ...] = ()  # a fit's levels
-    as_text: bool = False
-    thousands: str = ""  # the mark that an earlier parse showed to separate thousands
-
-
-class Numbers(NamedTuple):
-    """A chunk's values, NaN where missing, and a cell that shows their decimal mark."""
-
-    values: np.ndarray
-    whole: bool
-    largest: float = 0.0
-    telling: tuple[int, str] | None = None
-
-
-class Coded(NamedTuple):
-    """A chunk's distinct spellings, and each row's index into them. An empty cell is the spelling ""."""
-
-    spellings: list[str]
-    codes: np.ndarray
-    stated: bool = False  # the file itself says that this is text
-    ordered: bool = False
 
 
 class Settled(NamedTuple):
     """A column's final type, and the way to it from what `Column.add` returned."""
 
     type: pa.DataType
-    levels: list[str] | None
+    levels: list | None
     convert: Callable[[np.ndarray], pa.Array]
 
 
@@ -64,36 +36,27 @@ class Column:
     """The tally of one parse. `prepare` may run on any thread; `add` sees the chunks in order."""
 
     def __init__(self, plan: Plan, options: DataFile) -> None:
-        self.plan, self.options = plan, options
-        self.missing = options.missing_with(MISSING_NUMBERS)
-        self.missing_codes = [number.value for number in map(read_number, options.missing or ()) if number]
+        self.plan, self.options = plan, options.for_column(plan.name)
+        self.prepare = Reader(plan, self.options)
+        self.missing = self.prepare.missing
         self.ids: dict[str, int] = {}
         self.counts: Counter[str] = Counter()
         self.n_numbers, self.whole, self.largest = 0, True, 0.0
-        self.held_numbers = self.has_gaps = self.stated = self.ordered = False
+        self.held_numbers = self.has_gaps = False
+        self.single = True
+        self.label_types: set[pa.DataType | None] = set()  # None stands for cells as written
+        self.categories: set[Categories] = set()
         self.first_word: Cell | None = None
         self.first_number: Cell | None = None
         self.marked: dict[tuple[str, bool], Cell] = {}
 
-    def prepare(self, cells: pa.Array) -> Numbers | Coded:
-        if pa.types.is_dictionary(cells.type):
-            return _coded(cells)._replace(stated=not self.plan.numeric, ordered=cells.type.ordered)
-        if self.plan.as_text or cells.null_count == len(cells):
-            return _coded(cells.cast(pa.string()).dictionary_encode())
-        if not pa.types.is_string(cells.type):
-            return self._numbers(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
-        if self.plan.thousands:
-            cells = pc.replace_substring_regex(cells, rf"(\d)[{self.plan.thousands}]", r"\1")
-        if (cast := cast_numbers(cells, self.missing)) is None:
-            return _coded(cells.dictionary_encode())
-        values, row = cast
-        return self._numbers(values)._replace(telling=None if row is None else (row, cells[row].as_py()))
-
     def add(self, piece: Numbers | Coded, chunk: Chunk) -> np.ndarray:
         """Count a chunk in. Returns it as values (float64), or as ids of spellings (int32)."""
         if isinstance(piece, Coded):
-            self.stated |= piece.stated
-            self.ordered |= piece.ordered
+            if len(piece.spellings) > 1:
+                self.label_types.add(piece.stated)
+            if piece.categories:
+                self.categories.add(piece.categories)
             read = self._read_spellings(piece, chunk)
             if read is None:
                 return self._add_labels(piece)
@@ -109,6 +72,7 @@ class Column:
         self.n_numbers += int(np.count_nonzero(present))
         self.has_gaps |= not present.all()
         self.whole &= piece.whole
+        self.single &= piece.single or not present.any()
         self.largest = max(self.largest, piece.largest)
         return piece.values
 
@@ -117,41 +81,60 @@ class Column:
         if self.ids:
             self._check_is_text()
             return replace(self.plan, as_text=True) if self.held_numbers else None
-        if self.plan.declared and self.whole and _EXACT_INTEGERS <= self.largest < math.inf:
-            return replace(self.plan, as_text=True)  # long ids that float64 would run together
+        if self.plan.declared and self.whole and EXACT_INTEGERS <= self.largest < math.inf:
+            return replace(self.plan, as_text=True, long_ids=True)
         thousands = self._thousands(marks)
         return replace(self.plan, thousands=thousands) if thousands else None
 
     def settle(self, notes: list[str]) -> Settled:
         if not (self.ids or self.plan.as_text):
-            if self.plan.thousands:
-                notes.append(f"In column {self.plan.name!r}, {self.plan.thousands!r} separates thousands.")
-            whole = self.whole and self.largest < _EXACT_INTEGERS and self.n_numbers
-            kind = pa.int64() if whole else pa.float64()
-            return Settled(kind, None, lambda values: pa.array(values, from_pandas=self.has_gaps).cast(kind))
-        level_of = respell(self.plan.name, self.counts, self.plan.known, self.options, notes)
+            return self._as_numbers(notes)
+        stated = next(iter(self.label_types)) if len(self.label_types) == 1 else None
+        level_of = respell(self.plan.name, self.counts, self.plan.known, self.options, notes, stated is not None)
         spelt = [level_of[spelling] for spelling in self.ids]
-        levels = list(dict.fromkeys(level for level in spelt if level is not None))
-        if levels and not self.plan.known and all(fold(level) in _TRUTH for level in levels):
+        levels = [level for level in dict.fromkeys(spelt) if level is not None]
+        if self.plan.long_ids and (whole := _as_integers(spelt)) is not None:
+            return Settled(whole.type, None, whole.take)
+        if levels and not (self.plan.known or stated) and all(fold(level) in _TRUTH for level in levels):
             truth = pa.array([None if level is None else _TRUTH[fold(level)] for level in spelt])
             return Settled(pa.bool_(), None, truth.take)
-        if not self.ordered:
-            levels.sort()
+        kind = pa.string() if stated is None or self.plan.known else stated
+        levels, ordered = self._in_order(levels, kind, notes)
         index = {level: i for i, level in enumerate(levels)}
         codes = pa.array([None if level is None else index[level] for level in spelt], pa.int32())
-        dictionary = pa.array(levels, pa.string())
+        dictionary = pa.array(levels, pa.string()).cast(kind)
         return Settled(
-            pa.dictionary(pa.int32(), pa.string(), self.ordered),
-            levels,
-            lambda ids: pa.DictionaryArray.from_arrays(codes.take(ids), dictionary, ordered=self.ordered),
+            pa.dictionary(pa.int32(), kind, ordered),
+            dictionary.to_pylist(),
+            lambda ids: pa.DictionaryArray.from_arrays(codes.take(ids), dictionary, ordered=ordered),
         )
 
-    def _numbers(self, values: np.ndarray) -> Numbers:
-        if self.missing_codes:
-            values = np.where(np.isin(values, self.missing_codes), np.nan, values)
-        if any((np.floor(some) < some).any() for some in (values[:64], values)):
-            return Numbers(values, whole=False)
-        return Numbers(values, True, float(np.fmax.reduce(np.abs(values), initial=0.0)))
+    def _as_numbers(self, notes: list[str]) -> Settled:
+        if self.plan.thousands:
+            notes.append(f"In column {self.plan.name!r}, {self.plan.thousands!r} separates thousands.")
+        if self.n_numbers and self.whole and self.largest < EXACT_INTEGERS:
+            kind = pa.int64()
+        else:
+            kind = pa.float32() if self.n_numbers and self.single else pa.float64()
+        return Settled(kind, None, lambda values: pa.array(values, from_pandas=self.has_gaps).cast(kind))
+
+    def _in_order(self, levels: list[str], kind: pa.DataType, notes: list[str]) -> tuple[list[str], bool]:
+        """The levels in the frame's own order if the file has it, else sorted, and whether they are ranked."""
+        name, ordered = self.plan.name, any(categories.ordered for categories in self.categories)
+        if own := common_order([c.order for c in self.categories if c.order], levels):
+            return own, ordered
+        are_numbers = kind != pa.string()
+        levels = sorted(levels, key=Decimal if are_numbers else None)
+        if not ordered or len(levels) < 2 or self.plan.declared or self.plan.known:
+            return levels, False
+        lost = f"Column {name!r} is ordered, but the Parquet data does not hold one order for its categories"
+        if are_numbers and not self.plan.is_outcome:
+            notes.append(f"{lost}, so they were put in rising order.")
+            return levels, True
+        raise ValueError(
+            f"{lost} {levels[:10]}. Give it with classes=[...] for the outcome, or C({quoted(name)}, levels=[...]) "
+            "for a predictor."
+        )
 
     def _read_spellings(self, piece: Coded, chunk: Chunk) -> Numbers | None:
         """The chunk as numbers, if that is all it holds. Remembers where each kind of cell first appears."""
@@ -172,7 +155,7 @@ class Column:
                     self._witness(number, cell(i))
             else:
                 words, self.first_word = True, self.first_word or cell(i)
-        return None if words or self.ids or piece.stated else self._numbers(values[piece.codes])
+        return None if words or self.ids or piece.stated else self.prepare.numbers(values[piece.codes])
 
     def _witness(self, number: Number | None, cell: Cell) -> None:
         if number and number.mark:
@@ -193,7 +176,7 @@ class Column:
 
     def _check_is_text(self) -> None:
         """Refuse a column of numbers with some words in it, which must never pass for a factor."""
-        if self.first_word is None or self.plan.declared:
+        if self.first_word is None or self.plan.declared or self.categories:
             return
         filled = {s: count for s, count in self.counts.items() if s.strip() not in self.missing}
         others = {s: count for s, count in filled.items() if read_number(s) is None}
@@ -211,7 +194,7 @@ class Column:
 
     def _mixed(self, word: Cell, mostly_words: bool) -> ValueError:
         name = self.plan.name
-        term = f"C({name})" if name.isidentifier() else f"C(`{name}`)"
+        term = f"C({quoted(name)})"
         as_labels = "" if self.plan.numeric else f" To use the column's values as labels, write {term}."
         if mostly_words and not self.plan.numeric:
             return ValueError(f"Column {name!r} holds text, but {self.first_number}. Correct it.{as_labels}")
@@ -241,19 +224,22 @@ class Column:
         return ""
 
 
-def plan_like(name: str, levels: Sequence[Any] | None) -> Plan:
-    """The plan for a column that a fit saw as numbers (None) or with these levels."""
-    if levels is None or not any(isinstance(level, str) for level in levels):
-        return Plan(name, numeric=True)
-    return Plan(name, known=tuple(map(str, levels)), as_text=True)
+def quoted(name: str) -> str:
+    return name if name.isidentifier() else f"`{name}`"
+
+
+def _as_integers(spellings: list[str | None]) -> pa.Array | None:
+    """Long ids as a frame holds them, if 64 bits are enough."""
+    if not all(spelling is None or _LONG_ID.fullmatch(spelling) for spelling in spellings):
+        return None
+    values = [None if spelling is None else int(Decimal(spelling)) for spelling in spellings]
+    for kind in (pa.int64(), pa.uint64()):
+        with suppress(OverflowError):
+            return pa.array(values, kind)
+    return None
 
 
 def _is_amount(cell: str) -> bool:
     """Whether this is a number with a unit or a currency, as 12 kg or $5."""
     match = _WITH_UNIT.fullmatch(cell)
     return match is not None and read_number(match[1]) is not None
-
-
-def _coded(cells: pa.DictionaryArray) -> Coded:
-    spellings = [spelling or "" for spelling in cells.dictionary.to_pylist()]
-    return Coded([*spellings, ""], cells.indices.fill_null(len(spellings)).to_numpy())

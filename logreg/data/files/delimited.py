@@ -1,13 +1,13 @@
 """CSV, TSV and space-separated text, parsed a block of lines at a time."""
 
-import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from importlib.util import find_spec, module_from_spec
 from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,8 @@ import pyarrow.csv
 from clevercsv import Detector
 
 from logreg.data.files.encoding import Decoder
-from logreg.data.files.layout import HEAD_ROWS, Record, find_layout
+from logreg.data.files.header import HEAD_ROWS, Record, find_header
+from logreg.data.files.limits import MAX_COLUMNS, MAX_LINE_BYTES, check_width, rest_of_line
 from logreg.data.files.options import DataFile, hint
 from logreg.data.files.part import Chunk, Task, shown
 from logreg.data.files.totals import refuse_totals
@@ -24,10 +25,21 @@ from logreg.data.files.unpack import open_bytes
 BLOCK_BYTES = 4 << 20
 _HEAD_BYTES, _TAIL_BYTES = 1 << 18, 1 << 16
 _SNIFF_LINES, _SNIFF_CHARACTERS = 40, 6000
+_SNIFF_LINE_CHARACTERS = 20_000
 _LONGEST_CELL_LINES = 10_000
+_LINE_END = re.compile(rb"\r\n?|\n")
 
-# The default of 128 KB would let one long cell in an unused column stop a fit.
-csv.field_size_limit(max(csv.field_size_limit(), 1 << 30))
+
+def _own_csv() -> Any:
+    """A second copy of the csv module's core. Its limit of 128 KB to a cell is otherwise the whole process's."""
+    spec: Any = find_spec("_csv")
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(1 << 30)
+    return module
+
+
+csv = _own_csv()
 
 
 class Delimited:
@@ -36,17 +48,17 @@ class Delimited:
     quick_to_reread = False
 
     def __init__(self, path: Path, title: str, decode: Decoder, options: DataFile, notes: list[str]) -> None:
-        options.refuse("text", "sheet")
+        options.refuse("text", "sheet", "zero_based")
         self.path, self.title, self.decode = path, title, decode
         self.quote, self.escape = '"', ""
         first = options.skip or 0
         head = next((block for _, block in self._blocks(first, _HEAD_BYTES, least_lines=20)), b"")
         self._sniff(head.decode(), options.delimiter)
-        layout = find_layout(list(islice(self._records(head, first + 1), HEAD_ROWS)), options, title, notes)
-        self.names, self.skip = layout.names, layout.skip
+        header = find_header(list(islice(self._records(head, first + 1), HEAD_ROWS)), options, title, notes)
+        self.names, self.skip = header.names, header.skip
         self.expected_rows = path.stat().st_size * _count(head, "\n") // max(len(head), 1)
         # Semicolons are what spreadsheets write where the comma is the decimal mark.
-        self.marks = layout.marks or ({".", ","} if self.delimiter == ";" else set())
+        self.marks = header.marks or ({".", ","} if self.delimiter == ";" else set())
 
     def tasks(self, positions: Sequence[int], keep_empty: bool) -> Iterator[Task]:
         # Wide rows get longer blocks, since each column of a block has a fixed cost.
@@ -55,7 +67,9 @@ class Delimited:
             yield partial(self._parse, block, line, positions, keep_empty)
 
     def _sniff(self, text: str, delimiter: str | None) -> None:
-        lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
+        lines = [
+            line[:_SNIFF_LINE_CHARACTERS] for line in text.splitlines() if line.strip() and not line.startswith("#")
+        ]
         count = min(_SNIFF_LINES, max(3, _SNIFF_CHARACTERS * len(lines) // (len(text) + 1)))
         sample = "\n".join(re.sub(" +", " ", line.strip(" ")) for line in lines[:count]).replace("\0", "")
         found = Detector().detect(sample, delimiters=list(delimiter or ",;\t| ")) if sample else None
@@ -69,18 +83,30 @@ class Delimited:
         """Whole rows as UTF-8, after `skip` lines, with the number of their first line."""
         line = 1
         with open_bytes(self.path, self.title) as stream:
-            while block := b"".join([stream.read(size), *islice(stream, 1 + least_lines)]):
-                while line <= skip and block:
-                    block, line = re.sub(rb"\A[^\r\n]*(\r\n?|\n|\Z)", b"", block), line + 1
+            while block := stream.read(size):
+                block = b"".join([block, *islice(self._lines(stream), 1 + least_lines)])
+                if line <= skip:
+                    *skipped, block = _LINE_END.split(block, min(skip + 1 - line, len(block)))
+                    line += len(skipped)
+                    if line <= skip:
+                        continue
                 block = self._to_closing_quote(block, stream)
                 if block:
                     yield line, self.decode(block, line)
                 line += _count(block, "\n")
 
+    def _lines(self, stream: IO[bytes]) -> Iterator[bytes]:
+        """The next lines, until together they are as long as one may be."""
+        room = MAX_LINE_BYTES
+        while room > 0 and (line := rest_of_line(stream, self.title)):
+            room -= len(line)
+            yield line
+
     def _to_closing_quote(self, block: bytes, stream: IO[bytes]) -> bytes:
         """Extend a block that may end inside a quoted cell."""
         pieces, inside = [block], self._flips_quoting(block)
-        while inside and len(pieces) < _LONGEST_CELL_LINES and (line := stream.readline()):
+        lines = islice(self._lines(stream), _LONGEST_CELL_LINES)
+        while inside and (line := next(lines, None)):
             pieces.append(line)
             inside ^= self._flips_quoting(line)
         return b"".join(pieces)
@@ -88,10 +114,12 @@ class Delimited:
     def _flips_quoting(self, text: bytes) -> bool:
         if self.quote.encode() not in text:
             return False
-        escaped = text.count(f"\\{self.quote}".encode()) if self.escape else 0
+        escaped = text.replace(b"\\\\", b"").count(f"\\{self.quote}".encode()) if self.escape else 0
         return (_count(text, self.quote) - escaped) % 2 == 1
 
     def _parse(self, block: bytes, line: int, positions: Sequence[int], keep_empty: bool) -> Chunk:
+        if not keep_empty and not block.strip(f"{self.delimiter} \r\n".encode()):
+            return Chunk([pa.nulls(0, pa.string())] * len(positions), np.empty(0, int), self.title)
         last_line = block[-_TAIL_BYTES:].rstrip(b',;\t|" \r\n').splitlines()[-1:]
         refuse_totals(b"".join(last_line).decode(errors="replace"), self._records(block, line), self.title)
         table = self._parse_regular(block, positions)
@@ -113,7 +141,7 @@ class Delimited:
         wanted = [str(j) for j in positions]
         try:
             table = pyarrow.csv.read_csv(
-                pa.py_buffer(block),
+                pa.py_buffer(self._with_nulls_escaped(block)),
                 pyarrow.csv.ReadOptions(
                     use_threads=False,
                     block_size=min(len(block) + 1, 1 << 30),
@@ -133,6 +161,19 @@ class Delimited:
         except pa.ArrowInvalid:
             return None
         return table if table.num_rows == _count(block, "\n") + (not block.endswith(b"\n")) else None
+
+    def _with_nulls_escaped(self, block: bytes) -> bytes:
+        """MySQL's \\N for a missing value would lose its backslash, and become the label N."""
+        if not self.escape:
+            return block
+        edge = re.escape(f"{self.delimiter}\r\n".encode())
+        return re.sub(rb"\\N(?<![^%b]\\N)(?![^%b])" % (edge, edge), rb"\\\\N", block)
+
+    def _check_width(self, line: str) -> None:
+        """Before the line is split, which takes some 60 bytes for each cell."""
+        if line.count(self.delimiter) >= MAX_COLUMNS:
+            unquoted = re.sub(f"{self.quote}[^{self.quote}]*{self.quote}", "", line)
+            check_width(re.sub("  +", " ", unquoted).count(self.delimiter) + 1, self.title)
 
     def _has_empty_row(self, table: pa.Table, block: bytes) -> bool:
         if not all(column.null_count for column in table.columns):
@@ -156,9 +197,12 @@ class Delimited:
 
     def _records(self, block: bytes, first: int) -> Iterator[Record]:
         """The block's rows whatever their shape, each with its exact lines."""
-        lines = io.StringIO(block.decode(), newline=None).readlines()
+        lines = io.StringIO(self._with_nulls_escaped(block).decode(), newline=None).readlines()
         if self.delimiter == " ":
             lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+        for line in lines:
+            if len(line) >= MAX_COLUMNS:
+                self._check_width(line)
         read = partial(
             csv.reader,
             delimiter=self.delimiter,

@@ -1,6 +1,7 @@
 """Text in any encoding, as UTF-8."""
 
 import io
+import shutil
 from pathlib import Path
 
 import chardet
@@ -18,18 +19,21 @@ class Decoder:
     def __init__(self, start: bytes, encoding: str | None, title: str, notes: list[str]) -> None:
         self.title, self.notes, self.stated = title, notes, encoding is not None
         self.encoding = encoding or self._detect(start)
+        self._start = start
 
     def with_byte_lines(self, path: Path, scratch: Scratch) -> Path:
-        """The file itself, or a UTF-8 copy of one in UTF-16 or the like, which cannot be cut at the byte \\n."""
-        if b"\n".decode(self.encoding, "ignore") == "\n":
+        """The file itself, or a copy that can be cut at the byte \\n, as UTF-16 and lines that end in \\r cannot."""
+        is_wide = b"\n".decode(self.encoding, "ignore") != "\n"
+        if not is_wide and (b"\n" in self._start or b"\r" not in self._start[:-1]):
             return path
+        source, written = (self.encoding, "utf-8") if is_wide else ("latin-1", "latin-1")
         copy = scratch.new_path()
-        with open_bytes(path, self.title) as stream, open(copy, "w", encoding="utf-8", newline="") as target:
+        with open_bytes(path, self.title) as stream, open(copy, "w", encoding=written, newline="") as target:
             try:
-                target.writelines(io.TextIOWrapper(stream, self.encoding, newline=""))
+                shutil.copyfileobj(io.TextIOWrapper(stream, source), target)
             except UnicodeError:
                 raise _unreadable(f"{self.title} is not valid {self.encoding} text") from None
-        self.encoding = "utf-8"
+        self.encoding = "utf-8" if is_wide else self.encoding
         return copy
 
     def __call__(self, block: bytes, line: int) -> bytes:

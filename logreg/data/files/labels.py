@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 
 from logreg.data.files.numbers import MISSING_LABELS
 from logreg.data.files.options import DataFile, hint
@@ -23,12 +25,17 @@ def fold(label: str) -> str:
 
 
 def respell(
-    name: str, counts: Mapping[str, int], known: Sequence[str], options: DataFile, notes: list[str]
+    name: str, counts: Mapping[str, int], known: Sequence[str], options: DataFile, notes: list[str], typed: bool
 ) -> dict[str, str | None]:
-    """The level for each spelling, or None where it means missing. `known` are the levels of a fit."""
-    key = tidy if options.keep_case else fold
-    levels: dict[str, str | None] = {**_known_spellings(counts, known, options)}
-    missing = options.missing_with(MISSING_LABELS)
+    """The level for each spelling, or None where it means missing. `known` are the levels of a fit.
+
+    Labels of a `typed` format are a frame's own, so none is merged with another or taken for a missing value.
+    """
+    keep_case = typed or options.keep_case
+    key = str if typed else tidy if keep_case else fold
+    spell = str if typed else tidy
+    levels: dict[str, str | None] = {**_known_spellings(counts, known, keep_case, options.own_missing)}
+    missing = options.missing_with(() if typed else MISSING_LABELS)
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     for spelling, count in counts.items():
         if spelling in levels:
@@ -36,7 +43,7 @@ def respell(
         if tidy(spelling) in missing:
             levels[spelling] = None
         else:
-            groups[key(spelling)][tidy(spelling)] += count
+            groups[key(spelling)][spell(spelling)] += count
     chosen = {k: min(group, key=lambda label: (-group[label], label)) for k, group in groups.items()}
     levels.update({spelling: chosen[key(spelling)] for spelling in counts if spelling not in levels})
     if not known:
@@ -51,13 +58,30 @@ def respell(
     return levels
 
 
-def _known_spellings(counts: Mapping[str, int], known: Sequence[str], options: DataFile) -> dict[str, str]:
+def common_order(orders: Sequence[Sequence[str]], levels: Sequence[str]) -> list[str] | None:
+    """The levels in the one order that agrees with all these lists, if there is just one."""
+    present = set(levels)
+    pairs = {pair for order in orders for pair in pairwise(level for level in order if level in present)}
+    sorter = TopologicalSorter[str](dict.fromkeys(levels, ()))
+    for earlier, later in pairs:
+        sorter.add(later, earlier)
+    try:
+        merged = list(sorter.static_order())
+    except CycleError:
+        return None
+    return merged if orders and pairs.issuperset(pairwise(merged)) else None
+
+
+def _known_spellings(
+    counts: Mapping[str, int], known: Sequence[str], keep_case: bool, missing: Sequence[str]
+) -> dict[str, str]:
     """The fit's level for each spelling that can only mean one, by the closest likeness."""
     found: dict[str, str] = {}
-    for key in (str, tidy) if options.keep_case else (str, tidy, fold):
+    spellings = [spelling for spelling in counts if not tidy(spelling) or tidy(spelling) not in missing]
+    for key in (str, tidy) if keep_case else (str, tidy, fold):
         uses = Counter(map(key, known))
         unique = {key(level): level for level in known if uses[key(level)] == 1}
-        rest = (s for s in counts if s not in found and (key is not fold or tidy(s) not in MISSING_LABELS))
+        rest = (s for s in spellings if s not in found and (key is not fold or tidy(s) not in MISSING_LABELS))
         found.update({spelling: unique[key(spelling)] for spelling in rest if key(spelling) in unique})
     return found
 
@@ -72,7 +96,7 @@ def _check_unambiguous(
         )
     codes = [level for level in set(levels.values()) if level is not None]
     among_codes = len(codes) > 1 and all(re.fullmatch("[A-Z]{2}", code) for code in codes)
-    if among_codes and levels.get("NA", "") is None and "NA" not in (options.missing or ()):
+    if among_codes and levels.get("NA", "") is None and "NA" not in options.own_missing:
         raise ValueError(
             f"Column {name!r} has 'NA' among codes such as {min(codes)!r}, so it may be a label or a missing "
             f"value. For missing, give {hint('missing', 'NA')}; for a label, {hint('missing', '')}."

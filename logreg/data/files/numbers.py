@@ -9,12 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 OTHER_MARK = {".": ",", ",": "."}
-MISSING_LABELS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", r"\N")
+_SHEET_ERRORS = ("#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#SPILL!", "#CALC!")
+MISSING_LABELS = ("NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", r"\N", ".", *_SHEET_ERRORS)
 # "-" and "None" are absent on purpose: in a column of amounts they can mean zero.
-MISSING_NUMBERS = (*MISSING_LABELS, "na", "N/a", "Null", "?", ".")
+MISSING_NUMBERS = (*MISSING_LABELS, "na", "N/a", "Null", "?")
 
 _WITH_POINT = re.compile(
-    r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity"
+    r"[+-]?(?:(?:\d++\.?\d*+|\.\d+)(?:e[+-]?\d+)?|inf|infinity"
     r"|[1-9]\d{0,2}(?:(?:,\d{2,3})*,\d{3}|(?:[ ']\d{3})+)(?:\.\d*)?)",
     re.I,
 )

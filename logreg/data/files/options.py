@@ -3,8 +3,9 @@
 import codecs
 import os
 import shlex
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -12,7 +13,8 @@ class DataFile:
     """A file, a folder or "-" (standard input). An option left at None is worked out from the content.
 
     `skip` counts the lines above the table. `missing` adds to the usual spellings of a missing value,
-    or replaces them if it includes "". `keep_case` keeps labels apart that differ only in case.
+    or replaces them if it includes ""; a dict gives them for each column, and under None for all.
+    `keep_case` keeps labels apart that differ only in case. `zero_based` is for LIBSVM's indices.
     """
 
     path: str | os.PathLike[str]
@@ -23,8 +25,9 @@ class DataFile:
     header: bool | None = None
     skip: int | None = None
     sheet: str | None = None
-    missing: Sequence[str] | None = None
+    missing: Sequence[Any] | Mapping[Any, Any] | None = None
     keep_case: bool = False
+    zero_based: bool | None = None
 
     def __post_init__(self) -> None:
         if self.delimiter is not None and not (len(self.delimiter) == 1 and self.delimiter in DELIMITERS):
@@ -33,9 +36,11 @@ class DataFile:
             raise ValueError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
         if self.skip is not None and self.skip < 0:
             raise ValueError(f"skip counts the lines above the table, so it cannot be {self.skip}.")
-        if self.missing is not None:
-            spellings = [self.missing] if isinstance(self.missing, str) else self.missing
-            object.__setattr__(self, "missing", tuple(str(spelling).strip() for spelling in spellings))
+        if isinstance(self.missing, Mapping):
+            by_column = {name if name is None else str(name): _spellings(c) for name, c in self.missing.items()}
+            object.__setattr__(self, "missing", by_column)
+        elif self.missing is not None:
+            object.__setattr__(self, "missing", _spellings(self.missing))
         if self.encoding is not None:
             try:
                 "".encode(codecs.lookup(self.encoding).name)
@@ -47,9 +52,23 @@ class DataFile:
     def __fspath__(self) -> str:
         return os.fspath(self.path)
 
+    @property
+    def columns_with_codes(self) -> list[str]:
+        return [name for name in self.missing if name is not None] if isinstance(self.missing, Mapping) else []
+
+    @property
+    def own_missing(self) -> tuple[str, ...]:
+        """The user's spellings of a missing value that hold for every column."""
+        return tuple(self.missing.get(None, ()) if isinstance(self.missing, Mapping) else self.missing or ())
+
+    def for_column(self, name: str) -> "DataFile":
+        if not isinstance(self.missing, Mapping):
+            return self
+        return replace(self, missing=(*self.own_missing, *self.missing.get(name, ())))
+
     def missing_with(self, usual: Sequence[str]) -> tuple[str, ...]:
         """Every spelling of a missing value, given the usual ones for a kind of column."""
-        own = tuple(self.missing or ())
+        own = self.own_missing
         return own if "" in own else ("", *usual, *own)
 
     def refuse(self, kind: str, *options: str) -> None:
@@ -62,11 +81,18 @@ class DataFile:
 DELIMITERS = ",;\t| :~^"
 
 
+def _spellings(codes: Any) -> tuple[str, ...]:
+    several = isinstance(codes, Iterable) and not isinstance(codes, str)
+    return tuple(str(code).strip() for code in (codes if several else [codes]))
+
+
 def hint(option: str, value: object) -> str:
     """How to give a reading option, on the command line and in Python."""
     flag = option.replace("_", "-")
     if isinstance(value, bool):
         typed = f"--{flag}" if value else f"--no-{flag}"
     else:
-        typed = f"--{flag} {shlex.quote(str(value))}"
+        # Without a leading "=", the command would take the start of such a code for a column's name.
+        text = f"={value}" if option == "missing" and "=" in str(value) else str(value)
+        typed = f"--{flag} {shlex.quote(text)}"
     return f"{typed} (in Python, DataFile(path, {option}={value!r}))"

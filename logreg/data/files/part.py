@@ -23,15 +23,25 @@ class Cell(NamedTuple):
         return f"{self.place} has {shown(self.text)}"
 
 
+class Categories(NamedTuple):
+    """What a file says of a categorical column."""
+
+    ordered: bool
+    order: tuple[str, ...] | None = None  # None if the file has lost it
+
+
+class Typed(NamedTuple):
+    """Cells that the format itself declares to be labels."""
+
+    cells: pa.DictionaryArray
+    categories: Categories | None
+
+
 @dataclass
 class Chunk:
-    """Some rows of the columns asked for.
+    """Some rows of the columns asked for. Strings are cells as written, which may turn out to be numbers."""
 
-    Strings are cells as typed, which may turn out to be numbers. Text that the format itself
-    declares to be text is dictionary-coded.
-    """
-
-    columns: list[pa.Array]
+    columns: list[pa.Array | Typed]
     lines: np.ndarray
     file: str
     unit: str = "line"

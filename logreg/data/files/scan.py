@@ -1,18 +1,18 @@
 """One parse of the columns asked for, which can then be replayed in batches with their final types."""
 
-import pickle
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import IO
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from logreg.data.files.column import Coded, Column, Numbers, Plan
+from logreg.data.files.column import Column
 from logreg.data.files.options import DataFile
 from logreg.data.files.part import Chunk, Part, Task
+from logreg.data.files.pieces import Coded, Numbers, Plan
+from logreg.data.spool import Spool
 from logreg.progress import track
 from logreg.rows.threads import in_order
 
@@ -31,37 +31,37 @@ class Scan:
         self._tasks = tasks
         self._marks: set[str] = set()
         self._columns = [Column(plan, options) for plan in plans]
-        self._spool = self._parse(stack)
+        self._parsed = self._parse(stack)
         sure = {mark for column in self._columns if not column.ids for mark, sure in column.marked if sure}
         revised = [column.revised(sure if len(sure) == 1 else self._marks) for column in self._columns]
         if any(revised):
             # The only case of a second parse: text that first looked like numbers, or marks for thousands.
-            self._spool.close()
+            self._parsed.close()
             self._columns = [Column(new or old, options) for new, old in zip(revised, plans, strict=True)]
-            self._spool = self._parse(stack)
+            self._parsed = self._parse(stack)
         self._settled = [column.settle(notes) for column in self._columns]
         named = list(zip([plan.name for plan in plans], self._settled, strict=True))
         self.schema = pa.schema([(name, column.type) for name, column in named])
         self.levels = {name: column.levels for name, column in named if column.levels is not None}
-        self.lengths = self._spool.lengths  # of the batches
+        self.lengths = self._parsed.lengths  # of the batches
         self.n_rows = sum(self.lengths)
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """The rows in order, as often as wanted. Every batch has the same schema and levels."""
-        for arrays in self._spool if self._spool.complete else (arrays for _, arrays in self._chunks()):
+        for arrays in self._parsed if self._parsed.complete else (arrays for _, arrays in self._chunks()):
             columns = [column.convert(array) for column, array in zip(self._settled, arrays, strict=True)]
             yield pa.RecordBatch.from_arrays(columns, schema=self.schema)
 
     def table(self) -> pa.Table:
         return pa.Table.from_batches(self.batches(), self.schema)
 
-    def _parse(self, stack: ExitStack) -> "_Spool":
-        spool = _Spool()
-        stack.callback(spool.close)
+    def _parse(self, stack: ExitStack) -> "_Parsed":
+        parsed = _Parsed()
+        stack.callback(parsed.close)
         for part, arrays in track(self._chunks(), "Reading", unit="block"):
             self._marks |= part.marks
-            spool.append(arrays, spill=not part.quick_to_reread)
-        return spool
+            parsed.append(arrays, spill=not part.quick_to_reread)
+        return parsed
 
     def _chunks(self) -> Iterator[tuple[Part, list[np.ndarray]]]:
         for part, chunk, pieces in in_order((partial(self._prepare, *t) for t in self._tasks()), MOST_THREADS):
@@ -74,16 +74,16 @@ class Scan:
         return part, chunk, [column.prepare(cells) for column, cells in pairs]
 
 
-class _Spool:
-    """Parsed chunks: the first in memory, the rest in a file without a name, which no crash leaves behind."""
+class _Parsed:
+    """Parsed chunks: in memory while they are few, and then on the disk, unless they are quick to read again."""
 
     def __init__(self) -> None:
         self.lengths: list[int] = []
         self.nbytes = 0
         self.complete = True
         self._held: list[list[np.ndarray]] = []
-        self._offsets: list[int] = []
-        self._file: IO[bytes] | None = None
+        self._spooled: list[Callable[[], Any]] = []
+        self._spool: Spool | None = None
 
     def append(self, arrays: list[np.ndarray], spill: bool) -> None:
         self.lengths.append(len(arrays[0]))
@@ -91,26 +91,18 @@ class _Spool:
         if self.nbytes <= MEMORY_BYTES:
             self._held.append(arrays)
         elif spill and self.complete:
-            for chunk in [*self._held, arrays]:
-                self._write(chunk)
+            self._spool = self._spool or Spool()
+            self._spooled += map(self._spool.put, [*self._held, arrays])
             self._held.clear()
         else:
             self.close()
 
     def __iter__(self) -> Iterator[list[np.ndarray]]:
         yield from self._held
-        for offset in self._offsets:
-            assert self._file is not None
-            self._file.seek(offset)
-            yield pickle.load(self._file)
+        yield from (read() for read in self._spooled)
 
     def close(self) -> None:
         self.complete = False
         self._held.clear()
-        if self._file is not None:
-            self._file.close()
-
-    def _write(self, arrays: list[np.ndarray]) -> None:
-        self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
-        self._offsets.append(self._file.tell())
-        pickle.dump(arrays, self._file, pickle.HIGHEST_PROTOCOL)
+        if self._spool is not None:
+            self._spool.close()

@@ -1,11 +1,11 @@
 """A file or a folder of files, opened: its columns by name, whatever the format."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -14,10 +14,11 @@ import numpy as np
 import pyarrow as pa
 
 from logreg.data.files import libsvm
-from logreg.data.files.column import Plan, plan_like
 from logreg.data.files.labels import fold
+from logreg.data.files.limits import MAX_ARCHIVES
 from logreg.data.files.options import DataFile
-from logreg.data.files.part import Chunk, Part, Task
+from logreg.data.files.part import Chunk, Part, Task, Typed
+from logreg.data.files.pieces import Plan, plan_like
 from logreg.data.files.scan import MOST_THREADS, Scan
 from logreg.data.files.unpack import Scratch, folder_files, open_bytes, stored, unzipped
 from logreg.errors import no_such_column
@@ -69,18 +70,25 @@ class Source:
         return len(self._parts) == 1 and isinstance(self._parts[0][0], libsvm.Libsvm)
 
     def scan(
-        self, columns: Sequence[str] | None = None, labels: Collection[str] = (), like: Like | None = None
+        self,
+        columns: Sequence[str] | None = None,
+        labels: Collection[str] = (),
+        like: Like | None = None,
+        outcomes: Collection[str] = (),
     ) -> Scan:
-        """Parse these columns. Those in `labels` may mix numbers and words.
+        """Parse these columns. Those in `labels` may mix numbers and words, and the order of `outcomes` matters.
 
         `like` is for prediction: it gives each column's levels in the fit, or None for numbers. Rows of
-        empty cells are then kept, and a column's name may differ in case.
+        empty cells are then kept. A column's name may differ in case from the file's.
         """
         names = list(dict.fromkeys(self.names if columns is None else columns))
         if not names:
             raise ValueError(f"No column of {self.title} was asked for.")
-        plans = [plan_like(n, like[n]) if like and n in like else Plan(n, n in labels) for n in names]
-        scan = Scan(partial(self._tasks, names, like is not None), plans, self._options, self._stack, self._notes)
+        labels = set(labels)
+        plans = [plan_like(n, like[n]) if like and n in like else Plan(n, n in labels, n in outcomes) for n in names]
+        scan = Scan(
+            partial(self._tasks, names, like is not None), plans, self._with_codes(names), self._stack, self._notes
+        )
         if not scan.n_rows and like is None:
             raise ValueError(f"{self.title} has column names but no rows of data.")
         return scan
@@ -94,16 +102,39 @@ class Source:
     def verbatim(self, columns: Sequence[str]) -> Iterator[pa.Table]:
         """These columns as text, just as written, for the rows of a scan with `like`."""
         for chunk in in_order((task for _, task in self._tasks(columns, predicting=True)), MOST_THREADS):
-            yield pa.table([column.cast(pa.string()) for column in chunk.columns], list(columns))
+            cells = [column.cells if isinstance(column, Typed) else column for column in chunk.columns]
+            yield pa.table([column.cast(pa.string()) for column in cells], list(columns))
 
-    def sparse(self, names: Sequence[str] | None = None) -> tuple[Any, np.ndarray, list[str]]:
-        """A LIBSVM file as X (CSR), y and the features' names. Given names, X has just those features."""
+    def sparse(
+        self, names: Sequence[str] | None = None, by_position: bool = False
+    ) -> tuple[Any, np.ndarray, list[str]]:
+        """A LIBSVM file as X (CSR), y and the features' names. Given names, X has just those features.
+
+        The columns of a model that was fitted on an array are matched `by_position`, whatever their names.
+        """
         if names is None:
             return self._libsvm().whole
-        return *libsvm.stack(list(self.sparse_batches(names))), list(names)
+        return *libsvm.stack(list(self.sparse_batches(names, by_position))), list(names)
 
-    def sparse_batches(self, names: Sequence[str]) -> Iterator[tuple[Any, np.ndarray]]:
-        return self._libsvm().batches(names)
+    def sparse_batches(self, names: Sequence[str], by_position: bool = False) -> Iterator[tuple[Any, np.ndarray]]:
+        return self._libsvm().batches(names, by_position)
+
+    def _with_codes(self, names: Sequence[str]) -> DataFile:
+        """The options, with each column's codes for a missing value under the name that is asked for."""
+        options = self._options
+        if not options.columns_with_codes:
+            return options
+        present, untaken = _Names(self.names), _Names(self.names, names)
+        codes: dict[str | None, tuple[str, ...]] = {None: options.own_missing}
+        asked = {untaken.find(name): name for name in names}
+        for name in options.columns_with_codes:
+            if (own := present.find(name)) is None:
+                raise ValueError(
+                    f"Missing values are given for {name!r}. {no_such_column(name, self.names, self.title)}"
+                )
+            key = asked.get(own, own)
+            codes[key] = codes.get(key, ()) + options.for_column(name).own_missing
+        return replace(options, missing=codes)
 
     def _libsvm(self) -> libsvm.Libsvm:
         part = self._parts[0][0]
@@ -111,7 +142,7 @@ class Source:
             raise ValueError(f"{self.title} is not a LIBSVM file.")
         return part
 
-    def _open(self, path: Path, title: str) -> Part:
+    def _open(self, path: Path, title: str, depth: int = 1) -> Part:
         """The reader for this content. Each format's libraries load only when it turns up."""
         with open_bytes(path, title) as stream:
             start = stream.read(1 << 14) + stream.readline(1 << 14)  # so as not to end inside a letter
@@ -124,15 +155,17 @@ class Source:
             from logreg.data.files.parquet import Parquet
 
             return Parquet(path, title, self._options)
+        if depth > MAX_ARCHIVES:
+            raise ValueError(f"{title} holds over {MAX_ARCHIVES} archives inside each other. Unpack it first.")
         if start.startswith(_ZIP) and (member := unzipped(path, title, self._scratch)):
-            return self._open(member, title)
+            return self._open(member, title, depth + 1)
         from logreg.data.files.workbook import Workbook
 
         return Workbook(path, title, self._options, self._notes)
 
     def _open_text(self, path: Path, title: str, start: bytes) -> Part:
         if self._options.delimiter is None and libsvm.is_libsvm(start):
-            return libsvm.Libsvm(path, title, self._options)
+            return libsvm.Libsvm(path, title, self._options, self._notes)
         from logreg.data.files.delimited import Delimited
         from logreg.data.files.encoding import Decoder
 
@@ -142,28 +175,48 @@ class Source:
 
     def _tasks(self, names: Sequence[str], predicting: bool) -> Iterator[tuple[Part, Task]]:
         for part, partition in self._parts:
-            constants = {name: partition[name] for name in names if name in partition.keys() - part.names}
-            positions = self._positions(part, [n for n in names if n not in constants], predicting)
+            folders = _Names(partition.keys() - part.names, names)
+            constants = {
+                n: partition[own] for n in names if partition and (own := folders.find(n)) and n not in part.names
+            }
+            positions = self._positions(part, [n for n in names if n not in constants])
             # A folder's name may be all that is asked for, and a column is still needed to count the rows.
             for task in part.tasks(positions or [0], keep_empty=predicting):
                 yield part, partial(_with_constants, task, names, constants) if constants else task
 
-    def _positions(self, part: Part, names: Sequence[str], lenient: bool) -> list[int]:
+    def _positions(self, part: Part, names: Sequence[str]) -> list[int]:
         if isinstance(part, libsvm.Libsvm):
             found = [libsvm.position_of(name) for name in names]
             if None in found:
                 raise ValueError(no_such_column(names[found.index(None)], ["y", "x1", "x2", "..."], part.title))
             return [position for position in found if position is not None]
         uses, index = Counter(part.names), {name: j for j, name in enumerate(part.names) if name}
-        positions = []
+        positions, present = [], _Names(index, names)
         for name in names:
-            alike = [name] if name in index else [n for n in index if fold(n) == fold(name) and n not in names]
-            if len(alike) != 1 or not (lenient or name in index):
+            if (own := present.find(name)) is None:
                 raise ValueError(no_such_column(name, list(index), part.title))
-            if uses[alike[0]] > 1:
-                raise ValueError(f"{part.title} has {uses[alike[0]]} columns named {name!r}. Rename them.")
-            positions.append(index[alike[0]])
+            if uses[own] > 1:
+                raise ValueError(f"{part.title} has {uses[own]} columns named {name!r}. Rename them.")
+            positions.append(index[own])
         return positions
+
+
+class _Names:
+    """A file's column names, found by their spelling or else by all but their case."""
+
+    def __init__(self, present: Collection[str], taken: Collection[str] = ()) -> None:
+        self._present, self._taken = set(present), set(taken)
+
+    @cached_property
+    def _folded(self) -> dict[str, list[str]]:
+        groups = defaultdict(list)
+        for name in self._present - self._taken:
+            groups[fold(name)].append(name)
+        return groups
+
+    def find(self, name: str) -> str | None:
+        alike = [name] if name in self._present else self._folded[fold(name)]
+        return alike[0] if len(alike) == 1 else None
 
 
 def _partition(file: Path) -> dict[str, str]:

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 
-from logreg.data.files.layout import Record
+from logreg.data.files.header import Record
 from logreg.data.files.numbers import read_number
 
 _LABEL = re.compile(r"\W*(grand )?(total[es]?|sum|summe|somme|gesamt)\b", re.I)

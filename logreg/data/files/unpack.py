@@ -1,5 +1,8 @@
 """From a path, a pipe or an archive to a file that can be opened more than once."""
 
+import errno
+import io
+import os
 import re
 import shutil
 import sys
@@ -12,17 +15,26 @@ from typing import IO
 
 from xopen import xopen
 
+from logreg.data.files.limits import Metered, check_inflation
+from logreg.data.files.workbook_size import check_archive
+
 _DATA_NAME = re.compile(
     r"(?!(readme|licen[cs]e)\.).*\.(csv|tsv|txt|dat|parquet|parq|pq|xlsx|xls|ods)(\.(gz|bz2|xz|zst|zip))?", re.I
 )
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
+_TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
 
 
 @contextmanager
 def open_bytes(path: Path, title: str) -> Iterator[IO[bytes]]:
     """The file's content, decompressed."""
-    with open(path, "rb") as raw, damage_reported(title), xopen(raw, "rb", threads=0) as stream:
-        yield stream
+    # xopen goes by a file's name if it can see one, and otherwise by the content.
+    with (
+        open(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb") as raw,
+        damage_reported(title),
+        xopen(raw, "rb", threads=0) as stream,
+    ):
+        yield stream if stream is raw else io.BufferedReader(Metered(raw, stream, title), 1 << 16)
 
 
 @contextmanager
@@ -32,7 +44,8 @@ def damage_reported(title: str) -> Iterator[None]:
         yield
     except Exception as error:
         # Each decompressor and parser has error classes of its own; a plain ValueError is one of ours.
-        if type(error) is ValueError or isinstance(error, MemoryError):
+        is_disk_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        if type(error) is ValueError or isinstance(error, MemoryError) or is_disk_full:
             raise
         raise ValueError(f"{title} is damaged or incomplete ({error}). Export or copy it again.") from error
 
@@ -69,10 +82,13 @@ def unzipped(path: Path, title: str, scratch: Scratch) -> Path | None:
     """The one file in a zip archive, or None if the archive is a workbook."""
     with damage_reported(title), zipfile.ZipFile(path) as archive:
         if _WORKBOOK_MEMBERS.intersection(archive.namelist()):
+            check_archive(archive, title)
             return None
-        members = [name for name in archive.namelist() if name[-1] != "/" and not _hidden(Path(name))]
+        members = [name for name in archive.namelist() if not name.endswith("/") and not _hidden(Path(name))]
         if len(members) != 1:
             raise ValueError(f"{title} holds {len(members)} files, not one. Unpack it and name the data.")
+        sizes = archive.getinfo(members[0])
+        check_inflation(sizes.compress_size, sizes.file_size, title)
         with archive.open(members[0]) as member:
             return scratch.copy(member)
 
@@ -83,9 +99,25 @@ def folder_files(folder: Path, notes: list[str]) -> list[Path]:
     data = sorted((p for p in files if _DATA_NAME.fullmatch(p.name) and p.stat().st_size), key=_natural)
     if not data:
         raise ValueError(f"The folder {folder} holds no CSV, Parquet or Excel file with data.")
+    _refuse_versioned(folder, data)
     if others := sorted(set(files) - set(data)):
         notes.append(f"Left out {len(others)} empty or other file(s) in {folder}, such as {others[0].name}.")
     return data
+
+
+def _refuse_versioned(folder: Path, files: list[Path]) -> None:
+    """Such a table keeps the files of its earlier versions beside those of the current one."""
+    top = folder.resolve()
+    while "=" in top.name:  # one partition of a table
+        top = top.parent
+    below = {folder / parent for file in files for parent in file.relative_to(folder).parents}
+    for place in (top, *([top.parent] if top.name == "data" else []), *sorted(below)):
+        for log, kind in _TABLE_LOGS.items():
+            if any(place.glob(log)):
+                raise ValueError(
+                    f"{place} is a table of {kind}, whose files may hold rows that were since replaced or deleted. "
+                    f"Read it with a library for {kind}, and pass the frame or save it as Parquet."
+                )
 
 
 def _hidden(path: Path) -> bool:

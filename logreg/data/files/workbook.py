@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from logreg.data.files.layout import HEAD_ROWS, Record, find_layout
+from logreg.data.files.header import HEAD_ROWS, Record, find_header
 from logreg.data.files.options import DataFile, hint
 from logreg.data.files.part import Chunk, Task
 from logreg.data.files.totals import refuse_totals
 from logreg.data.files.unpack import damage_reported
+from logreg.data.files.workbook_size import check_area
 
 
 class Workbook:
@@ -22,14 +23,14 @@ class Workbook:
     expected_rows = 0
 
     def __init__(self, path: Path, title: str, options: DataFile, notes: list[str]) -> None:
-        options.refuse("a workbook", "delimiter", "encoding")
+        options.refuse("a workbook", "delimiter", "encoding", "zero_based")
         self.title = title
         self.rows = _read_sheet(path, title, options.sheet, notes)
         first = options.skip or 0
         head = [self._record(i) for i in range(len(self.rows))[first : first + HEAD_ROWS]]
-        layout = find_layout(head, options, title, notes)
-        self.names, self.skip = layout.names, layout.skip
-        self.marks = {".", ","} if "," in layout.marks else set()
+        header = find_header(head, options, title, notes)
+        self.names, self.skip = header.names, header.skip
+        self.marks = {".", ","} if "," in header.marks else set()
 
     def tasks(self, positions: Sequence[int], keep_empty: bool) -> Iterator[Task]:
         yield partial(self._chunk, positions, keep_empty)
@@ -38,7 +39,7 @@ class Workbook:
         return Record(i + 1, i + 1, [_text(cell) for cell in self.rows[i]])
 
     def _chunk(self, positions: Sequence[int], keep_empty: bool) -> Chunk:
-        filled = [i for i in range(self.skip, len(self.rows)) if any(str(c).strip() for c in self.rows[i])]
+        filled = [i for i in range(self.skip, len(self.rows)) if _is_filled(self.rows[i])]
         if filled:
             refuse_totals(" ".join(self._record(filled[-1]).cells), map(self._record, filled), self.title)
         kept = list(range(filled[0], filled[-1] + 1)) if keep_empty and filled else filled
@@ -67,7 +68,14 @@ def _read_sheet(path: Path, title: str, wanted: str | None, notes: list[str]) ->
         if wanted is None and len(visible) > 1:
             other = next(name for name in visible if name != sheets[-1].name)
             notes.append(f"Read the sheet {sheets[-1].name!r}. For another, give {hint('sheet', other)}.")
-        return sheets[-1].to_python(skip_empty_area=False) if sheets else []
+        if not sheets or (end := sheets[-1].end) is None:
+            return []
+        check_area(end[0] + 1, end[1] + 1, sheets[-1].height * sheets[-1].width, title)
+        return sheets[-1].to_python(skip_empty_area=False)
+
+
+def _is_filled(row: list[Any]) -> bool:
+    return any(str(cell).strip() for cell in row if cell != "")
 
 
 def _column(cells: list[Any]) -> pa.Array:

@@ -93,7 +93,9 @@ def test_declared_labels_may_mix_numbers_and_words(read):
     assert read(lines(*cells), labels=["x"])["x"] == cells
     assert read(lines("10", "2"), labels=["x"])["x"] == [10, 2]
     ids = ["90071992547409921", "90071992547409922"]
-    assert read(lines(*ids), labels=["x"])["x"] == ids
+    assert read(lines(*ids), labels=["x"])["x"] == [*map(int, ids)]
+    assert read(lines(*(text * 2 for text in ids)), labels=["x"])["x"] == [text * 2 for text in ids]
+    assert read(lines(*ids), like={"x": [int(ids[0])]})["x"] == [*map(int, ids)]
 
 
 def test_new_data_is_read_as_the_fit_was(read):

@@ -168,7 +168,7 @@ def test_libsvm_features_are_matched_by_index(write):
         assert (X.toarray().tolist(), y.tolist()) == ([[0, 0, 0], [0.5, 0, 2]], [-1, 1])
         assert source.names == ["x1", "x2", "x3", "y"]
         assert source.read(["y", "x3", "x9"]).to_pydict() == {"y": [-1, 1], "x3": [0, 2], "x9": [0, 0]}
-    for test, row in ((b"1 0:7 2:1 8:7\n", [0, 1, 0]), (b"1 1:4\n", [4, 0, 0])):
+    for test, row in ((b"1 2:1 8:7\n", [0, 1, 0]), (b"1 1:4\n", [4, 0, 0])):
         with open_data(write(test, "test")) as source:
             assert source.sparse(names)[0].toarray().tolist() == [row]
 

@@ -33,7 +33,7 @@ class Record(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class Header:
     """A name for each cell of a row, the count of lines above the data, and the decimal marks seen."""
 
     names: list[str]
@@ -41,7 +41,7 @@ class Layout:
     marks: set[str]
 
 
-def find_layout(head: list[Record], options: DataFile, title: str, notes: list[str]) -> Layout:
+def find_header(head: list[Record], options: DataFile, title: str, notes: list[str]) -> Header:
     """Tell titles, header and data apart in a file's first rows."""
     rows = [row for row in head if row.filled]
     if not rows:
@@ -68,7 +68,7 @@ def find_layout(head: list[Record], options: DataFile, title: str, notes: list[s
     else:
         names[0] = names[0] or _default_name(0, body)
     names[1:] = [name or _default_name(j, body) for j, name in enumerate(names[1:], 1)]
-    return Layout(names, top.end if named else top.line - 1, sample.marks)
+    return Header(names, top.end if named else top.line - 1, sample.marks)
 
 
 class _Sample:
@@ -76,7 +76,9 @@ class _Sample:
 
     def __init__(self, rows: list[Record], options: DataFile) -> None:
         self.rows, self.options = rows, options
-        self.missing = options.missing_with(MISSING_NUMBERS)
+        # The columns have no names yet, so each one's codes count for all.
+        codes = (code for name in options.columns_with_codes for code in options.for_column(name).own_missing)
+        self.missing = {*options.missing_with(MISSING_NUMBERS), *codes}
         lower = rows[len(rows) // 2 :]
         lengths = Counter(len(row.cells) for row in rows if not row.is_comment)
         lengths.update(len(row.cells) for row in lower)
