@@ -2,16 +2,17 @@
 
 import atexit
 import gc
-import io
 import os
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from importlib import import_module
 
 from logreg.cli.arguments import parse
 from logreg.cli.messages import describe, tell
+from logreg.cli.output import checked_output
 from logreg.errors import ConvergenceError
 
 FAILED, INTERRUPTED, PIPE_CLOSED, TERMINATED = 1, 130, 141, 143
@@ -21,23 +22,37 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     if argv is None:
         _own_the_process()
-    arguments = parse(sys.argv[1:] if argv is None else argv)
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
-            import_module(f"logreg.cli.{arguments.command}").run(arguments)
-        sys.stdout.flush()
+        with checked_output() if argv is None else nullcontext():
+            _run(sys.argv[1:] if argv is None else argv)
     except BrokenPipeError:
-        # Python flushes once more at exit, and would complain again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     except KeyboardInterrupt:
-        tell("interrupted")
-        return INTERRUPTED
+        return _last_words("interrupted", INTERRUPTED)
     except (ValueError, OSError, ImportError, MemoryError, ConvergenceError) as error:
-        tell(f"error: {describe(error)}")
-        return FAILED
+        return _last_words(f"error: {describe(error)}", FAILED)
     return 0
+
+
+def _run(argv: Sequence[str]) -> None:
+    try:
+        arguments = parse(argv)
+    except SystemExit as stop:
+        if stop.code:
+            raise
+        return  # the help or the version is the result, and may yet fail to be written
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+        import_module(f"logreg.cli.{arguments.command}").run(arguments)
+
+
+def _last_words(message: str, status: int) -> int:
+    try:
+        tell(message)
+    except OSError:
+        with suppress(OSError):
+            sys.stderr.close()  # or Python would try again at exit, and change the status
+    return status
 
 
 def _own_the_process() -> None:
@@ -49,5 +64,3 @@ def _own_the_process() -> None:
     # and again at exit, would take a fifth of a typical run.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")

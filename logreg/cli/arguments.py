@@ -24,9 +24,24 @@ EVALUATE_EXAMPLES = """\
 DATA = "a CSV, TSV, space-separated, Excel, Parquet or LIBSVM file, a folder of them, or - for a pipe"
 
 
+class _Once(argparse.Action):
+    """Stores an option's value, or for a flag its constant. A second use is an error, since one would be ignored."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, values: Any, option: str | None = None) -> None:
+        given = vars(namespace).setdefault("given", set())
+        if option is not None and self.dest in given:
+            parser.error(f"{option} is given twice, or with its opposite, but it takes one value. Give it once")
+        given.add(self.dest)
+        setattr(namespace, self.dest, self.const if self.nargs == 0 else values)
+
+
+_ON: dict[str, Any] = {"nargs": 0, "const": True, "default": False}
+
+
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings, allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter)
+        self.register("action", None, _Once)
         # So that "--classes -1,1" is a value, as it is from Python 3.14 on.
         self._negative_number_matcher = re.compile(r"-(\.?\d|inf)")
 
@@ -76,17 +91,17 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("output").add_argument
     add("--save", metavar="MODEL.json", help="save the model, for predict and evaluate")
     add("--report", metavar="REPORT.html", help="write a report with plots, as one HTML file")
-    add("--json", action="store_true", help="print the model's JSON instead of the summary")
+    add("--json", **_ON, help="print the model's JSON instead of the summary")
     add("--level", type=float, help="of the intervals (default 0.95)")
-    add("--method", choices=("wald", "profile"), help="of the intervals (default wald)")
+    add("--method", choices=("wald", "profile"), help="of the intervals (default wald; profile with --firth)")
 
     add = command.add_argument_group("model").add_argument
     add("--family", choices=("binomial", "multinomial", "ordinal"), help="by default, from the outcome")
     add("--link", choices=("logit", "probit", "cloglog"), help="default logit")
     add("--classes", metavar="A,B,...", type=_labels, help="in order; of two, the second is modelled")
     add("--reference", metavar="COLUMN=LEVEL", type=_named(_label), action="append", help="repeatable")
-    add("--firth", action="store_true", help="Firth's estimate, which is finite on separated data")
-    add("--no-intercept", dest="intercept", action="store_false", help='for LIBSVM; in a formula, "- 1"')
+    add("--firth", **_ON, help="Firth's estimate, which is finite on separated data")
+    add("--no-intercept", dest="intercept", nargs=0, const=False, default=True, help='for LIBSVM; in a formula, "- 1"')
 
     add = command.add_argument_group("weights and standard errors").add_argument
     add("--weights", metavar="COLUMN", help="how many copies each row stands for")
@@ -94,7 +109,7 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
     add("--trials", metavar="COLUMN", help="the number of trials, when the outcome counts successes")
     add("--offset", metavar="COLUMN", help="added to the linear predictor")
     add("--cluster", metavar="COLUMN", help="clustered standard errors")
-    add("--robust", action="store_true", help="sandwich (HC0) standard errors")
+    add("--robust", **_ON, help="sandwich (HC0) standard errors")
 
     add = command.add_argument_group("penalty and solver").add_argument
     add("--alpha", type=float, default=0.0, help="the penalty's strength (default 0: none)")
@@ -135,7 +150,7 @@ def _add_evaluate(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--weights", metavar="COLUMN", help="a weight for each row")
     add("--outcome", metavar="COLUMN", help="for a model without a formula (default: the last column)")
-    add("--json", action="store_true", help="print the scores as JSON")
+    add("--json", **_ON, help="print the scores as JSON")
 
 
 def _add_reading(command: argparse.ArgumentParser) -> None:
@@ -143,16 +158,25 @@ def _add_reading(command: argparse.ArgumentParser) -> None:
     add("--delimiter", metavar="CHARACTER", type=_delimiter, help="such as ';', tab or space")
     add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
     add("--encoding", metavar="NAME", help="such as cp1251 or shift_jis")
-    add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
+    add("--header", nargs=0, const=True, help="the first row names the columns")
+    add("--no-header", dest="header", nargs=0, const=False, help="the first row is data")
     add("--skip", metavar="N", type=int, help="the number of lines above the table")
     add("--sheet", metavar="NAME", help="of a workbook (default: the first with a table)")
     add(
         "--missing",
-        metavar="TEXT",
+        metavar="[COLUMN=]CODE",
+        type=_missing,
         action="append",
-        help="means missing too; repeatable; '' makes NA a label",
+        help="means missing too, in one column or all; repeatable; '' makes NA a label",
     )
-    add("--keep-case", action="store_true", help="keep labels apart that differ only in case")
+    add("--keep-case", **_ON, help="keep labels apart that differ only in case")
+    add("--zero-based", nargs=0, const=True, help="a LIBSVM file's first feature has the index 0")
+    add("--no-zero-based", dest="zero_based", nargs=0, const=False, help="it has the index 1")
+
+
+def _missing(text: str) -> tuple[str | None, str]:
+    column, equals, code = text.partition("=")
+    return (column.strip() or None, code) if equals else (None, text)
 
 
 def _delimiter(text: str) -> str:

@@ -6,9 +6,10 @@ from typing import Any
 
 from logreg.cli.messages import tell
 from logreg.cli.paths import check_outputs, data_file
+from logreg.data.formula import Restricted
 from logreg.model.fit import fit
-from logreg.model.saving import dumps
 from logreg.model.saving.atomic import replacing
+from logreg.saving import dumps
 
 _PASSED_ON = (
     *("family", "link", "classes", "firth", "intercept", "alpha", "l1_ratio", "tol", "max_iter"),
@@ -24,7 +25,8 @@ def run(arguments: Namespace) -> None:
     if arguments.report is not None:
         from logreg.report import write_report  # before the fit, since it needs an extra
 
-    model = fit(arguments.formula, data_file(arguments), **_options(arguments))
+    formula = None if arguments.formula is None else Restricted(arguments.formula)
+    model = fit(formula, data_file(arguments), **_options(arguments))
     if arguments.json:
         text = dumps(model)
         for note in model.state.notes:

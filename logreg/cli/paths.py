@@ -14,6 +14,10 @@ from logreg.model.saving.atomic import writable
 
 def data_file(arguments: Namespace) -> DataFile:
     options = {field.name: getattr(arguments, field.name) for field in fields(DataFile) if field.kw_only}
+    if arguments.missing is not None:
+        options["missing"] = {}
+        for column, code in arguments.missing:
+            options["missing"].setdefault(column, []).append(code)
     return DataFile(arguments.data, **options)
 
 

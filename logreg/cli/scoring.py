@@ -12,7 +12,7 @@ from logreg.cli.messages import tell
 from logreg.data.files import Source
 from logreg.model.model import Model
 from logreg.model.prediction import chosen_classes
-from logreg.model.saving import load
+from logreg.saving import load
 
 _ROW = re.compile(r"(?<=row )\d+(?= \(counting from 0\)|, column)")
 
@@ -63,7 +63,7 @@ class Scorer:
         if source.is_sparse:
             if others := set(extra) - {"y"}:
                 raise ValueError(f"a LIBSVM file has no column {others.pop()!r}: its outcome is y.")
-            return (({"y": pa.array(y)}, X) for X, y in source.sparse_batches(self.columns))
+            return (({"y": pa.array(y)}, X) for X, y in source.sparse_batches(self.columns, not self.by_name))
         columns = self.columns if self.by_name else [name for name in source.names if name not in extra]
         if len(columns) != len(self.columns):
             raise ValueError(

@@ -49,3 +49,44 @@ def test_a_signal_leaves_no_temporary_file(tmp_path, name, status):
         assert b"Traceback" not in process.communicate()[1]
         assert process.returncode == status
     assert not list(tmp_path.iterdir())
+
+
+def with_room(size, *argv, unbuffered="1", **streams):
+    """Run the command where no file may grow beyond `size` bytes."""
+    import resource
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+    environment = {**os.environ, "PYTHONUNBUFFERED": unbuffered}
+    return subprocess.run([*LOGREG, *argv], env=environment, preexec_fn=limit, **{"stderr": PIPE, **streams})
+
+
+@posix
+@pytest.mark.parametrize(
+    ("argv", "unbuffered"),
+    [
+        (["predict", "m.json", "data.csv"], "1"),
+        (["predict", "m.json", "data.csv", "-o", "old.csv"], "1"),
+        (["fit", "data.csv", "y ~ x"], "1"),
+        (["fit", "data.csv", "y ~ x", "--save", "old.csv"], ""),
+        (["fit", "--help"], "1"),
+        (["fit", "--help"], ""),
+    ],
+)
+def test_a_full_disk_is_an_error_that_leaves_every_file_as_it_was(ok, argv, unbuffered):
+    ok("fit", "data.csv", "y ~ x", "--save", "m.json")
+    for name in ("log", "old.csv"):
+        Path(name).write_text("earlier\n")
+    with open("log", "a") as log:
+        result = with_room(100, *argv, unbuffered=unbuffered, stdout=log)
+    assert (result.returncode, result.stderr.count(b"\n")) == (1, 1), result.stderr
+    assert b"too large" in result.stderr
+    assert Path("log").read_text() == Path("old.csv").read_text() == "earlier\n"
+    assert sorted(os.listdir()) == ["data.csv", "log", "m.json", "old.csv"]
+
+
+@posix
+def test_the_status_is_1_even_if_the_error_cannot_be_written(tmp_path):
+    with open(tmp_path / "log", "w") as log:
+        assert with_room(0, "--version", unbuffered="", stdout=log, stderr=log).returncode == 1
