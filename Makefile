@@ -7,11 +7,13 @@ VENV ?= .venv
 
 BIN := $(abspath $(VENV))/bin
 RUN := "$(BIN)/python"
+LOWEST := $(VENV)-lowest
+PYTEST := -n 2 --dist loadgroup
 INSTALLED := build/installed
 # Where these two are set they slow the peers down.
 FAIR := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 
-.PHONY: help demo test lint format derive regenerate bench sweep stress
+.PHONY: help demo test lint format derive regenerate bench sweep stress mutants lowest
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -22,7 +24,7 @@ demo: $(VENV)/has-plots derive ## Check the derivation, fit the Wisconsin tumour
 	$(RUN) examples/demo.py
 
 test: lint ## Lint, then run every test, the wheel's and the docs' included
-	$(RUN) -m pytest -n 2 --dist loadgroup $(ARGS)
+	$(RUN) -m pytest $(PYTEST) $(ARGS)
 
 # mypy and import-linter see derive/ and generated/ as parts of logreg only in an installed copy.
 lint: $(VENV)/has-test ## Check style, types and the direction of imports
@@ -40,7 +42,7 @@ format: $(VENV)/has-test ## Format the code
 derive: $(VENV)/has-plots ## Derive the maths and prove every statement
 	$(RUN) -m logreg.derive
 
-regenerate: $(VENV)/has-plots ## Rewrite generated/ and docs/derivation.md
+regenerate: $(VENV)/has-plots ## Prove and measure, then rewrite generated/ and the pages on the maths
 	$(RUN) -m logreg.derive --write
 
 bench: $(VENV)/has-bench ## Time logreg against its peers
@@ -51,6 +53,19 @@ sweep: $(VENV)/has-bench ## Time every feature on many shapes, worst ratio first
 
 stress: $(VENV)/has-test ## Fit thousands of awkward problems and check each answer
 	$(RUN) -m tests.stress $(ARGS)
+
+mutants: $(VENV)/has-test ## Change the stable forms and the emitter, and see that each change is caught
+	$(RUN) -m tests.derive.mutants $(ARGS)
+
+lowest: $(LOWEST)/ready ## Run the tests on the lowest versions that pyproject.toml allows
+	"$(LOWEST)/bin/python" -m pytest $(PYTEST) $(ARGS)
+
+$(LOWEST)/ready: pyproject.toml
+	rm -rf "$(LOWEST)"
+	"$(PYTHON)" -m venv "$(LOWEST)"
+	"$(LOWEST)/bin/python" tests/packaging/lowest.py > "$(LOWEST)/pins.txt"
+	"$(LOWEST)/bin/python" -m pip install --quiet --disable-pip-version-check -c "$(LOWEST)/pins.txt" --editable ".[test]"
+	touch "$@"
 
 $(VENV)/bin/pip:
 	@"$(PYTHON)" -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "logreg needs Python 3.11 or later: name one, as in make demo PYTHON=python3.11")'

@@ -16,7 +16,7 @@ _HOMES = {
     "Model": "model.model",
     "SeparationError": "errors",
     "fit": "model.fit",
-    "load": "model.saving",
+    "load": "saving",
     "path": "estimators.path",
 }
 _PACKAGES = ("derive", "generated", "plots", "solvers")

@@ -22,11 +22,25 @@ SUFFIX = ".logreg"
 _CHECK_BYTES = hashlib.sha256().digest_size
 
 
+def _likelihoods() -> Path:
+    return Path(config.CACHE_DIR or user_cache_dir("logreg", False), "likelihoods")
+
+
+def recall(name: str) -> bytes | None:
+    """What `keep` was given under this name, if it is still there and whole."""
+    return _read(_likelihoods() / f"{name}{SUFFIX}")
+
+
+def keep(name: str, payload: bytes) -> None:
+    """Store something beside the derived likelihoods' code, if there is room."""
+    _write(_likelihoods() / f"{name}{SUFFIX}", payload)
+
+
 class _WithoutFile(caching.InTreeCacheLocator):
     """The place for code that has no source file, such as a derived likelihood."""
 
     def get_cache_path(self) -> str:
-        return os.path.join(config.CACHE_DIR or user_cache_dir("logreg", False), "likelihoods")
+        return str(_likelihoods())
 
     @classmethod
     def from_function(cls, py_func: Callable, py_file: str) -> Any:
@@ -71,11 +85,7 @@ class Cache(caching.NullCache):
 
     def save_overload(self, sig: Any, data: Any) -> None:
         if self._format and self._format.check_cachable(data):
-            entry = self._entry(sig, data.codegen)
-            with suppress(OSError):
-                _make_room(entry.parent)
-            with suppress(OSError):
-                _write(entry, dumps(self._format.reduce(data)))
+            _write(self._entry(sig, data.codegen), dumps(self._format.reduce(data)))
 
     def _entry(self, sig: Any, codegen: Any) -> Path:
         key = fingerprint(self._function, self._options, sigutils.normalize_signature(sig), codegen.magic_tuple())
@@ -100,12 +110,15 @@ def _read(entry: Path) -> bytes | None:
 
 def _write(entry: Path, payload: bytes) -> None:
     draft = entry.with_name(os.urandom(8).hex() + SUFFIX)  # if a crash leaves it, it ages out like an entry
-    entry.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        draft.write_bytes(_check(entry, payload) + payload)
-        draft.replace(entry)
-    finally:
-        draft.unlink(missing_ok=True)
+    with suppress(OSError):
+        _make_room(entry.parent)
+    with suppress(OSError):
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(_check(entry, payload) + payload)
+            draft.replace(entry)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def _make_room(folder: Path) -> None:
