@@ -22,7 +22,7 @@ def main() -> None:
     stem = options.output / ("benchmark-part" if options.names or options.alone else "benchmark")
     report.save(results, stem, vars(options))
     report.chart(results, stem)
-    runner.conclude(results)
+    runner.conclude(results, options.against)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Contests for `logreg.fit` and what follows a fit."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -67,6 +68,29 @@ def formula(problem: Problem, table: pd.DataFrame) -> Contest:
     )
     entrant = ours(lambda: with_errors(logreg.fit(text, table)), lambda model: split(model.coef))
     return Contest(str(problem), entrant, lambda: [_glum(problem, inputs), statsmodels], problem.objective)
+
+
+def separation(table: pd.DataFrame) -> Contest:
+    """The time to the error that names a level with one outcome.
+
+    No peer refuses such data, so the rival is the penalised fit that the error suggests.
+    """
+    outcomes = table.groupby("g")["y"].nunique()
+
+    def refuse() -> str:
+        try:
+            logreg.fit("y ~ x + g", table)
+        except logreg.SeparationError as error:
+            return str(error)
+        return ""
+
+    def names_such_levels(message: str) -> bool:
+        named = re.findall(r"level\d+", message)
+        return bool(named) and bool((outcomes[named] == 1).all())
+
+    rival = Entrant("ridge fit", lambda _: logreg.fit("y ~ x + g", table, alpha=1), lambda m: m.converged, forks=False)
+    problem = f"{len(table):,} rows, {len(outcomes):,} levels"
+    return Contest(problem, ours(refuse, names_such_levels), lambda: [rival], agreement(True), optimum=1.0)
 
 
 def ordinal(problem: Problem) -> Contest:

@@ -174,11 +174,27 @@ class Generator:
         latent = self.signal(X) + self.random.logistic(size=len(X))
         return Problem(X, np.searchsorted(np.quantile(latent, np.arange(1, levels) / levels), latent))
 
+    def words(self, count: int, p: int, power: float = 1.0) -> np.ndarray:
+        """Draws from p words whose use follows Zipf's law."""
+        use = 1 / np.arange(1, p + 1) ** power
+        return self.random.choice(self.random.permutation(p), count, p=use / use.sum()).astype(np.int32)
+
+    def counts(self, n: int, p: int) -> Problem:
+        """How often each word occurs in rows of 60 words."""
+        n, p = self.size(n, 500), self.size(p)
+        X = sparse.csr_matrix((np.ones(n * 60), (np.arange(n).repeat(60), self.words(n * 60, p))), (n, p))
+        return Problem(X, self.outcome(self.signal(X, 2.5)))
+
+    def long_tail(self, n: int, levels: int) -> pd.DataFrame:
+        """A number, and a factor with so many rare levels that some have one outcome only."""
+        x = self.columns(self.size(n), 1)
+        labels = np.char.add("level", self.words(len(x), levels, 1.5).astype(str))
+        return pd.DataFrame({"x": x[:, 0], "g": labels, "y": self.outcome(self.signal(x), 0.25)})
+
     def text(self, n: int, p: int, count: int = 2) -> Problem:
-        """Rows of unit length, each with 50 draws from columns that follow Zipf's law."""
+        """Rows of unit length, each with 50 words."""
         n, p = self.size(n), self.size(p)
-        use = 1 / np.arange(1, p + 1)
-        words = self.random.choice(self.random.permutation(p), n * 50, p=use / use.sum()).astype(np.int32)
+        words = self.words(n * 50, p)
         starts = np.arange(n + 1, dtype=np.int32) * 50
         X = sparse.csr_matrix((self.random.uniform(0.5, 1.5, n * 50), words, starts), (n, p))
         X.sum_duplicates()

@@ -126,6 +126,20 @@ def save(results: Sequence[Result], stem: Path, options: dict[str, Any]) -> None
     stem.with_suffix(".json").write_text(json.dumps(document, indent=1), encoding="utf-8")
 
 
+def saved_times(file: str) -> dict[str, float]:
+    """logreg's time for each contest of a run that `save` wrote."""
+    records = json.loads(Path(file).read_text(encoding="utf-8"))["results"]
+    return {record["name"]: record["outcome"]["ours"]["seconds"] for record in records if record["outcome"]}
+
+
+def changes(results: Sequence[Result], before: dict[str, float]) -> str:
+    """logreg's times beside earlier ones, the greatest slowdown first."""
+    pairs = [(r.name, before[r.name], r.outcome.ours.seconds) for r in results if r.outcome and r.name in before]
+    pairs.sort(key=lambda pair: pair[1] / pair[2])
+    rows = [[name, duration(then), duration(now), f"{now / then:.2f}"] for name, then, now in pairs]
+    return _table(["Workload", "Before", "Now", "Now ÷ before"], rows)
+
+
 def chart(results: Sequence[Result], stem: Path) -> None:
     """The ratios against other libraries, as PNG and SVG. A target below 1 is a race against logreg."""
     shown = [(r, r.outcome) for r in results if r.outcome and r.outcome.rival and r.target >= 1]

@@ -13,7 +13,7 @@ from time import perf_counter
 
 from benchmarks.contest import Budget, Contest, Referee
 from benchmarks.problems import LAYOUTS, Generator, Problem
-from benchmarks.report import Measurement, Result, summary
+from benchmarks.report import Measurement, Result, changes, saved_times, summary
 
 SLOW_THE_PEERS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
@@ -44,6 +44,9 @@ def parser(command: str, description: str | None) -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(f"python -m {command}", description=description)
     options.add_argument("--list", action="store_true", help="print the workloads' names")
     options.add_argument("--alone", action="store_true", help="time logreg only, with no check of accuracy")
+    options.add_argument(
+        "--against", type=saved_times, metavar="JSON", help="compare logreg's times with a saved run's"
+    )
     options.add_argument("--scale", type=float, default=1.0, help="multiply the large sizes by this")
     options.add_argument("--seed", type=int, default=0)
     options.add_argument("--layout", choices=LAYOUTS, default="C", help="how X is held (F: sparse as CSC)")
@@ -80,7 +83,9 @@ def run(workloads: list[Workload], options: argparse.Namespace, budget: Budget) 
         yield result
 
 
-def conclude(results: list[Result]) -> None:
+def conclude(results: list[Result], against: dict[str, float] | None) -> None:
     """A missed target may be noise, so only an error or a wrong answer fails the command."""
     print(summary(results))
+    if against is not None:
+        print(changes(results, against))
     sys.exit(any(result.verdict in ("FAILED", "INACCURATE") for result in results))

@@ -53,6 +53,10 @@ def _text(s: Setting, n: int, p: int, count: int = 2) -> Problem:
     return s.laid_out(s.make.text(n, p, count).but(alpha=1.0))
 
 
+def _counts(s: Setting, n: int, p: int) -> Problem:
+    return s.laid_out(s.make.counts(n, p))
+
+
 def _classes(s: Setting, n: int, p: int, count: int) -> Problem:
     return s.laid_out(s.make.multinomial(n, p, count))
 
@@ -87,6 +91,9 @@ def _estimators() -> Iterator[Workload]:
         yield from cases(f"estimator {name}", [(300, 8), (50_000, 50)], iterative, change=change)
         yield from cases(f"estimator {name}", WIDER_THAN_TALL, iterative, _wider, change)
         yield from cases(f"sparse {name}", [(1000, 2000), (20_000, 5000)], iterative, _text, change)
+    for alpha in (1.0, 0.1, 0.01):
+        lasso, shapes = partial(Problem.but, alpha=alpha, l1_ratio=1.0), [(1500, 5000), (5000, 20_000)]
+        yield from cases(f"counts lasso {alpha:g}", shapes, partial(fit, first="liblinear"), _counts, lasso)
     for count, shapes in {3: [(150, 4), (200_000, 10), (3000, 300)], 30: [(10_000, 40)]}.items():
         make = partial(_classes, count=count)
         yield from cases(f"{count} classes", shapes, iterative, make, lambda problem: problem.but(alpha=1.0))
@@ -133,6 +140,9 @@ def _statistics() -> Iterator[Workload]:
     for n, levels in {600: (3,), 100_000: (4, 12), 200_000: (500,)}.items():
         build = partial(lambda n, levels, s: inference.formula(*s.make.factors(n, 3, levels)), n, levels)
         yield Workload(f"formula {n} rows {max(levels)} levels", 1, build)
+    for n, levels in {10_000: 300, 80_000: 2000}.items():
+        build = partial(lambda n, levels, s: inference.separation(s.make.long_tail(n, levels)), n, levels)
+        yield Workload(f"separation {n} rows {levels} levels", 1, build)
 
 
 def _inference() -> Iterator[Workload]:
@@ -174,7 +184,7 @@ def main() -> None:
     results = sorted(runner.run(chosen, options, BUDGET), key=_worst_first)
     name = "sweep-part" if options.filter.pattern or options.alone else "sweep"
     report.save(results, options.output / name, vars(options))
-    runner.conclude(results)
+    runner.conclude(results, options.against)
 
 
 if __name__ == "__main__":

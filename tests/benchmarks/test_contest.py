@@ -8,7 +8,7 @@ import pytest
 import statsmodels.api as sm
 
 from benchmarks import report
-from benchmarks.contest import DECADES, Budget, Contest, Entrant, Referee
+from benchmarks.contest import DECADES, Budget, Contest, Entrant, Outcome, Referee, Standing
 from benchmarks.problems import Generator
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -61,3 +61,12 @@ def test_the_objective_is_the_negative_log_likelihood_plus_the_penalty(link, mod
     problem = Generator(0, 1).dense(100, 2).but(alpha=4, l1_ratio=0.25, link=link)
     loglik = model(problem.y, sm.add_constant(problem.values)).loglike(np.array([0.3, 1, -2]))
     assert problem.objective((0.3, [1, -2])) == pytest.approx(-loglik + 3 + 3 * 2.5)
+
+
+def test_a_run_is_compared_with_a_saved_one_with_the_greatest_slowdown_first(tmp_path):
+    def results(**times):
+        return [report.Result(name, 1, Outcome("toy", Standing("logreg", "passed", t))) for name, t in times.items()]
+
+    report.save([*results(a=2.0, b=1.0), report.Result("c", 1, error="broke")], tmp_path / "run", {})
+    table = report.changes(results(a=1.0, b=1.5, c=1.0), report.saved_times(tmp_path / "run.json"))
+    assert table.splitlines()[2:] == ["| b | 1 s | 1.5 s | 1.50 |", "| a | 2 s | 1 s | 0.50 |"]
