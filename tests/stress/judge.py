@@ -56,7 +56,7 @@ def judge(case, fit=None):
         unpenalised = Oracle(replace(case, alpha=0.0, bounds=None))
         require(existence.separates(unpenalised, range(case.width)), "ConvergenceError", "the loss cannot reach 0")
         return "underflow"
-    oracle, aliased = Oracle(case), answers[-1].aliased
+    oracle, aliased = Oracle(case), [int(j) for j in answers[-1].aliased]
     _check_existence(oracle, aliased)
     for warning in caught:  # the only one that is due says that columns were dropped
         require(aliased and warning.category is not RuntimeWarning, "warning", str(warning.message))
@@ -147,7 +147,17 @@ def _model(case, X, **options):
     )
     if case.family == "multinomial" and len(coef) < case.classes:
         coef = np.vstack([np.zeros(coef.shape[1]), coef])
+        coef = _least_penalised(coef, case.l1_ratio) if case.alpha else coef
     leads = model.cutpoints if case.family == "ordinal" else coef[:, 0]
     predicted = model.predict_proba(X)
     predicted = np.column_stack([1 - predicted, predicted]) if predicted.ndim == 1 else predicted
     return Answer(case.alpha, leads, coef[:, -case.width :], aliased, predicted)
+
+
+def _least_penalised(coef, l1_ratio):
+    """A model reports each class against the first, but the penalty treats all alike. This undoes that shift."""
+    balances = np.linspace(-1, 1, len(coef) + 1)[:, None]  # the mean sign of a column's entries
+    between_kinks = coef.mean(axis=0) + balances * l1_ratio / (1 - l1_ratio or np.inf)
+    shifted = coef - np.vstack([coef, between_kinks])[:, None]
+    penalties = (l1_ratio * abs(shifted) + (1 - l1_ratio) * shifted**2 / 2).sum(axis=1)
+    return shifted[penalties.argmin(axis=0), :, np.arange(coef.shape[1])].T

@@ -95,7 +95,6 @@ class Oracle:
         if self.lines > 1:  # shifting all classes gains nothing, and a long shift would only add rounding
             held[0] = True
             self.slopes(held)[0] |= self.slopes(self.l1 + self.ridge == 0)[0]
-            self.slopes(held)[0] |= self.case.layout == "formula"  # logreg.fit keeps a baseline under a penalty too
         before = self.probabilities(point)
         for _ in range(MOST_STEPS):
             if point.value < enough:

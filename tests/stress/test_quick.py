@@ -1,17 +1,25 @@
-"""A few hundred of the problems; `make stress` runs 10,000."""
+"""A share of the problems, with some large ones; `make stress` runs 10,000."""
 
-import numpy as np
-import pytest
-
-from .judge import judge
-from .problems import draw
+from .problems import is_large
+from .shortcuts import SHORTCUTS
+from .workers import run
 
 # Each of these once showed a kind of failure: saturated rows, a singular face, rounding in sparse sums,
 # a sparse column far from 0, a value near underflow, a shift of all classes.
 HARDEST = [256, 540, 588, 611, 924, 1880, 2042, 2370]
+LARGE = [29, 119, 169, 249, 309, 499]
 
 
-@pytest.mark.parametrize("seeds", [HARDEST, *np.arange(200).reshape(4, -1).tolist()], ids=lambda seeds: seeds[0])
-def test_each_ends_at_the_optimum_or_in_the_right_error(seeds):
-    outcomes = [judge(draw(seed)) for seed in seeds]
-    assert "optimum" in outcomes
+def test_each_ends_at_the_optimum_or_in_the_right_error_and_every_shortcut_is_taken():
+    verdicts = list(run([*HARDEST, *LARGE, *(seed for seed in range(250) if not is_large(seed))], workers=1))
+    assert [str(verdict) for verdict in verdicts if verdict.details is not None] == []
+    assert {verdict.outcome for verdict in verdicts} >= {"optimum", "separated", "aliased"}
+    assert set().union(*(verdict.shortcuts for verdict in verdicts)) == set(SHORTCUTS)
+
+
+def test_a_fit_past_its_limit_is_reported_with_its_seed_and_the_run_goes_on():
+    verdicts = list(run([119, 499], workers=1, limit=1e-6))
+    assert [(verdict.problem[:8], verdict.outcome) for verdict in verdicts] == [
+        ("seed 119", "time limit"),
+        ("seed 499", "time limit"),
+    ]
