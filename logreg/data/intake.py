@@ -1,60 +1,141 @@
-"""The way from each kind of input to `Training` rows: whole if it fits in memory, and otherwise in chunks."""
+"""The one way in: any input as pieces, whole if it fits in memory and otherwise in chunks, then as `Training`.
+
+What is opened on the way is closed with `stack`.
+"""
 
 import os
+import re
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from logreg.data import prepare
+import numpy as np
+
+from logreg.data import arrays
 from logreg.data.chunks.kinds import LARGE_BYTES, comes_in_chunks, is_dask
-from logreg.data.options import Options
-from logreg.data.per_row import check_aligned
+from logreg.data.chunks.pieces import Piece, Whole
+from logreg.data.per_row import check_aligned, pandas_index
+from logreg.data.spec import Spec
 from logreg.data.training import Training
+from logreg.data.vectors import as_vector
+from logreg.rows.matrix import as_matrix
+
+if TYPE_CHECKING:
+    from logreg.data.formula import Formula
+
+_STORED_INDEX = re.compile(r"__null_dask_index__|__index_level_\d+__")  # what Dask and pandas call row labels
 
 
-def of_arrays(X: Any, y: Any, options: Options, stack: ExitStack) -> Training:
-    check_aligned(X, {"y": y, **options.per_row()})
+def of_arrays(X: Any, y: Any, spec: Spec, stack: ExitStack) -> Training:
+    y = _only_column(y)
+    vectors = {"y": y, **spec.per_row()}
+    name, index = _outcome_name(vectors, spec), pandas_index(X)
+    if index is None:
+        index = pandas_index(y)
+    else:
+        check_aligned(X, vectors)
+    if len(np.shape(X)) == 1:
+        X = _as_column(X)
     if not comes_in_chunks(X):
-        return prepare.from_arrays(X, y, options)
-    from logreg.data import chunked
+        matrix = as_matrix(X)
+        return arrays.training_rows(Whole(Piece(0, matrix, vectors)), matrix, y, name, spec, index)
+    from logreg.data.chunks.sources import example_of, of_collection
 
-    return chunked.from_arrays(X, y, options, stack)
+    example = as_matrix(example_of(X))
+    spec.column_names(example)  # a clash is refused before the data is read
+    return arrays.training_rows(of_collection(X, vectors, stack), example, y, name, spec, None)
 
 
-def of_formula(text: str | None, data: Any, options: Options, scope: Any, stack: ExitStack) -> Training:
+def _only_column(y: Any) -> Any:
+    shape = np.shape(y)
+    if len(shape) != 2 or shape[1] != 1:
+        return y
+    if hasattr(y, "column"):  # Arrow
+        return y.column(0)
+    return getattr(y, "iloc", y if hasattr(y, "shape") else np.asarray(y))[:, 0]
+
+
+def _as_column(X: Any) -> Any:
+    if is_dask(X):
+        return X.to_frame() if hasattr(X, "to_frame") else X[:, None]
+    return (X if isinstance(X, np.ndarray) else as_vector(X))[:, None]
+
+
+def _outcome_name(vectors: dict[str, Any], spec: Spec) -> str:
+    """Also refuses the arguments that only a formula can have."""
+    y = vectors["y"]
+    if isinstance(y, str):
+        raise ValueError('give the outcome\'s values, fit(X, y), or the formula first, fit("y ~ .", table)')
+    for column in vectors.values():
+        if isinstance(column, str):
+            raise ValueError(f"the column {column!r} can be named only with a formula; with arrays, pass its values")
+    name = None if hasattr(y, "chunks") else getattr(y, "name", None)  # a Dask array's name is a hash
+    name = str(name) if isinstance(name, str) and name else "y"
+    for column in spec.reference or ():
+        if column != name:
+            raise ValueError(f"reference= names {column!r}, but arrays have no factors: use a formula")
+    return name
+
+
+def of_formula(text: str | None, data: Any, spec: Spec, scope: Any, stack: ExitStack) -> Training:
+    from logreg.data import tables
     from logreg.data.formula import column_names
 
+    if spec.names is not None:
+        raise ValueError("names= is for arrays: a table or a file names its own columns")
+    vectors = {name: value for name, value in spec.per_row().items() if not isinstance(value, str)}
     if isinstance(data, str | os.PathLike):
-        return _of_file(text, data, options, scope, stack)
-    check_aligned(data, options.per_row())
-    formula, notes = prepare.parse(text, column_names(data), options, scope)
+        return _of_file(text, data, vectors, spec, scope, stack)
+    check_aligned(data, vectors)
+    formula, notes = _parse(text, column_names(data), spec, scope)
     if not is_dask(data):
-        return prepare.from_formula(formula, data, options, notes)
-    from logreg.data import chunked
+        return tables.training_rows(Whole(Piece(0, data, vectors)), formula, spec, notes, pandas_index(data))
+    from logreg.data.chunks.sources import of_collection, with_columns
 
-    return chunked.from_dask(formula, data, options, notes, stack)
+    formula.require_knots()
+    pieces = of_collection(with_columns(data, formula.columns), vectors, stack)
+    return tables.training_rows(pieces, formula, spec, notes)
 
 
-def _of_file(text: str | None, path: Any, options: Options, scope: Any, stack: ExitStack) -> Training:
+def _of_file(text: str | None, path: Any, vectors: dict, spec: Spec, scope: Any, stack: ExitStack) -> Training:
+    from logreg.data import tables
     from logreg.data.files import open_data
 
     with open_data(path) as source:
         if source.is_sparse and (text is None or "".join(text.split()) == f"{source.names[-1]}~."):
             X, y, names = source.sparse()
-            prepare.refuse_names(options)
-            training = prepare.from_arrays(X, y, replace(options, names=names))
+            training = of_arrays(X, y, replace(spec, names=names), stack)
             return replace(training, source="libsvm", notes=list(source.notes))
-        formula, notes = prepare.parse(text, source.names, options, scope)
-        labels = [*formula.factor_columns, *(options.reference or ()), options.column_of("cluster")]
-        if options.classes is not None:
-            labels += [name for response in formula.outcome for name in response.columns]
+        formula, notes = _parse(text, source.names, spec, scope)
+        labels = [*formula.factor_columns, *(spec.reference or ()), spec.column_of("cluster")]
+        outcomes = [name for response in formula.outcome for name in response.columns]
+        labels += [] if spec.classes is None else outcomes
         most_rows = LARGE_BYTES // (8 * len(formula.columns))
         if looks_large := source.expected_rows > most_rows:
             formula.require_knots()
-        scan = source.scan(formula.columns, labels=[name for name in formula.columns if name in labels])
+        labels = [name for name in formula.columns if name in labels]
+        scan = source.scan(formula.columns, labels, outcomes=outcomes if spec.classes is None else [])
         notes += source.notes
         if not looks_large and scan.n_rows <= most_rows:
-            return prepare.from_formula(formula, scan.table(), options, notes)
-        from logreg.data import chunked
+            return tables.training_rows(Whole(Piece(0, scan.table(), vectors)), formula, spec, notes)
+        from logreg.data.chunks.sources import of_scan
 
-        return chunked.from_scan(formula, scan, options, notes, stack)
+        formula.require_knots()
+        return tables.training_rows(of_scan(scan, vectors, stack), formula, spec, notes)
+
+
+def _parse(text: str | None, names: list[str], spec: Spec, scope: Any) -> tuple["Formula", list[str]]:
+    """The formula, and a note if it was assumed."""
+    from logreg.data.formula import Formula
+    from logreg.data.tables import NO_FORMULA
+
+    if not spec.intercept:
+        raise ValueError('intercept=False is for arrays: in a formula, write "- 1"')
+    extra = spec.named_columns()
+    names = [name for name in names if not _STORED_INDEX.fullmatch(name) or name in extra or name in (text or "")]
+    if text is not None:
+        return Formula.parse(text, names, extra=extra, reference=spec.reference, scope=scope), []
+    if not (others := [name for name in names if name not in extra]):
+        raise ValueError("The data has no column that could be the outcome.")
+    note = f"{NO_FORMULA}, so the last column, {others[-1]}, is the outcome."
+    return Formula.on_all_others(others[-1], names, extra=extra, reference=spec.reference), [note]

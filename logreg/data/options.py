@@ -1,15 +1,13 @@
 """The arguments of `fit`, and which of them go together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from logreg.families import Family
-
-FAMILIES = ("binomial", "multinomial", "ordinal")
-PER_ROW = ("weights", "sampling_weights", "trials", "offset", "cluster")
+from logreg.data.outcome import Choice, Outcome, check_family
+from logreg.data.spec import Spec
 
 _CONFLICTS = (
     ("weights", "sampling_weights", "multiply them and pass the product as sampling_weights="),
@@ -24,38 +22,25 @@ _CONFLICTS = (
 
 
 @dataclass(kw_only=True)
-class Options:
+class Options(Spec):
     """See `logreg.fit` for the meaning of each."""
 
-    family: str | Family | None
-    link: str | None
-    classes: Sequence | None
-    reference: Mapping[str, Any] | None
-    weights: Any
-    sampling_weights: Any
-    trials: Any
-    offset: Any
-    cluster: Any
     robust: bool
     firth: bool
     alpha: float
     l1_ratio: float
     penalty_factor: Any
     bounds: Any
-    intercept: bool
-    names: Sequence[str] | None
     tol: float | None
     max_iter: int | None
+
+    outlives_the_call = True
 
     def __post_init__(self) -> None:
         for name in ("robust", "firth", "intercept"):
             if not isinstance(getattr(self, name), bool | np.bool_):
                 raise ValueError(f"{name}= must be True or False, not {getattr(self, name)!r}")
-        if not (self.family is None or isinstance(self.family, Family) or self.family in FAMILIES):
-            raise ValueError(
-                f"family={self.family!r} is not offered: use one of {', '.join(map(repr, FAMILIES))}, "
-                "or derive your own with logreg.derive.likelihood"
-            )
+        check_family(self.family)
         if not isinstance(self.reference, Mapping | None):
             raise ValueError(f"reference= must be a dict such as {{'rank': 1}}, not {self.reference!r}")
         for first, second, advice in _CONFLICTS:
@@ -69,17 +54,11 @@ class Options:
         value = getattr(self, name)
         return bool(value) if name in ("firth", "robust", "alpha", "l1_ratio") else value is not None
 
-    def per_row(self) -> dict[str, Any]:
-        """The arguments given that have a value for each row: each a column's name or an array."""
-        return {name: value for name in PER_ROW if (value := getattr(self, name)) is not None}
-
-    def named_columns(self) -> list[str]:
-        return list(dict.fromkeys(value for value in self.per_row().values() if isinstance(value, str)))
-
-    def column_of(self, name: str) -> str | None:
-        """The column that a per-row argument names; "" for an array; None if it was not given."""
-        value = getattr(self, name)
-        return value if value is None or isinstance(value, str) else ""
+    def choose(self, outcome: Outcome, trials: bool) -> Choice:
+        choice = super().choose(outcome, trials)
+        if self.firth and choice.family.outcome != "binary":
+            raise ValueError(f"firth=True is for the binomial family only, not {choice.family.name}; use alpha=")
+        return choice
 
     @property
     def weighting(self) -> str | None:

@@ -1,20 +1,52 @@
 """From the outcome's values to a family, its classes and each row's y."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from logreg.data.options import Options
+from logreg.data.vectors import encode_classes, is_blank
 from logreg.errors import RowError
 from logreg.families import Family, builtin
 
 if TYPE_CHECKING:
-    from logreg.data.formula import Coding
+    from logreg.data.formula import Variable
+
+FAMILIES = ("binomial", "multinomial", "ordinal")
+MOST_CLASSES = 1000
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Labels(NamedTuple):
+    """The distinct labels of some rows, sorted, and the total weight of each if the rows have weights."""
+
+    values: np.ndarray
+    weights: np.ndarray | None
+
+    @classmethod
+    def tally(cls, values: np.ndarray, codes: np.ndarray, weight: np.ndarray | None) -> "Labels":
+        return cls(values, None if weight is None else np.bincount(codes.astype(np.intp), weight, len(values)))
+
+    def merge(self, other: "Labels") -> "Labels":
+        values, codes = encode_classes(np.concatenate([self.values, other.values]))
+        if len(values) > MOST_CLASSES:
+            raise ValueError(
+                f"y has over {MOST_CLASSES:,} different values, such as {values.tolist()[1]!r}, so they "
+                "are not classes. For counts of successes, use logreg.fit with trials=."
+            )
+        weights = None if self.weights is None or other.weights is None else np.append(self.weights, other.weights)
+        return Labels.tally(values, codes, weights)
+
+    def present(self) -> np.ndarray:
+        return self.values if self.weights is None else self.values[self.weights > 0]
+
+
+class Choice(NamedTuple):
+    family: Family
+    classes: list  # in order; empty if the outcome is a number
+    class_weights: dict | None = None  # a factor on the weights of each label's rows
+
+
+class Outcome(NamedTuple):
     """What the rows used say about the outcome."""
 
     name: str
@@ -23,22 +55,29 @@ class Outcome:
     ordered: bool  # the column declares an order, or its levels are rising numbers
 
     @classmethod
-    def of_formula(cls, coding: "Coding") -> "Outcome":
-        variable = coding.outcome
+    def of_variable(cls, variable: "Variable") -> "Outcome":
         levels = list(variable.levels)
-        rises = not any(isinstance(level, str) for level in levels) and levels == sorted(levels)
-        return cls(variable.name, levels, variable.kind != "factor", variable.ordered or rises)
+        return cls(variable.name, levels, variable.kind != "factor", variable.ordered or _rises(levels))
 
     @classmethod
-    def of_array(cls, name: str, present: list, y: Any) -> "Outcome":
-        """`present` is sorted, but a categorical (in Polars, an Enum) keeps its own order."""
-        if hasattr(getattr(y, "type", None), "ordered"):
+    def of_labels(cls, name: str, present: list, y: Any) -> "Outcome":
+        """The levels in the order that a formula would give them: a categorical's own, or a dictionary's."""
+        is_text = any(isinstance(label, str) for label in present)
+        if is_text and any(map(is_blank, present)):
+            raise ValueError(f"{name} has a blank label, which is a missing value. Drop those rows or label them.")
+        if getattr(getattr(y, "type", None), "ordered", False):  # Arrow's other dictionaries are in no chosen order
             y = y.to_pandas()
-        kind, ordered = getattr(y, "dtype", None), False
-        if hasattr(kind, "ordered") or type(kind).__name__ == "Enum":
-            known, ordered = set(present), getattr(kind, "ordered", True)
-            present = [level for level in y.dtype.categories.to_list() if level in known]
-        return cls(name, present, not any(isinstance(level, str) for level in present), bool(ordered))
+        kind = getattr(y, "dtype", None)
+        is_known = getattr(getattr(y, "cat", None), "known", True)  # Dask may not know a column's categories
+        if is_known and (hasattr(kind, "ordered") or type(kind).__name__ == "Enum"):
+            places = {level: place for place, level in enumerate(y.dtype.categories.to_list())}
+            levels = sorted(present, key=lambda label: places.get(label, -1))
+            return cls(name, levels, False, bool(getattr(kind, "ordered", True)) or _rises(levels))
+        if is_text:
+            from logreg.data.formula.levels import sort_levels
+
+            present = sort_levels(present)
+        return cls(name, present, not is_text, not is_text)
 
     def listing(self) -> str:
         if not self.levels:
@@ -47,9 +86,20 @@ class Outcome:
         return f"{len(self.levels):,} values ({', '.join(map(repr, self.levels[:10]))}{more})"
 
 
-def has_classes(options: Options) -> bool:
+def _rises(levels: list) -> bool:
+    return not any(isinstance(level, str) for level in levels) and levels == sorted(levels)
+
+
+def check_family(family: Any) -> None:
+    if not (family is None or isinstance(family, Family) or family in FAMILIES):
+        raise ValueError(
+            f"family={family!r} is not offered: use one of {', '.join(map(repr, FAMILIES))}, "
+            "or derive your own with logreg.derive.likelihood"
+        )
+
+
+def has_classes(family: str | Family | None) -> bool:
     """False for a user's likelihood of a number, such as a count."""
-    family = options.family
     if not isinstance(family, Family) or family.classes:
         return True
     # A user's own link is a two-class model: its likelihoods at y = 0 and y = 1 add up to 1.
@@ -73,60 +123,57 @@ def _check_linear(family: Family) -> None:
         )
 
 
-def choose_family(outcome: Outcome, options: Options, trials: bool) -> tuple[Family, list]:
-    """The family and its classes in order."""
-    if trials or not has_classes(options):
-        classes = _classes_of_numbers(outcome, options, trials)
+def choose_family(
+    outcome: Outcome, family: str | Family | None, link: str | None, order: Sequence | None, baseline: Any, trials: bool
+) -> Choice:
+    """`order` lists the classes, or `baseline` names the first."""
+    if trials or not has_classes(family):
+        classes = _classes_of_numbers(outcome, family, order is not None or baseline is not None, trials)
     else:
-        classes = _classes(outcome, options)
-    if isinstance(options.family, Family):
-        family = options.family
-        if options.link is not None:
-            raise ValueError("link= does not apply to a derived likelihood, which states its own")
-        if len(classes) > max(family.classes, 2):
-            raise ValueError(f"this likelihood is for two classes, but {outcome.name} has {outcome.listing()}")
-        if trials:
-            _check_linear(family)
-    else:
-        name = options.family or ("binomial" if len(classes) == 2 else "multinomial")
-        family = builtin(name, options.link or "logit", len(classes))
-    if options.firth and not (family.name == "binomial" and family.classes):
-        raise ValueError(f"firth=True is offered for the binomial family only, not {family.name}; use alpha=")
-    return family, classes
+        classes = _classes(outcome, family, order, baseline)
+    if not isinstance(family, Family):
+        name = family or ("binomial" if len(classes) == 2 else "multinomial")
+        return Choice(builtin(name, link or "logit", len(classes)), classes)
+    if link is not None:
+        raise ValueError("link= does not apply to a derived likelihood, which states its own")
+    if len(classes) > max(family.classes, 2):
+        raise ValueError(f"this likelihood is for two classes, but {outcome.name} has {outcome.listing()}")
+    if trials:
+        _check_linear(family)
+    return Choice(family, classes)
 
 
-def _classes_of_numbers(outcome: Outcome, options: Options, trials: bool) -> list:
-    if trials and (options.family in ("multinomial", "ordinal") or not has_classes(options)):
+def _classes_of_numbers(outcome: Outcome, family: str | Family | None, has_order: bool, trials: bool) -> list:
+    if trials and (family in ("multinomial", "ordinal") or not has_classes(family)):
         raise ValueError("trials are for two-class models; give a row for each class and its count in weights=")
     what = "a count of successes" if trials else "a number for this likelihood"
     if not outcome.numeric:
         raise ValueError(f"the outcome must be {what}, but {outcome.name} has {outcome.listing()}")
-    if options.classes is not None or outcome.name in (options.reference or ()):
+    if has_order:
         raise ValueError(f"the outcome is {what}, so it has no classes to put in order: leave that out")
     return [0, 1] if trials else []
 
 
-def _classes(outcome: Outcome, options: Options) -> list:
+def _classes(outcome: Outcome, family: str | Family | None, order: Sequence | None, baseline: Any) -> list:
     name, count = outcome.name, len(outcome.levels)
     if count == 1:
         raise ValueError(f"{name} has one class only in the rows used, {outcome.levels[0]!r}; a fit needs two")
-    if count == 0 or (count > 2 and outcome.numeric and options.family in (None, "binomial")):
+    if count == 0 or (count > 2 and outcome.numeric and family in (None, "binomial")):
         raise ValueError(
             f"{name} is a number with {outcome.listing()}. If these are counts of successes, give trials=; "
             'if they are classes, give family="multinomial" or "ordinal"; '
             'if one means "unknown", drop its rows'
         )
-    if count > 2 and options.family == "binomial":
+    if count > 2 and family == "binomial":
         raise ValueError(
             f"the binomial family needs two classes, but {name} has {outcome.listing()}; "
             'give family="multinomial" or "ordinal"'
         )
-    baseline = (options.reference or {}).get(name)
-    if options.classes is not None:
+    if order is not None:
         if baseline is not None:
             raise ValueError(f"classes= and reference= both choose the first class of {name}: give one of them")
-        return _in_given_order(outcome, options.classes)
-    if options.family == "ordinal" and (baseline is not None or not (outcome.numeric or outcome.ordered)):
+        return _in_given_order(outcome, order)
+    if family == "ordinal" and (baseline is not None or not (outcome.numeric or outcome.ordered)):
         raise ValueError(
             f"an ordinal model needs the order of {name}, which has {outcome.listing()}: "
             "list them from lowest to highest in classes=[...]"
@@ -175,21 +222,20 @@ def class_numbers(values: np.ndarray, classes: list, name: str) -> np.ndarray:
     return order[found].astype(float)
 
 
-def design_y(values: np.ndarray, coding: "Coding", classes: list) -> np.ndarray:
+def design_y(values: np.ndarray, outcome: "Variable", classes: list) -> np.ndarray:
     """The y of rows that a formula coded, when they have no trials."""
-    if coding.outcome.kind == "factor":
-        return recode(values, list(coding.outcome.levels), classes)
-    return class_numbers(values, classes, coding.outcome.name) if classes else values
+    if outcome.kind == "factor":
+        return recode(values, list(outcome.levels), classes)
+    return class_numbers(values, classes, outcome.name) if classes else values
 
 
-def success_fraction(successes: np.ndarray, trials: np.ndarray, name: str, rows: np.ndarray) -> np.ndarray:
-    """Successes over trials. `rows` marks these among the input's rows, for the message."""
+def success_fraction(successes: np.ndarray, trials: np.ndarray, name: str) -> np.ndarray:
     bad = (successes < 0) | (successes > trials) | (successes != np.rint(successes)) | (trials != np.rint(trials))
     if bad.any():
         i = np.argmax(bad)
         raise RowError(
             f"{name} has {successes[i]:g} successes in {trials[i]:g} trials in row ",
-            np.flatnonzero(rows)[i],
+            i,
             "; both must be whole numbers, with 0 <= successes <= trials (multiply a proportion by its trials)",
         )
     return successes / np.maximum(trials, 1)

@@ -1,10 +1,11 @@
 """The rows of a fit, checked and coded, with the names needed to report on them."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from logreg.data.chunks.pieces import identity
 from logreg.families import Family
 from logreg.families.theta import has_constant
 from logreg.rows.base import Rows
@@ -15,16 +16,25 @@ if TYPE_CHECKING:
 
 
 class Framed(Block):
-    """A formula's block, with the variables that its columns were made from."""
+    """A formula's block, with the variables that its columns and its offset() terms were made from."""
 
-    def __init__(self, block: Block, frame: "Frame") -> None:
+    def __init__(self, block: Block, frame: "Frame", offset_terms: np.ndarray | None) -> None:
         super().__init__(block.matrix, block.y, block.weight, block.offset, block.cluster, block.trials)
-        self.frame = frame
+        self.frame, self._offset_terms = frame, None if offset_terms is None else offset_terms.copy()
+
+    def follows_from_frame(self, coding: "Coding") -> bool:
+        try:
+            design = coding.encode(self.frame)
+        except ValueError:
+            return False
+        probe = np.zeros(1), np.cos(np.arange(self.n_columns))[None]  # no two columns' changes cancel
+        pairs = (design.matrix.scores(*probe), self.matrix.scores(*probe)), (design.offset, self._offset_terms)
+        return all(then is None or np.array_equal(now, then) for now, then in pairs)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Training:
-    """All that `estimate` needs. A row's weight in `rows` is its own weight times its trials."""
+    """A row's weight in `rows` is its own weight times its trials."""
 
     rows: Rows
     family: Family
@@ -32,12 +42,15 @@ class Training:
     outcome: str
     columns: list[str]
     intercept: bool
-    source: str
-    used: np.ndarray | None = None  # marks the input's rows that count in the fit, if they are in memory
-    trials: str | None = None
-    n_clusters: int | None = None  # the rows' cluster codes run below this
+    source: str  # "formula", "frame", "array" or "libsvm": how the columns of new data are found
+    trials: str | None = None  # a column's name; "" if the values were given directly; None if not used
+    offset: str | None = None  # likewise
     coding: "Coding | None" = None
-    frame: "Frame | None" = None  # the formula's variables on the rows used
+    label_type: np.dtype | None = None  # of a y that was passed as labels
+    used: np.ndarray | None = None  # marks the input's rows that count in the fit, if they are in memory
+    index: Any = None  # pandas's labels for all the input's rows
+    frame: "Frame | None" = None  # the formula's variables on the rows used, if they are in memory
+    n_clusters: int | None = None  # the rows' cluster codes run below this
     dropped: dict[str, int] = field(default_factory=dict)
     n_dropped: int = 0
     notes: list[str] = field(default_factory=list)
@@ -55,9 +68,16 @@ class Training:
             )
         return self.used
 
+    def whole(self) -> Block:
+        """The one chunk of data in memory. An array's rows of weight 0 are still in it."""
+        self.marks()
+        return self.rows.reduce(identity)
+
     def block(self) -> Block:
         """The rows used, for results that have a value for each."""
         used = self.marks()
-        assert isinstance(self.rows, Block)
-        # Rows of weight 0 stay in an array's block, since taking them out would copy X.
-        return self.rows.take(np.flatnonzero(used)) if self.rows.n_rows > used.sum() else self.rows
+        return self.whole().take(np.flatnonzero(used)) if self.rows.n_rows > used.sum() else self.whole()
+
+    def frame_is_intact(self) -> bool:
+        """Whether the variables still give the fit's columns. They may be views that the user has written to."""
+        return self.frame is None or self.rows.reduce(Framed.follows_from_frame, self.coding)

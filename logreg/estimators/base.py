@@ -1,6 +1,8 @@
 """What a fitted estimator can do: predict, and be saved."""
 
 import warnings
+from collections.abc import Callable
+from contextlib import ExitStack
 from copy import copy
 from os import PathLike
 from typing import Any, Self
@@ -12,8 +14,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from logreg.data.chunks.kinds import is_dask
+from logreg.data.chunks.pieces import Piece
+from logreg.data.per_row import CHECKS, spanning
+from logreg.data.training import Training
 from logreg.estimators import state
-from logreg.estimators.training import Training, family_for, nonempty_matrix
+from logreg.estimators.training import classes_of, family_for, nonempty_matrix
+from logreg.rows.matrix import Matrix
 
 
 def _feature_names(names: list | None) -> list[str] | None:
@@ -23,19 +29,34 @@ def _feature_names(names: list | None) -> list[str] | None:
     is_text = {isinstance(name, str) for name in names}
     if len(is_text) > 1:
         raise ValueError("Some of X's column names are text and some are not. Make them all text.")
-    return names if True in is_text else None
+    return list(map(str, names)) if True in is_text else None
 
 
-def warn_of_aliased(aliased: np.ndarray, names: list | None) -> None:
+def warn_of_aliased(aliased: np.ndarray, names: list) -> None:
     """`coef_` has no NaN to show that a column was left out."""
     if len(aliased):
-        listed = ", ".join(str(j) if names is None else repr(str(names[j])) for j in aliased[:10])
+        listed = ", ".join(repr(str(names[j])) if names else str(j) for j in aliased[:10])
         warnings.warn(
             f"These columns of X are combinations of earlier ones and the intercept, so their coefficients are "
             f"set to 0: {listed}{f' and {len(aliased) - 10:,} more' * (len(aliased) > 10)}. "
             "Leave them out, or penalise them.",
             stacklevel=3,
         )
+
+
+def _on_piece(piece: Piece, function: Callable, estimator: "LinearClassifier") -> Any:
+    if not (n_rows := piece.data.shape[0]):
+        return None
+    weight = spanning(piece.vectors["sample_weight"], n_rows, "sample_weight")
+    return function(estimator, piece.data, piece.vectors["y"], CHECKS["sample_weight"](weight, "sample_weight"))
+
+
+def _hits(estimator: "LinearClassifier", X: Any, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    from sklearn.metrics import accuracy_score
+
+    if not weight.any():
+        return np.zeros(2)
+    return np.array([accuracy_score(y, estimator.predict(X), normalize=False, sample_weight=weight), weight.sum()])
 
 
 class LinearClassifier(ClassifierMixin, BaseEstimator):
@@ -47,11 +68,11 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def _keep(self, training: Training, intercept: np.ndarray, coef: np.ndarray) -> None:
         """Called last, so that a fit that fails or is interrupted leaves the estimator as it was."""
-        if names := _feature_names(training.names):
+        if names := _feature_names(training.columns):
             self.feature_names_in_ = np.array(names, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
-        self.classes_, self.n_features_in_ = training.classes, coef.shape[1]
+        self.classes_, self.n_features_in_ = classes_of(training), coef.shape[1]
         self.intercept_, self.coef_ = intercept.copy(), coef.copy()
 
     def _dense_coef(self) -> np.ndarray:
@@ -66,7 +87,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         matrix, coef, intercept = nonempty_matrix(X), self._dense_coef(), np.array(self.intercept_, ndmin=1)
         known = getattr(self, "feature_names_in_", None)
         if matrix.names != (None if known is None else known.tolist()):
-            validate_data(self, X, reset=False, skip_check_array=True)
+            self._check_names(matrix)
         if matrix.shape[1] != coef.shape[1]:
             raise ValueError(
                 f"X has {matrix.shape[1]} features, but {type(self).__name__} is expecting "
@@ -80,6 +101,14 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         if np.count_nonzero(np.isfinite(result)) < result.size:
             matrix.check_finite()
         return result
+
+    def _check_names(self, matrix: Matrix) -> None:
+        """In scikit-learn's words. It is shown the names alone, as plain text, since it overlooks other kinds."""
+        import pandas as pd
+
+        names = _feature_names(matrix.names)
+        shown = np.empty((1, matrix.shape[1])) if names is None else pd.DataFrame(columns=names)
+        validate_data(self, shown, reset=False, skip_check_array=True)
 
     def _lazily(self, method: str, X: Any) -> Any:
         """A Dask array. It holds a copy of the estimator, which a later fit cannot change."""
@@ -118,6 +147,25 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             return special.log_expit(np.column_stack([-scores, scores]))
         scores = scores - scores.max(axis=1, keepdims=True)
         return scores - special.logsumexp(scores, axis=1, keepdims=True)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose class is predicted."""
+        if not is_dask(X):
+            return super().score(X, y, sample_weight)
+        right, total = self._over_chunks(_hits, X, y, sample_weight)
+        return float(right / total)
+
+    def _over_chunks(self, function: Callable, X: Any, y: Any, sample_weight: Any) -> Any:
+        """The sum of function(estimator, X, y, weight) over a Dask collection's chunks, computed together."""
+        from logreg.data.chunks.sources import example_of, of_collection
+
+        self.decision_function(example_of(X))  # wrong columns are refused before the data is read
+        vectors = {"y": y, "sample_weight": 1.0 if sample_weight is None else sample_weight}
+        with ExitStack() as stack:
+            result = of_collection(X, vectors, stack).reduce(_on_piece, function, self)
+        if result is None:
+            raise ValueError("X has no rows.")
+        return result
 
     def sparsify(self) -> Self:
         """Hold `coef_` as a sparse array."""

@@ -5,12 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from logreg.data.chunks.kinds import comes_in_chunks
+from logreg.data.training import Training
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solve import solve
 from logreg.estimators import arguments
 from logreg.estimators.base import LinearClassifier, warn_of_aliased
-from logreg.estimators.training import Training, prepare
+from logreg.estimators.training import training_rows
+from logreg.families.theta import Places
 
 
 class LogisticRegression(LinearClassifier):
@@ -98,25 +99,19 @@ class LogisticRegression(LinearClassifier):
         arguments.choice("warm_start", self.warm_start, (True, False))
         l1_ratio = arguments.l1_ratio_for(self.penalty, self.l1_ratio)
         alpha = arguments.alpha_for(self.penalty, self.alpha, self.C)
-        if not comes_in_chunks(X):
-            return self._fit(prepare(X, y, sample_weight, self.class_weight), alpha, l1_ratio)
-        from logreg.estimators.chunked import prepare_chunks
-
         with ExitStack() as stack:
-            return self._fit(prepare_chunks(X, y, sample_weight, self.class_weight, stack), alpha, l1_ratio)
-
-    def _fit(self, training: Training, alpha: float, l1_ratio: float) -> Self:
-        solution = solve(
-            training.rows,
-            training.family,
-            Penalty.of(training.rows.n_columns, alpha, l1_ratio, self.penalty_factor, self.bounds),
-            intercept=self.fit_intercept,
-            start=self._start(training) if self.warm_start else None,
-            tol=self.tol,
-            max_iter=self.max_iter,
-            names=training.names,
-        )
-        warn_of_aliased(solution.aliased, training.names)
+            training = training_rows(X, y, sample_weight, self.class_weight, stack)
+            solution = solve(
+                training.rows,
+                training.family,
+                Penalty.of(training.rows.n_columns, alpha, l1_ratio, self.penalty_factor, self.bounds),
+                intercept=self.fit_intercept,
+                start=self._start(training) if self.warm_start else None,
+                tol=self.tol,
+                max_iter=self.max_iter,
+                names=training.columns or None,
+            )
+        warn_of_aliased(solution.aliased, training.columns)
         self._keep(training, solution.intercept, solution.coef)
         self.n_iter_ = np.array([solution.n_iter], dtype=np.int32)
         self.aliased_ = np.array(solution.aliased, dtype=np.intp)
@@ -128,8 +123,11 @@ class LogisticRegression(LinearClassifier):
         return self
 
     def _start(self, training: Training) -> np.ndarray | None:
-        shape = (training.family.predictors, training.rows.n_columns)
+        places = Places(training.family, training.rows.n_columns)
+        shape = (training.family.predictors, places.n_columns)
         if not hasattr(self, "coef_") or (coef := self._dense_coef()).shape != shape:
             return None
-        intercept = getattr(self, "intercept_", 0.0) if self.fit_intercept else 0.0
-        return np.concatenate((np.broadcast_to(intercept, len(coef)), coef), axis=None, dtype=np.float64)
+        theta = np.empty(places.size)
+        constants, slopes = places.split(theta)
+        constants[:], slopes[:] = getattr(self, "intercept_", 0.0) if self.fit_intercept else 0.0, coef
+        return theta

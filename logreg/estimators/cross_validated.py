@@ -1,20 +1,24 @@
 """`LogisticRegressionCV`: choose the penalty by cross-validation, then fit all the rows with it."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from statistics import harmonic_mean
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.metrics import get_scorer
 
+from logreg.data.chunks.kinds import is_dask
+from logreg.data.training import Training
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solve import solve
-from logreg.estimators import arguments
+from logreg.estimators import arguments, scorers
 from logreg.estimators.base import LinearClassifier, warn_of_aliased
 from logreg.estimators.folds import split
 from logreg.estimators.path import strongest_first
 from logreg.estimators.scoring import scorer_for
-from logreg.estimators.training import Training, prepare
+from logreg.estimators.training import in_memory, training_rows
+from logreg.families.theta import Places
 from logreg.progress import Progress
 
 
@@ -57,6 +61,10 @@ def _best(scores: np.ndarray) -> tuple[int, int]:
     """A tie goes to the earlier alpha, as in scikit-learn."""
     j, i = divmod(int(scores.T.argmax()), len(scores))
     return i, j
+
+
+def _predictors(estimator: LinearClassifier, X: Any, y: np.ndarray, weight: np.ndarray) -> list[tuple]:
+    return [(estimator.decision_function(X).reshape(len(y), -1), y, weight)]
 
 
 class LogisticRegressionCV(LinearClassifier):
@@ -153,27 +161,31 @@ class LogisticRegressionCV(LinearClassifier):
         self._check_arguments()
         alphas = arguments.alphas_for(self.alphas, self.Cs)
         l1_ratios = arguments.l1_ratios_for(self.penalty, self.l1_ratios)
-        training = prepare(X, y, sample_weight, self.class_weight)
+        training = training_rows(in_memory(X), y, sample_weight, self.class_weight, ExitStack())
         search = self._search(X, training, groups, alphas, l1_ratios)
         if not self.refit:
             alpha, l1_ratio, theta = search.average_of_bests(as_c=not arguments.is_unset(self.Cs))
         else:
             alpha, l1_ratio, theta = search.choose(self.rule)
-            penalty, names = self._penalty(training, alpha, l1_ratio), training.rows.matrix.names
+            penalty, names = self._penalty(training, alpha, l1_ratio), training.columns or None
             solution = solve(training.rows, training.family, penalty, start=theta, names=names, **self._options())
-            warn_of_aliased(solution.aliased, names)
+            warn_of_aliased(solution.aliased, training.columns)
             theta = solution.theta
-        lines = training.family.predictors
-        self._keep(training, theta[:lines], theta[lines:].reshape(lines, -1))
-        self._keep_search(search, float(alpha), float(l1_ratio))
+        places = Places(training.family, training.rows.n_columns)
+        self._keep(training, *places.split(theta))
+        self._keep_search(search, places, float(alpha), float(l1_ratio))
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The score that `scoring` names or, by default, the accuracy."""
         if self._scoring() is None:
             return super().score(X, y, sample_weight)
-        keywords = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return get_scorer(self.scoring)(self, X, y, **keywords)
+        scorer = get_scorer(self.scoring)
+        if not is_dask(X) or scorers.reads_x(scorer):
+            return scorers.call(scorer, self, X, y, sample_weight)
+        z, labels, weight = map(np.concatenate, zip(*self._over_chunks(_predictors, X, y, sample_weight), strict=True))
+        model = scorers.on_predictors(self.classes_)
+        return scorers.call(scorer, model, z, labels, None if sample_weight is None else weight)
 
     def _check_arguments(self) -> None:
         arguments.check_shared(self)
@@ -199,13 +211,13 @@ class LogisticRegressionCV(LinearClassifier):
             raise ValueError('rule="one_se" needs at least two folds for a standard error.')
         shape = (len(folds), len(l1_ratios), len(alphas))
         scores, n_iter = np.empty(shape), np.empty(shape, dtype=np.int32)
-        thetas = np.empty((*shape, family.predictors * (1 + training.rows.n_columns)))
+        thetas = np.empty((*shape, Places(family, training.rows.n_columns).size))
         with Progress("Cross-validation", scores.size, "fit") as progress:
             for k, fold in enumerate(folds):
                 rows, score = fold.rows(training), scorer_for(self._scoring(), X, training, fold)
                 for i, l1_ratio in enumerate(l1_ratios):
                     penalty, guide = self._penalty(training, 1.0, l1_ratio), thetas[k - 1, i] if k else None
-                    for j, fit in strongest_first(rows, family, penalty, alphas, guide, **self._options()):
+                    for j, fit in strongest_first(rows, training, penalty, alphas, guide, **self._options()):
                         thetas[k, i, j], n_iter[k, i, j] = fit.theta, fit.n_iter
                         scores[k, i, j] = score(fit.intercept, fit.coef)
                         progress.advance()
@@ -213,10 +225,10 @@ class LogisticRegressionCV(LinearClassifier):
                     print(f"fold {k}: best score {scores[k].max():.6g}")
         return Search(alphas, l1_ratios, scores, thetas, n_iter)
 
-    def _keep_search(self, search: Search, alpha: float, l1_ratio: float) -> None:
-        lines = len(self.coef_)
-        slopes = search.thetas[..., lines:].reshape(*search.scores.shape, lines, -1)
-        paths = np.concatenate([slopes, search.thetas[..., :lines, None]], -1) if self.fit_intercept else slopes
+    def _keep_search(self, search: Search, places: Places, alpha: float, l1_ratio: float) -> None:
+        constants, slopes = places.split(np.moveaxis(search.thetas, -1, 0))
+        paths = np.concatenate([slopes, constants[:, None]], axis=1) if self.fit_intercept else slopes
+        paths = np.moveaxis(paths, (0, 1), (-2, -1))
         with np.errstate(divide="ignore"):
             self.Cs_, C = 1 / search.alphas, float(1 / np.float64(alpha))
         self.alphas_, self.l1_ratios_ = search.alphas, search.l1_ratios

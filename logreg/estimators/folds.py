@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
-from logreg.estimators.training import Training
+from logreg.data.training import Training
+from logreg.estimators.training import classes_of
 from logreg.rows.block import Block
 
 
@@ -17,26 +18,27 @@ class Fold(NamedTuple):
 
     def rows(self, training: Training) -> Block:
         """All the rows, each weighted by how often the fold trains on it."""
-        whole = training.rows
+        whole = training.whole()
         counts = np.bincount(self.train, minlength=whole.n_rows)
         return Block(whole.matrix, whole.y, counts if whole.weight is None else counts * whole.weight)
 
     def absent(self, training: Training, part: np.ndarray) -> list:
         """The classes that have no weight in a part of the rows."""
-        whole, classes = training.rows, training.classes
+        whole, classes = training.whole(), classes_of(training)
         weight = None if whole.weight is None else whole.weight[part]
         return classes[np.bincount(whole.y[part].astype(np.intp), weight, len(classes)) == 0].tolist()
 
 
 def split(cv: Any, X: Any, training: Training, groups: Any) -> list[Fold]:
-    codes = training.rows.y.astype(np.intp)
+    codes = training.whole().y.astype(np.intp)
+    labels = classes_of(training)[codes]
     if cv is None or isinstance(cv, int | np.integer):
-        cv = (StratifiedKFold if groups is None else StratifiedGroupKFold)(5 if cv is None else cv)
+        cv, labels = (StratifiedKFold if groups is None else StratifiedGroupKFold)(5 if cv is None else cv), codes
     elif groups is not None and not hasattr(cv, "split"):
         raise ValueError("groups= has no effect when cv lists the folds itself. Leave out one of them.")
     # A splitter would convert a sparse X, and only to count its rows.
     shown = np.empty((len(codes), 0)) if sparse.issparse(X) else X
-    parts = check_cv(cv).split(shown, codes, groups)
+    parts = check_cv(cv).split(shown, labels, groups)
     everyone = np.arange(len(codes))
     folds = [Fold(i, everyone[train], everyone[test]) for i, (train, test) in enumerate(parts)]
     if not folds:

@@ -1,33 +1,32 @@
 """A fit's score on a fold's held-out rows, from their linear predictors wherever the scorer allows."""
 
-import inspect
+import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.metrics import get_scorer
-from sklearn.utils import _safe_indexing
 
+from logreg.data.training import Training
+from logreg.estimators import scorers
 from logreg.estimators.classifier import LogisticRegression
 from logreg.estimators.folds import Fold
-from logreg.estimators.training import Training
+from logreg.estimators.training import classes_of
 
 Score = Callable[[np.ndarray, np.ndarray], float]  # of an intercept and coefficients; higher is better
-
-# A scorer made by `make_scorer` only ever passes X on to the estimator.
-_MadeScorer = type(get_scorer("accuracy"))
+_WANTS_A_POSITIVE_CLASS = re.compile("pos_label=1 is not a valid label|pos_label is not specified")
 
 
 class HeldOut:
     """The usual scores are computed here, since scikit-learn's checks of each call outlast a small fit."""
 
-    def __init__(self, training: Training, fold: Fold) -> None:
+    def __init__(self, training: Training, fold: Fold, is_dense: bool) -> None:
         self.training, self.rows = training, fold.test
-        whole = training.rows
+        whole = training.whole()
         # A range of dense rows is a view, and unshuffled folds hold out little more than one range.
         first, self.matrix = 0, whole.matrix
-        if whole.matrix.sparse is None:
+        if is_dense:
             first = fold.test.min()
             self.matrix = whole.matrix.take(slice(first, fold.test.max() + 1))
         self.places = fold.test - first
@@ -52,50 +51,51 @@ class HeldOut:
         pairs = positive.sum() * negative.sum()
         return (positive * (negative.cumsum() - negative / 2)).sum() / pairs if pairs else np.nan
 
-    def by_scorer(self, scorer: Callable, X: Any) -> Score:
-        model, classes = LogisticRegression(), self.training.classes
-        model.classes_ = np.arange(len(classes)) if _wants_numbers(scorer) else classes
-        labels = model.classes_[self.y.astype(np.intp)]
-        keywords = {} if self.weight is None else {"sample_weight": self.weight}
-        if keywords and not _takes_weights(scorer):
-            raise ValueError("The rows have weights, but the scorer takes no sample_weight. Add that argument.")
+    def by_scorer(self, scoring: Any, X: Any) -> Score:
+        scorer, codes, classes = get_scorer(scoring), self.y.astype(np.intp), classes_of(self.training)
+        if scorers.reads_x(scorer):
+            model, rows = LogisticRegression(), _take(X, self.rows)
+
+            def on_rows(intercept: np.ndarray, coef: np.ndarray) -> float:
+                model._keep(self.training, intercept, coef)
+                return scorers.call(scorer, model, rows, classes[codes], self.weight)
+
+            return on_rows
+
+        def with_labels(labels: np.ndarray, z: np.ndarray) -> float:
+            return scorers.call(scorer, scorers.on_predictors(labels), z, labels[codes], self.weight)
 
         def on_predictors(intercept: np.ndarray, coef: np.ndarray) -> float:
-            """With the identity as coefficients, a model predicts from these what the fit does from X."""
-            model.intercept_, model.coef_ = np.zeros(len(coef)), np.eye(len(coef))
-            return scorer(model, self.predictors(intercept, coef).T, labels, **keywords)
+            """As in scikit-learn, "f1" and its kind take the second class as the positive one, unless told."""
+            z, numbers = self.predictors(intercept, coef).T, np.arange(len(classes))
+            try:
+                return with_labels(numbers if isinstance(scoring, str) else classes, z)
+            except ValueError as error:
+                if not _WANTS_A_POSITIVE_CLASS.search(str(error)):
+                    raise
+                return with_labels(numbers, z)
 
-        if isinstance(scorer, _MadeScorer):
-            return on_predictors
-        rows = _safe_indexing(X.tocsr() if sparse.issparse(X) else X, self.rows)
+        return on_predictors
 
-        def on_rows(intercept: np.ndarray, coef: np.ndarray) -> float:
-            """Any other function may look at X itself, so it gets the held-out rows and the real fit."""
-            model._keep(self.training, intercept, coef)
-            return scorer(model, rows, labels, **keywords)
 
-        return on_rows
+def _take(X: Any, rows: np.ndarray) -> Any:
+    """Some rows, as the kind of thing that X is."""
+    if sparse.issparse(X):
+        return X.tocsr()[rows]
+    if isinstance(X, list | tuple):
+        return [X[i] for i in rows]
+    return X.take(rows) if hasattr(X, "take") and hasattr(X, "columns") else X[rows]
 
 
 def scorer_for(scoring: Any, X: Any, training: Training, fold: Fold) -> Score:
-    held_out = HeldOut(training, fold)
+    held_out = HeldOut(training, fold, not sparse.issparse(X))
     if scoring is None or scoring == "neg_log_loss":
         return held_out.neg_log_loss
     if scoring == "accuracy":
         return held_out.accuracy
     is_auc = scoring == "roc_auc" and len(training.classes) == 2
-    score = held_out.roc_auc if is_auc else held_out.by_scorer(get_scorer(scoring), X)
+    score = held_out.roc_auc if is_auc else held_out.by_scorer(scoring, X)
     return _naming_the_rare_class(score, training, fold)
-
-
-def _wants_numbers(scorer: Any) -> bool:
-    """As in scikit-learn, "f1" and its kind see the classes as 0, 1, ... unless they were given labels."""
-    return isinstance(scorer, _MadeScorer) and all(scorer._kwargs.get(k) is None for k in ("pos_label", "labels"))
-
-
-def _takes_weights(scorer: Any) -> bool:
-    parameters = inspect.signature(scorer._score_func if isinstance(scorer, _MadeScorer) else scorer).parameters
-    return any(each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in parameters.values())
 
 
 def _naming_the_rare_class(score: Score, training: Training, fold: Fold) -> Score:

@@ -23,21 +23,21 @@ def parts_of(X: Any) -> tuple[int, Any, Any, list | None]:
     return len(array), array, None, None
 
 
-def _check(shape: tuple[int, ...], dtype: np.dtype) -> None:
+def _check(shape: tuple[int, ...], kind: str) -> None:
     if len(shape) != 2:
         raise ValueError(
             f"X must have two dimensions, rows and columns, but its shape is {shape}. "
             "Reshape your data with X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
         )
-    if dtype.kind == "c":
+    if kind == "c":
         raise ValueError("Complex data not supported: X must hold real numbers.")
-    if dtype.kind in "mM":
+    if kind in "mM":
         raise ValueError("X holds dates or durations. Turn them into numbers in a unit of your choice.")
 
 
 def _array(X: Any) -> np.ndarray:
     array = np.asarray(X)
-    _check(array.shape, array.dtype)
+    _check(array.shape, array.dtype.kind)
     if np.ma.is_masked(X):
         return np.where(X.mask, np.nan, array)
     if array.dtype not in _FLOATS:
@@ -46,7 +46,7 @@ def _array(X: Any) -> np.ndarray:
 
 
 def _sparse(X: Any) -> Any:
-    _check(X.shape, X.dtype)
+    _check(X.shape, X.dtype.kind)
     X = checked_csr(X)
     return X if X.dtype in _FLOATS else X.astype(np.float64)
 
@@ -98,13 +98,29 @@ def _is_one_array(X: Any) -> bool:
 
 
 def _column(name: Any, column: Any) -> np.ndarray:
-    array = column.to_numpy()
-    if array.dtype.kind in "biuf":
-        return array
     try:
-        _check((1, 1), array.dtype)
-        return column.to_numpy(np.float64, na_value=np.nan) if hasattr(column, "iloc") else array.astype(np.float64)
+        return _pandas_column(column) if hasattr(column, "iloc") else _narwhals_column(column)
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"Column {name!r} does not hold numbers ({error}). Encode it, or give logreg.fit a formula."
         ) from None
+
+
+def _pandas_column(column: Any) -> np.ndarray:
+    # Dates with a time zone would become counts of whatever unit they are held in.
+    kind = getattr(column.dtype, "categories", column).dtype.kind
+    _check((1, 1), kind)
+    array = column.to_numpy()
+    return array if array.dtype.kind in "biuf" else column.to_numpy(np.float64, na_value=np.nan)
+
+
+def _narwhals_column(column: Any) -> np.ndarray:
+    array = without_dictionary(column.to_native()).to_numpy()
+    _check((1, 1), "M" if column.dtype.is_temporal() else array.dtype.kind)
+    return array if array.dtype.kind in "biuf" else array.astype(np.float64)
+
+
+def without_dictionary(values: Any) -> Any:
+    """An Arrow dictionary as its values, since on the way to NumPy it would lose its nulls. Anything else as it is."""
+    kind = getattr(getattr(values, "type", None), "value_type", None)
+    return values.cast(kind) if kind is not None and hasattr(values.type, "index_type") else values

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from logreg.data.inputs import encode_classes
+from logreg.data.vectors import encode_classes
 from logreg.engine.newton.schedule import LARGEST_HESSIAN
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solve import Task

@@ -7,10 +7,14 @@ from functools import partial
 from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
-from logreg.errors import RowError
-from logreg.rows.threads import add
+import numpy as np
 
-Combine = Callable[[Any, Any], Any]
+from logreg.data.chunks.pieces import Combine, identity, merge_present
+from logreg.errors import RowError
+from logreg.rows.base import Rows
+from logreg.rows.block import Block
+from logreg.rows.matrix import as_matrix
+from logreg.rows.threads import add
 
 
 class Recipe(NamedTuple):
@@ -18,10 +22,6 @@ class Recipe(NamedTuple):
 
     make: Callable
     held: tuple = ()
-
-
-def identity(value: Any) -> Any:
-    return value
 
 
 def constant(value: Any) -> Recipe:
@@ -44,11 +44,6 @@ def _counting_from(first_row: int, make: Callable, *values: Any) -> Any:
         return make(*values)
     except RowError as error:
         raise error.moved(first_row) from None
-
-
-def _merge(combine: Combine, a: Any, b: Any) -> Any:
-    """None stands for a chunk with nothing to say."""
-    return b if a is None else a if b is None else combine(a, b)
 
 
 class Site(ABC):
@@ -76,6 +71,9 @@ class Chunks:
     site: Site
     recipes: list[Recipe]
     lengths: list[int]  # the input's rows in each chunk
+    data: "Chunks | None" = None  # a piece's data without its vectors, which may be on another worker
+
+    whole = None
 
     @property
     def n_rows(self) -> int:
@@ -94,9 +92,44 @@ class Chunks:
         return replace(self, recipes=self.site.keep(self._placed()))
 
     def reduce(self, function: Callable, *args: Any, combine: Combine = add) -> Any:
-        return self.site.fold(self.map(function, *args)._placed(), partial(_merge, combine))
+        return self.site.fold(self.map(function, *args)._placed(), partial(merge_present, combine))
+
+    def as_rows(self, blocks: "Chunks", n_rows: int, n_columns: int, views_data: bool) -> Rows:
+        """The blocks are made once and kept, but X is not kept a second time."""
+        if not views_data:
+            return ChunkedRows(blocks.keep(), n_rows, n_columns)
+        assert self.data is not None
+        vectors = blocks.map(_without_matrix, beside=[self.data]).keep()
+        return ChunkedRows(self.data.map(_with_matrix, beside=[vectors]), n_rows, n_columns)
 
     def _placed(self) -> list[Recipe]:
         """Recipes whose errors name a row by its place in the whole."""
         pairs = zip(self.starts, self.recipes, strict=True)
         return [Recipe(partial(_counting_from, start, make), held) for start, (make, held) in pairs]
+
+
+class ChunkedRows(Rows):
+    """Each chunk is a Block, or None if it has no rows."""
+
+    def __init__(self, blocks: Chunks, n_rows: int, n_columns: int) -> None:
+        self.blocks, self.n_rows, self.n_columns = blocks, n_rows, n_columns
+        self.latency = blocks.site.latency(len(blocks.recipes), n_rows * n_columns)
+
+    def reduce(self, function: Callable, *args: Any, combine: Combine = add) -> Any:
+        return self.blocks.reduce(_on_block, function, args, combine=combine)
+
+
+def _on_block(block: Block | None, function: Callable, args: tuple) -> Any:
+    return None if block is None else function(block, *args)
+
+
+def _without_matrix(block: Block | None, data: Any) -> tuple | None:
+    if block is None:
+        return None
+    # An array that came over the network may lie at an odd address, and would be copied in every pass.
+    is_copy = isinstance(data, np.ndarray) and not data.flags.aligned
+    return block.matrix if is_copy else None, block.y, block.weight, block.offset, block.cluster, block.trials
+
+
+def _with_matrix(data: Any, kept: tuple | None) -> Block | None:
+    return None if kept is None else Block(kept[0] or as_matrix(data), *kept[1:])

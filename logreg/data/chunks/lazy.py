@@ -7,6 +7,7 @@ from uuid import uuid4
 
 import numpy as np
 
+from logreg.data.chunks.kinds import require_one_order
 from logreg.data.chunks.sources import in_whole_rows
 
 
@@ -16,6 +17,8 @@ def lazily(function: Callable[..., np.ndarray], data: Any, like: np.ndarray, *ve
     from dask.core import flatten
     from dask.highlevelgraph import HighLevelGraph
 
+    for vector in vectors:
+        require_one_order(data, {"a vector beside it": vector})
     data = in_whole_rows(data)
     if not vectors and hasattr(data, "optimize"):
         data = data.optimize()

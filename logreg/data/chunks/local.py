@@ -1,15 +1,17 @@
 """Chunks on this machine: visited one at a time, and kept on the disk."""
 
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
-from logreg.data.chunks.chunks import Combine, Recipe, Site
+from logreg.data.chunks.chunks import Recipe, Site
 from logreg.data.chunks.kinds import mapping_of
+from logreg.data.chunks.pieces import Combine
 from logreg.data.spool import Spool, release_pages
 from logreg.progress import Progress
+from logreg.rows.threads import in_order
 
 
 class Local(Site, AbstractContextManager):
@@ -23,17 +25,13 @@ class Local(Site, AbstractContextManager):
         return reduce(combine, self._visit(recipes), None)
 
     def keep(self, recipes: Sequence[Recipe]) -> list[Recipe]:
-        put, written = self._spool().put, list[Future]()
-        with ThreadPoolExecutor(1) as writer:  # one chunk is written while the next is made
-            for chunk in self._visit(recipes):
-                if written:
-                    written[-1].result()
-                written.append(writer.submit(put, chunk))
-        return [Recipe(future.result()) for future in written]
+        put = self._spool().put  # one chunk is written while the next is made
+        return [Recipe(read) for read in in_order((partial(put, chunk) for chunk in self._visit(recipes)), 1)]
 
     def hold(self, graph: Mapping, keys: list) -> list[Recipe]:
-        from dask.threaded import get
+        from dask import local, threaded
 
+        get = threaded.get if threading.main_thread().is_alive() else local.get_sync  # its pool ends with that thread
         spool, progress = self._spool(), Progress("Reading", len(keys), "chunk")
 
         def put(chunk: Any) -> Recipe:

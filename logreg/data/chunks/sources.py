@@ -3,16 +3,18 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Generator, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from logreg.data.chunks.chunks import Chunks, Recipe, Site, applied, constant
 from logreg.data.chunks.cluster import Cluster
-from logreg.data.chunks.kinds import is_dask
+from logreg.data.chunks.kinds import is_dask, require_one_order
 from logreg.data.chunks.local import Local
+from logreg.data.chunks.pieces import Piece
+from logreg.data.vectors import as_vector
 from logreg.progress import track
 
 if TYPE_CHECKING:
@@ -25,20 +27,7 @@ LEAST_CELLS = 1 << 20  # of a file's chunk, so that the arithmetic outweighs the
 _ENOUGH_ROWS = 1 << 16  # a formula may make many columns out of few
 
 
-class Piece(NamedTuple):
-    first_row: int
-    data: Any  # some rows of a table or an array
-    vectors: dict[str, np.ndarray]
-
-
-@dataclass(frozen=True)
-class Pieces(Chunks):
-    """Each chunk is a Piece."""
-
-    data: Chunks  # without the vectors, which a cluster might have to fetch from another worker
-
-
-def of_scan(scan: "Scan", vectors: Mapping[str, Any], stack: ExitStack) -> Pieces:
+def of_scan(scan: "Scan", vectors: Mapping[str, Any], stack: ExitStack) -> Chunks:
     """Pieces of Arrow tables, which can be visited while the scan's source is open."""
     least = min(LEAST_CELLS // len(scan.schema), _ENOUGH_ROWS)
     groups: list[list[int]] = []
@@ -51,7 +40,7 @@ def of_scan(scan: "Scan", vectors: Mapping[str, Any], stack: ExitStack) -> Piece
     return _pieces(Chunks(stack.enter_context(Local(vectors.values())), recipes, lengths), vectors)
 
 
-def of_collection(data: Any, vectors: Mapping[str, Any], stack: ExitStack) -> Pieces:
+def of_collection(data: Any, vectors: Mapping[str, Any], stack: ExitStack) -> Chunks:
     """Pieces of a memory map, or of a Dask array or data frame. Vectors are matched by position."""
     if not is_dask(data):
         site = stack.enter_context(Local([data, *vectors.values()]))
@@ -59,6 +48,7 @@ def of_collection(data: Any, vectors: Mapping[str, Any], stack: ExitStack) -> Pi
     lazy = {name: vector for name, vector in vectors.items() if is_dask(vector)}
     for name, vector in lazy.items():
         _check_flat(name, vector.ndim == 1 or (vector.ndim, vector.shape[1]) == (2, 1))
+    require_one_order(data, vectors)
     whole, *others = _held(_dask_site(stack), [data, *lazy.values()])
     return _pieces(whole, {**vectors, **dict(zip(lazy, others, strict=True))})
 
@@ -149,10 +139,10 @@ def _sliced(site: Site, array: np.ndarray, lengths: list[int]) -> Chunks:
     return Chunks(site, [constant(part) for part in np.split(array, np.cumsum(lengths)[:-1])], lengths)
 
 
-def _pieces(data: Chunks, vectors: Mapping[str, Any]) -> Pieces:
+def _pieces(data: Chunks, vectors: Mapping[str, Any]) -> Chunks:
     starts = replace(data, recipes=[constant(start) for start in data.starts])
     beside = [_aligned(name, vector, data) for name, vector in vectors.items()]
-    return Pieces(data.site, starts.map(_piece, list(vectors), beside=[data, *beside]).recipes, data.lengths, data)
+    return replace(starts.map(_piece, list(vectors), beside=[data, *beside]), data=data)
 
 
 def _piece(first_row: int, data: Any, *rest: Any) -> Piece:
@@ -168,8 +158,10 @@ def _check_flat(name: str, is_flat: bool) -> None:
 def _aligned(name: str, vector: Any, data: Chunks) -> Chunks:
     """The vector, cut where the data is."""
     if not isinstance(vector, Chunks):
-        vector = np.asarray(vector)
-        _check_flat(name, vector.ndim > 0 and vector.size == len(vector))
+        vector = as_vector(vector)
+        if not vector.ndim:
+            return replace(data, recipes=[constant(vector)] * len(data.recipes))
+        _check_flat(name, vector.size == len(vector))
     n_values = vector.n_rows if isinstance(vector, Chunks) else len(vector)
     if n_values != data.n_rows:
         raise ValueError(f"The data has {data.n_rows:,} rows, but {name} has {n_values:,} values.")
@@ -186,5 +178,5 @@ def _aligned(name: str, vector: Any, data: Chunks) -> Chunks:
 
 def _joined(*inputs: Any) -> np.ndarray:
     *chunks, cuts = inputs
-    parts = [np.asarray(chunk).reshape(-1)[cut] for chunk, cut in zip(chunks, cuts, strict=True)]
+    parts = [as_vector(chunk).reshape(-1)[cut] for chunk, cut in zip(chunks, cuts, strict=True)]
     return parts[0] if len(parts) == 1 else np.concatenate(parts or [np.empty(0)])

@@ -230,7 +230,7 @@ def test_values_that_are_not_finite_are_located(problem, value, options):
         ([0, 1, 1], [1, -1, 1], "negative in row 1"),
         ([0, 1, np.nan], None, "row 2"),
         ([0, 1, 0.5], None, "continuous"),
-        ([0, 1], None, "3 rows and y has 2"),
+        ([0, 1], None, "3 rows but y has 2"),
     ],
 )
 def test_bad_outcomes_and_weights(y, weight, message):

@@ -93,7 +93,7 @@ def test_a_likelihood_of_ones_own(problem):
         ({"alphas": [1], "min_ratio": 0.1}, "min_ratio"),
         ({"bounds": (0, 0)}, "no path"),
         ({"family": "binomial"}, "needs two classes"),
-        ({"family": "ordinal"}, "order of the labels"),
+        ({"family": "ordinal"}, "needs the order"),
         ({"family": "ordinal", "classes": list("abc"), "fit_intercept": False}, "cutpoints"),
         ({"link": "probit"}, "logit"),
         ({"classes": list("abcd")}, "'d'"),

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import logreg
-from logreg.data import prepare
+from logreg.data import intake
 from logreg.rows.base import Rows
 from logreg.rows.threads import add
 
@@ -36,7 +36,7 @@ class Pieces(Rows):
 def test_rows_in_pieces(survey, monkeypatch, outcome, options):
     whole = logreg.fit(f"{outcome} ~ x + u + g", survey, **options)
     pieces = replace(whole.training, rows=Pieces(whole.training.rows), used=None)
-    monkeypatch.setattr(prepare, "from_formula", lambda *_: pieces)
+    monkeypatch.setattr(intake, "of_formula", lambda *_: pieces)
     model = logreg.fit(f"{outcome} ~ x + u + g", survey, **options)
     for name in ("coef", "se", "loglik", "deviance", "null_deviance", "n_obs"):
         assert_allclose(getattr(model, name), getattr(whole, name), rtol=1e-8, err_msg=name)

@@ -92,7 +92,7 @@ def test_a_multinomial_offset_is_added_to_each_class_after_the_first(survey):
 def test_a_categorical_array_keeps_its_own_order(survey):
     order, labels = ["yes", "unused", "no"], np.where(survey.y, "yes", "no")
     categorical = pd.Categorical(labels, order)
-    for y in (categorical, pa.array(categorical), pl.Series(labels, dtype=pl.Enum(order))):
+    for y in (categorical, pa.array(categorical.as_ordered()), pl.Series(labels, dtype=pl.Enum(order))):
         assert list(logreg.fit(survey.x, y).classes) == ["yes", "no"]
 
 

@@ -208,7 +208,7 @@ def test_missing_columns_are_refused_before_any_prediction(table, unreadable):
         (lambda d: logreg.fit("y ~ x1", d[d["x1"] > 99]), "no rows"),
         (lambda d: logreg.fit("y ~ x1", d.assign(w=d["w"] / 2), weights="w"), r"counts, but row 40\d"),
         (lambda d: logreg.fit("y ~ x1", d.assign(n=0), trials="n"), "1 successes in 0 trials in row"),
-        (lambda d: logreg.LogisticRegression().fit(d[COLUMNS], d["y"], d["w"] * 0), "zero in every row"),
+        (lambda d: logreg.LogisticRegression().fit(d[COLUMNS], d["y"], d["w"] * 0), "weight zero"),
     ],
 )
 def test_bad_input(table, partitioned, call, complaint):

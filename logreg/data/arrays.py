@@ -1,0 +1,66 @@
+"""Training rows from X and y. X is not read here: the solver's first pass checks it."""
+
+from typing import Any
+
+import numpy as np
+
+from logreg.data.census import Census, Checked, Coder
+from logreg.data.chunks.pieces import Piece, Pieces
+from logreg.data.outcome import Outcome, has_classes, success_fraction
+from logreg.data.per_row import CHECKS, spanning, weight_of
+from logreg.data.spec import Spec
+from logreg.data.training import Training
+from logreg.data.vectors import as_vector, encode_classes, finite_numbers
+from logreg.rows.block import Block
+from logreg.rows.matrix import Matrix, as_matrix
+
+
+def training_rows(pieces: Pieces, example: Matrix, y: Any, name: str, spec: Spec, index: Any) -> Training:
+    """`example` has X's columns, and `y` is the outcome as it was passed, which may declare an order."""
+    has_trials = spec.trials is not None
+    checked = pieces.map(_check, name, not has_trials and has_classes(spec.family))
+    census = checked.reduce(Census.of, combine=Census.merge)
+    if not census.n_complete:
+        raise ValueError("X has no rows")
+    census.require_weight()
+    if census.labels is None:
+        choice = spec.choose(Outcome(name, [], numeric=True, ordered=False), has_trials)
+    else:
+        choice = spec.choose_from_labels(name, census.labels, y)
+    coder, whole = Coder(choice, census, spec.outlives_the_call), checked.whole
+    return Training(
+        rows=pieces.as_rows(checked.map(_block, coder), census.n_complete, example.shape[1], views_data=True),
+        family=coder.family,
+        classes=coder.classes,
+        outcome=name,
+        columns=spec.column_names(example),
+        intercept=bool(spec.intercept) and coder.family.outcome != "ordered",
+        source="array" if example.names is None and spec.names is None else "frame",
+        trials=spec.column_of("trials"),
+        offset=spec.column_of("offset"),
+        label_type=census.labels and census.labels.values.dtype,
+        used=whole and (np.ones(whole.n_complete, dtype=bool) if whole.weight is None else whole.weight > 0),
+        index=index,
+        n_clusters=coder.n_clusters,
+    )
+
+
+def _check(piece: Piece, name: str, has_labels: bool) -> Checked:
+    """Rows of weight 0 stay, since taking them out would copy X."""
+    n_rows, y = piece.data.shape[0], as_vector(piece.vectors["y"])
+    if not n_rows:
+        return Checked(None, 0, 0, {})
+    if y.ndim != 1:
+        raise ValueError(f"y must have one value for each row, but its shape is {y.shape}.")
+    if len(y) != n_rows:
+        raise ValueError(f"Inconsistent numbers of samples: X has {n_rows:,} rows but y has {len(y):,}.")
+    given = {key: spanning(values, n_rows, key) for key, values in piece.vectors.items() if key != "y"}
+    per_row = {key: CHECKS[key](vector, key) for key, vector in given.items()}
+    labels, y = encode_classes(y) if has_labels else (None, finite_numbers(y, name))
+    if "trials" in per_row:
+        y = success_fraction(y, per_row["trials"], name)
+    return Checked(piece.data, n_rows, 0, per_row, weight_of(per_row), y, labels)
+
+
+def _block(rows: Checked, coder: Coder) -> Block | None:
+    return None if rows.y is None else coder.block(rows, as_matrix(rows.data), rows.y, rows.per_row.get("offset"))

@@ -1,0 +1,66 @@
+"""What a caller asks of its data. `logreg.fit`, `logreg.path` and the estimators each fill in a `Spec`."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from logreg.data.outcome import Choice, Labels, Outcome, choose_family
+from logreg.data.per_row import CHECKS
+from logreg.families import Family
+from logreg.families.theta import INTERCEPT
+from logreg.rows.matrix import Matrix
+
+
+@dataclass(kw_only=True)
+class Spec:
+    """The fields mean what `logreg.fit`'s arguments do. Where an interface has rules of its own, it overrides."""
+
+    family: str | Family | None = None
+    link: str | None = None
+    classes: Sequence | None = None
+    reference: Mapping[str, Any] | None = None
+    intercept: bool = True
+    names: Sequence[str] | None = None
+    weights: Any = None
+    sampling_weights: Any = None
+    sample_weight: Any = None  # scikit-learn's, which may be any numbers that are not negative
+    trials: Any = None
+    offset: Any = None
+    cluster: Any = None
+
+    outlives_the_call: ClassVar[bool] = False  # if so the vectors are copied, out of reach of later edits
+
+    def per_row(self) -> dict[str, Any]:
+        """The arguments given that have a value for each row: each a column's name, a vector or one number."""
+        return {name: value for name in CHECKS if (value := getattr(self, name)) is not None}
+
+    def named_columns(self) -> list[str]:
+        return list(dict.fromkeys(value for value in self.per_row().values() if isinstance(value, str)))
+
+    def column_of(self, name: str) -> str | None:
+        """The column that a per-row argument names; "" for values; None if it was not given."""
+        value = getattr(self, name)
+        return value if value is None or isinstance(value, str) else ""
+
+    def choose(self, outcome: Outcome, trials: bool) -> Choice:
+        baseline = (self.reference or {}).get(outcome.name)
+        return choose_family(outcome, self.family, self.link, self.classes, baseline, trials)
+
+    def choose_from_labels(self, name: str, labels: Labels, y: Any) -> Choice:
+        return self.choose(Outcome.of_labels(name, labels.present().tolist(), y), False)
+
+    def column_names(self, matrix: Matrix) -> list:
+        if self.names is not None and matrix.names is not None:
+            raise ValueError("names= is for arrays: this X has column names of its own")
+        given = matrix.names if self.names is None else self.names
+        if given is None:
+            return [f"x{j}" for j in range(1, matrix.shape[1] + 1)]
+        names = [str(name) for name in given]
+        if len(names) != matrix.shape[1]:
+            raise ValueError(f"names= has {len(names):,} names but X has {matrix.shape[1]:,} columns")
+        for name, count in Counter([*names, INTERCEPT] if self.intercept else names).most_common(1):
+            if count > 1:
+                advice = "pass intercept=False or leave it out" if name == INTERCEPT else "rename one"
+                raise ValueError(f"two coefficients would be named {name!r}: {advice}")
+        return names

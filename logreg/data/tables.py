@@ -1,0 +1,118 @@
+"""Training rows from a formula and a table: passes that learn the coding, then one that applies it."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from logreg.data.census import Census, Checked, Coder
+from logreg.data.chunks.pieces import Combine, Piece, Pieces
+from logreg.data.formula import Coding, Formula, Frame
+from logreg.data.formula.frame import read_frame
+from logreg.data.formula.learning import _learn
+from logreg.data.formula.scanning import scan
+from logreg.data.formula.summaries import Scan
+from logreg.data.outcome import Outcome, design_y, success_fraction
+from logreg.data.per_row import CHECKS, among, spanning, weight_of
+from logreg.data.spec import Spec
+from logreg.data.training import Framed, Training
+from logreg.data.vectors import finite_numbers
+
+NO_FORMULA = "No formula was given"
+
+
+def training_rows(pieces: Pieces, formula: Formula, spec: Spec, notes: list[str], index: Any = None) -> Training:
+    named = {name: value for name, value in spec.per_row().items() if isinstance(value, str)}
+    checked, censuses = pieces.map(_check, formula, named), []
+
+    def reduce(function: Callable, *args: Any, combine: Combine) -> Any:
+        """The census is taken in the formula's own passes, since each may read a file."""
+        found, census = checked.reduce(_with_census, function, args, combine=partial(_merge_both, combine))
+        census.require_weight()
+        censuses.append(census)
+        return found
+
+    coding = _learn(formula, lambda current: reduce(scan, current, combine=Scan.merge))
+    census, whole = censuses[-1], checked.whole
+    trials = "" if coding.outcome.kind == "counts" else spec.column_of("trials")
+    try:
+        choice = spec.choose(Outcome.of_variable(coding.outcome), trials is not None)
+    except ValueError as error:
+        raise ValueError("\n".join([str(error), *(note for note in notes if note.startswith(NO_FORMULA))])) from None
+    coder = Coder(choice, census, spec.outlives_the_call)
+    blocks = checked.map(_block, coding, coder, whole is None)
+    return Training(
+        rows=pieces.as_rows(blocks, coding.n_rows, len(coding.names), views_data=False),
+        family=coder.family,
+        classes=coder.classes,
+        outcome=coding.outcome.name,
+        columns=list(coding.names),
+        intercept=coding.intercept and coder.family.outcome != "ordered",
+        source="formula",
+        trials=trials,
+        offset=spec.column_of("offset"),
+        coding=coding,
+        used=whole and whole.data.rows,
+        index=index,
+        frame=whole and whole.data,
+        n_clusters=coder.n_clusters,
+        dropped=dict(coding.missing),
+        n_dropped=census.n_dropped,
+        notes=notes,
+    )
+
+
+def _check(piece: Piece, formula: Formula, named: dict[str, str]) -> Checked:
+    """A row of weight 0, or with no trials, is a removed row: it must add no level, class or knot."""
+    frame = read_frame(piece.data, formula.columns, piece.first_row)
+    n_complete, n_dropped = frame.n_rows, len(frame.rows) - frame.n_rows
+    if not n_complete:
+        return Checked(frame, 0, n_dropped, {})
+    given = {name: spanning(values, len(frame.rows), name)[frame.rows] for name, values in piece.vectors.items()}
+    given |= {name: frame.values(column) for name, column in named.items()}
+    with among(frame.kept):
+        per_row = {name: CHECKS[name](vector, name) for name, vector in given.items()}
+        y = _successes(formula, frame, per_row) if "trials" in per_row or formula.outcome[1:] else None
+    weight = weight_of(per_row)
+    if weight is not None and not weight.all():
+        frame, counted = frame.without(weight == 0), np.flatnonzero(weight)
+        per_row = {name: values.take(counted) for name, values in per_row.items()}
+        weight, y = weight[counted], None if y is None else y[counted]
+    return Checked(frame, n_complete, n_dropped, per_row, weight, y)
+
+
+def _successes(formula: Formula, frame: Frame, per_row: dict[str, Any]) -> np.ndarray | None:
+    """Each row's fraction of successes. The trials of cbind() join `per_row`. A factor is refused later."""
+    counts = [response.evaluate(frame) for response in formula.outcome]
+    if not all(isinstance(count, np.ndarray) and count.size == frame.n_rows for count in counts):
+        return None
+    successes, *failures = (finite_numbers(np.ravel(count), formula.outcome_label) for count in counts)
+    if failures:
+        if "trials" in per_row:
+            raise ValueError("cbind(successes, failures) already gives the trials: leave out trials=")
+        per_row["trials"] = successes + failures[0]
+    return success_fraction(successes, per_row["trials"], formula.outcome_label)
+
+
+def _with_census(rows: Checked, function: Callable, args: tuple) -> tuple[Any, Census]:
+    return function(rows.data, *args), Census.of(rows)
+
+
+def _merge_both(combine: Combine, a: tuple, b: tuple) -> tuple:
+    return combine(a[0], b[0]), a[1].merge(b[1])
+
+
+def _block(rows: Checked, coding: Coding, coder: Coder, is_stored: bool) -> Framed | None:
+    frame = rows.data
+    if not frame.n_rows:
+        return None
+    design, y, offset = coding.encode(frame, outcome=True), rows.y, rows.per_row.get("offset")
+    if y is None:
+        assert design.y is not None
+        y = design_y(design.y, coding.outcome, coder.classes)
+    if design.offset is not None:
+        offset = design.offset if offset is None else design.offset + offset
+    if is_stored:  # in a file or on a cluster, so only what effects read
+        frame = Frame({name: frame.columns[name] for name in coding.columns}, frame.n_rows)
+    return Framed(coder.block(rows, design.matrix, y, offset), frame, design.offset)
