@@ -30,6 +30,7 @@ class Settled(NamedTuple):
     type: pa.DataType
     levels: list | None
     convert: Callable[[np.ndarray], pa.Array]
+    has_own_order: bool = False  # the levels are in a frame's order, even if they are not ranked
 
 
 class Column:
@@ -99,7 +100,9 @@ class Column:
             truth = pa.array([None if level is None else _TRUTH[fold(level)] for level in spelt])
             return Settled(pa.bool_(), None, truth.take)
         kind = pa.string() if stated is None or self.plan.known else stated
-        levels, ordered = self._in_order(levels, kind, notes)
+        own = common_order([categories.order for categories in self.categories if categories.order], levels)
+        ordered = any(categories.ordered for categories in self.categories)
+        levels, ordered = (own, ordered) if own else self._sorted(levels, kind, ordered, notes)
         index = {level: i for i, level in enumerate(levels)}
         codes = pa.array([None if level is None else index[level] for level in spelt], pa.int32())
         dictionary = pa.array(levels, pa.string()).cast(kind)
@@ -107,6 +110,7 @@ class Column:
             pa.dictionary(pa.int32(), kind, ordered),
             dictionary.to_pylist(),
             lambda ids: pa.DictionaryArray.from_arrays(codes.take(ids), dictionary, ordered=ordered),
+            bool(own),
         )
 
     def _as_numbers(self, notes: list[str]) -> Settled:
@@ -118,11 +122,9 @@ class Column:
             kind = pa.float32() if self.n_numbers and self.single else pa.float64()
         return Settled(kind, None, lambda values: pa.array(values, from_pandas=self.has_gaps).cast(kind))
 
-    def _in_order(self, levels: list[str], kind: pa.DataType, notes: list[str]) -> tuple[list[str], bool]:
-        """The levels in the frame's own order if the file has it, else sorted, and whether they are ranked."""
-        name, ordered = self.plan.name, any(categories.ordered for categories in self.categories)
-        if own := common_order([c.order for c in self.categories if c.order], levels):
-            return own, ordered
+    def _sorted(self, levels: list[str], kind: pa.DataType, ordered: bool, notes: list[str]) -> tuple[list[str], bool]:
+        """Levels that the file gives no order for, and whether they may still count as ranked."""
+        name = self.plan.name
         are_numbers = kind != pa.string()
         levels = sorted(levels, key=Decimal if are_numbers else None)
         if not ordered or len(levels) < 2 or self.plan.declared or self.plan.known:

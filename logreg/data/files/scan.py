@@ -41,7 +41,10 @@ class Scan:
             self._parsed = self._parse(stack)
         self._settled = [column.settle(notes) for column in self._columns]
         named = list(zip([plan.name for plan in plans], self._settled, strict=True))
-        self.schema = pa.schema([(name, column.type) for name, column in named])
+        self.schema = pa.schema(
+            pa.field(name, column.type, metadata={"order": "own"} if column.has_own_order else None)
+            for name, column in named
+        )
         self.levels = {name: column.levels for name, column in named if column.levels is not None}
         self.lengths = self._parsed.lengths  # of the batches
         self.n_rows = sum(self.lengths)

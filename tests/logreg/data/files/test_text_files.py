@@ -182,3 +182,31 @@ def test_a_row_of_totals_is_refused_but_a_level_called_total_is_not(read):
     assert read(groups + "Total,1,9\nTotal,7,9\n")["dead"] == [2, 4, 1, 7]
     with pytest.raises(ValueError, match=r"Line 5 .* totals"):
         read(groups + "\nTotal,6,22\n,,\n")
+
+
+@pytest.mark.parametrize("blank_line", ["", "\n"])
+def test_mysqls_null_is_missing_beside_its_escapes(read, blank_line):
+    text = 'note,smoker,n\n"a 5\\" cut","N",\\N\n' + blank_line + '"dir\\\\",\\N,2\n\\N,"Y",3\n'
+    assert read(text) == {"note": ['a 5" cut', "dir\\", None], "smoker": ["N", None, "Y"], "n": [None, 2, 3]}
+
+
+@pytest.mark.parametrize("name", ["data.csv.gz", "data.xz", "data.bz2", "data.zst"])
+def test_plain_text_under_an_archives_name_is_read(write, read, name):
+    assert read(write(CLEAN, name)) == TABLE
+
+
+@pytest.mark.parametrize("mark", ["#NULL!", "#DIV/0!", "#VALUE!", "."])
+def test_a_statistics_programs_missing_value_is_missing_in_any_column(read, mark):
+    assert read(f"g,x\nYes,1\n{mark},2\nNo,{mark}\n") == {"g": ["Yes", None, "No"], "x": [1, 2, None]}
+
+
+def test_missing_codes_can_be_given_for_each_column(read):
+    text = "smoke,age,g\n9,9,u\n1,99,9\n0,40,v\n"
+    missing = {"Smoke": 9, "age": ["99"], "g": [9, "v"]}
+    assert read(text, missing=missing) == {"smoke": [None, 1, 0], "age": [9, None, 40], "g": ["u", None, None]}
+
+
+def test_names_match_in_any_case_unless_that_is_unclear(read):
+    assert read("AGE,x,X\n1,2,3\n", ["age", "x"]) == {"age": [1], "x": [2]}
+    with pytest.raises(ValueError, match="no column 'age'"):
+        read("AGE,Age\n1,2\n", ["age"])
