@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import regenerate, report
+from . import kernel_page, regenerate, report
 from .proofs.claims import Section
 
 
@@ -42,7 +42,7 @@ def main(arguments: list[str] | None = None) -> None:
             sys.exit(f"Out of date: {', '.join(stale)}. Run `make regenerate`.")
         print("generated/ and docs/derivation.md equal a fresh derivation.")
         return
-    if failures := prove(report.sections()):
+    if failures := prove([*report.sections(), *kernel_page.sections()]):
         sys.exit(f"{failures} of the claims could not be proved.")
     print("Every claim holds.")
     if options.write:

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from . import report
+from . import kernel_page, report
 from .emit import binomial, coefficients, multinomial, ordinal
 from .emit.printer import NOTICE
 from .links import all_links
@@ -13,6 +13,7 @@ from .links import all_links
 def _package() -> str:
     modules = {
         "binomial": {link.name: link.name for link in all_links()},
+        "fractional": {link.name: link.name for link in all_links()},
         "multinomial": {"logit": "multinomial"},
         "ordinal": {link.name: f"ordinal_{link.name}" for link in all_links() if link.ordinal},
     }
@@ -33,7 +34,7 @@ def files() -> dict[str, str]:
         if link.ordinal:
             sources[f"ordinal_{link.name}"] = ordinal.source(link, link.ordinal)
     modules = {f"generated/{name}.py": text for name, text in sources.items()}
-    return {**modules, "docs/derivation.md": report.markdown()}
+    return {**modules, "docs/derivation.md": report.markdown(), "docs/kernels.md": kernel_page.markdown()}
 
 
 def differences(root: Path, files: dict[str, str]) -> list[str]:

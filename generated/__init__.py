@@ -7,6 +7,11 @@ MODULES = {
         "cloglog": "cloglog",
         "probit": "probit",
     },
+    "fractional": {
+        "logit": "logit",
+        "cloglog": "cloglog",
+        "probit": "probit",
+    },
     "multinomial": {
         "logit": "multinomial",
     },

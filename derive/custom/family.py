@@ -2,11 +2,15 @@
 
 import hashlib
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from types import ModuleType
 
-from logreg.families import Family
+import numpy as np
+
+from logreg.families import Family, Support
+from logreg.families.minima import least_loss
 
 
 class Markdown(str):
@@ -23,6 +27,24 @@ class Markdown(str):
 class DerivedFamily(Family):
     source: str = field(repr=False)
     derivation: str = field(default="", repr=False, compare=False)
+
+    is_derived = True
+
+    @property
+    def support(self) -> Support:
+        return Support()
+
+    def null_start(self, totals: np.ndarray, sample: np.ndarray | None = None) -> np.ndarray | float:
+        return 0.0
+
+    def saturated_loss(self, y: np.ndarray, constants: np.ndarray | None = None) -> np.ndarray:
+        return least_loss(self.loss, y)
+
+    def demands(self, y: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for side in (-1.0, 1.0):
+            far, farther = (side * self.loss(np.full((1, len(y)), side * z), y)[1][0] for z in (700, 1e15))
+            rows = np.flatnonzero(~((far <= 0) & (far > -1e-3) & ~(farther > 0)))
+            yield rows, np.full((len(rows), 1), -side)
 
     def module(self) -> ModuleType:
         return _load(self.source)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sympy import Abs, Derivative, Interval, Rational, S, Sum, erf, erfc, exp, log, oo, pi, sin, sqrt, symbols
 
-from logreg.derive import report
+from logreg.derive import kernel_page, report
 from logreg.derive.__main__ import main, prove
 from logreg.derive.link import z
 from logreg.derive.links import all_links, logit
@@ -42,6 +42,7 @@ def test_the_command_proves_every_claim(capsys):
 
 
 def test_an_unproved_claim_fails_the_command(monkeypatch, capsys):
+    monkeypatch.setattr(kernel_page, "sections", list)
     monkeypatch.setattr(report, "sections", lambda: [Section("Wrong", [equal("g is 1.", g(z), S.One)])])
     with pytest.raises(SystemExit, match="1 of the claims could not be proved"):
         main([])

@@ -74,7 +74,7 @@ def test_no_stale_code_runs_from_a_cache_that_the_writer_never_saw(tmp_path, fil
 
 
 def test_the_report_holds_only_maths_that_github_renders(files):
-    text = files["docs/derivation.md"]
+    text = files["docs/derivation.md"] + files["docs/kernels.md"]
     formulas = re.findall(r"```math\n(.*?)\n```", text, re.S) + re.findall(r"\$`(.*?)`\$", text)
     assert len(formulas) > 100
     for formula in formulas:
@@ -85,8 +85,8 @@ def test_the_report_holds_only_maths_that_github_renders(files):
 
 
 def test_the_command_works_on_a_console_without_greek_letters():
-    code = "from logreg.derive import __main__ as command, report\n"
-    code += "from logreg.derive.proofs import firth; report.sections = lambda: [firth.section()]; command.main([])"
+    code = "from logreg.derive import __main__ as command, kernel_page\n"
+    code += "from logreg.derive.proofs import firth; kernel_page.sections = lambda: [firth.section()]; command.main([])"
     narrow = os.environ | {"PYTHONIOENCODING": "cp1252"}
     run = subprocess.run([sys.executable, "-c", code], env=narrow, capture_output=True)
     assert run.returncode == 0, run.stderr
