@@ -10,7 +10,9 @@ from scipy import sparse
 
 from .case import FAMILIES, LAYOUTS, Case, Fill, Tangle, Truth
 
-SHAPES = {"tall": 0.54, "factor": 0.18, "wide": 0.1, "counts": 0.1, "long-path": 0.08}
+SHAPES = {"tall": 0.44, "saturated": 0.1, "factor": 0.18, "wide": 0.1, "counts": 0.1, "long-path": 0.08}
+# Only the logit has a float32 screen, and an ordinal fit seldom samples its Hessian.
+LIKELIER = {"long-path": FAMILIES[:6], "saturated": FAMILIES[:8], "counts": FAMILIES + FAMILIES[:4]}
 PLAIN = 3  # the first columns are left as they are, and only they may be bounded or exempt from a penalty
 
 
@@ -23,7 +25,7 @@ class _Draft:
         self.seed, self.is_large, self.rng = seed, is_large, np.random.default_rng(seed)
         self.shape = str(self.rng.choice(list(SHAPES), p=list(SHAPES.values())))
         self.traits, self.tangles, self.fills, self.truth = [self.shape], [], [], Truth([], [], [])
-        self.family, self.link = self.pick(FAMILIES[:6] if self.shape == "long-path" else FAMILIES)
+        self.family, self.link = self.pick(LIKELIER.get(self.shape, FAMILIES))
         self.classes = 2 if self.family == "binomial" else self.pick([3, 3, 4])
         self.lines = self.classes if self.family == "multinomial" else 1
         self.layout = self.pick(self._layouts())
@@ -39,6 +41,7 @@ class _Draft:
         return low * (high / low) ** self.rng.random()
 
     def has(self, trait, chance, columns=0):
+        chance *= 0.3 if self.shape == "saturated" else 1  # other traits would force an exact Hessian
         if found := self.rng.random() < chance and columns <= len(self.unused):
             self.traits.append(trait)
         return found
@@ -46,9 +49,9 @@ class _Draft:
     def columns(self, count):
         return sorted(self.unused.pop(self.rng.integers(len(self.unused))) for _ in range(count))
 
-    def rows(self, outcomes, among=True):
+    def rows(self, outcomes):
         """Rows that nothing else was planted in, which get these outcomes."""
-        rows = self.rng.choice(np.flatnonzero(~self.is_taken & among), len(outcomes), replace=False)
+        rows = self.rng.choice(np.flatnonzero(~self.is_taken), len(outcomes), replace=False)
         self.y[rows], self.is_taken[rows] = outcomes, True
         return rows
 
@@ -72,10 +75,13 @@ class _Draft:
         if self.shape == "factor":
             return int(self.between(20_000, 80_000)) // self.lines, 6
         if self.shape == "counts":
-            return int(self.between(1_000, 2_500)) // self.lines, 4
+            return int(self.between(1_200, 3_000)) // self.lines, 4
         if self.shape == "long-path":  # just above 16 MB
             p = int(self.between(300, 1_500))
             return 2_150_000 // p, p
+        if self.shape == "saturated":
+            p = int(self.between(28, 50))
+            return int(self.between(3e6, 4e6) / self.lines / (p + 10)), p
         p = int(self.between(200, 500) / self.lines**0.5 if self.shape == "wide" else self.between(16, 50))
         cost = (3 if self.layout in ("csr", "csc") else 1) * (1 if self.classes == 2 else 2.5)
         return max(int(self.between(1.5e6, 3.5e6) / cost / (p + 10)), 1_000), p
@@ -165,7 +171,7 @@ class _Draft:
             self.y = np.argmax(signal + self.rng.gumbel(size=signal.shape), axis=1)
             return
         latent, shares = signal[:, 0] + self.rng.logistic(size=self.n), np.arange(1, self.classes) / self.classes
-        is_rare = self.n > 20_000 and self.has("rare-events", 0.4)
+        is_rare = self.n > 20_000 and (self.shape == "saturated" or self.has("rare-events", 0.4))
         self.y = np.searchsorted(np.quantile(latent, shares ** (0.1 if is_rare else 1)), latent)
 
     def _balance_levels(self):
@@ -190,17 +196,23 @@ class _Draft:
         self.X[rows, j] = self._fill_value() * (1 if is_right else -1)
         self.fills.append(Fill(rows, j, is_right))
 
+    def _rare_and_huge(self, j, outcomes, size):
+        is_mixed, self.X[:, j] = len(set(outcomes)) > 1, 0
+        self.X[self.rows(outcomes), j] = size * (1 if is_mixed else self.rng.uniform(0.5, 2, len(outcomes)))
+        self.truth.separating.extend([] if is_mixed else [{j}])
+
     def _plant_rare_columns(self):
         rng, X = self.rng, self.X
         if self.has("fill-in-all-classes", 0.06, 1):
             X[self.rows(self.few(is_mixed=True)), self.columns(1)] = self._fill_value() * self.pick([-1, 1])
+        if self.shape == "saturated":
+            size = self.between(1e4, 1e7)
+            for j in self.columns(min(rng.integers(3, 7), len(self.unused))):
+                self._rare_and_huge(j, np.full(rng.integers(3, 7), self.classes - 1), size)
         for trait, is_mixed in (("rare-huge", False), ("rare-huge-mixed", True)):
-            if self.has(trait, 0.08 if is_mixed else 0.25, 1):
+            if self.has(trait, 0.08 if is_mixed else 0.2, 1):
                 for j in self.columns(min(rng.integers(1, 6), len(self.unused))):
-                    rows = self.rows(self.few(is_mixed))
-                    X[:, j] = 0
-                    X[rows, j] = self.between(1e2, 1e6) * (1 if is_mixed else rng.uniform(0.5, 2, len(rows)))
-                    self.truth.separating.extend([] if is_mixed else [{j}])
+                    self._rare_and_huge(j, self.few(is_mixed), self.between(1e2, 1e6))
         if self.has("two-row-level", 0.2, 1):
             (j,) = self.columns(1)
             X[:, j] = 0
@@ -222,8 +234,10 @@ class _Draft:
         is_tall = shape in ("tall", "factor") or (shape == "wide" and self.n > 20 * self.p * self.classes)
         if is_tall and rng.random() < 0.5:
             case.alpha = 0.0
+        elif shape == "saturated":
+            case.alpha, case.l1_ratio = self.pick([1.0, self.between(1e-2, 10)]), self.pick([0.0] * 6 + [0.5, 1.0])
         elif shape == "counts":
-            case.alpha, case.l1_ratio = self.between(0.01, 1), self.pick([1.0, 1.0, 0.5 + 0.45 * self.is_large])
+            case.alpha, case.l1_ratio = self.between(0.005, 0.5), self.pick([1.0, 1.0, 1.0, 0.95])
         elif shape == "long-path":
             case.alpha, case.l1_ratio = self.n**0.5 * rng.uniform(0.7, 1.2), self.pick([1.0, 1.0, 0.9])
         elif shape == "wide" and rng.random() < 0.5:

@@ -16,7 +16,7 @@ from .judge import WrongAnswer, fit_publicly, judge
 from .problems import draw
 from .shortcuts import watch
 
-LIMIT = 15.0  # CPU seconds for a fit, which is some fifty times what a large one needs
+LIMIT = 10.0  # CPU seconds for a fit, apart from compiling; a large one needs a few tenths
 ORACLE_LIMIT = 60.0
 ONE_THREAD = dict.fromkeys(("NUMBA_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
 
