@@ -123,6 +123,23 @@ def weighted(typing: Any, weight: Any, value: Any) -> Any:
     return vector(vector, vector), build
 
 
+@intrinsic
+def widen(typing: Any, extent: Any, value: Any) -> Any:
+    """The larger of `extent` and |value|, lane by lane."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        size = _llvm(builder, f"llvm.fabs.v{LANES}f64", _VECTOR, args[1])
+        return builder.select(builder.fcmp_ordered(">", size, args[0]), size, args[0])
+
+    return vector(vector, vector), build
+
+
+@intrinsic
+def largest(typing: Any, value: Any) -> Any:
+    name = f"llvm.vector.reduce.fmax.v{LANES}f64"
+    return types.float64(vector), lambda context, builder, _, args: _llvm(builder, name, ir.DoubleType(), *args)
+
+
 def _halves(builder: Any, value: Any) -> Any:
     lanes = list(range(value.type.count))
     low, high = lanes[: len(lanes) // 2], lanes[len(lanes) // 2 :]

@@ -14,6 +14,7 @@ from logreg.rows.threads import one_blas_thread
 Array = np.ndarray
 _LAPACK_FROM = 600  # below this size a plain loop is as fast, and BLAS's threads need no taming
 _UNTHREADED = 48  # BLAS multiplies matrices this small on one thread anyway
+_WHOLE, _PANEL = 3000, 256  # a larger matrix is factored in panels of this many columns
 SMALLEST_PIVOT = 2e-15
 
 
@@ -54,6 +55,16 @@ class Cholesky(NamedTuple):
             damping = more_damping(damping, n)
         raise ValueError("The Hessian is not finite. Rescale the largest columns or weights.")
 
+    @classmethod
+    def of_root(cls, root: Array, places: Array, pivot: float = 1.0) -> "Cholesky":
+        """The factor of rootᵀ root, by QR, which does not square the condition number."""
+        columns = root[:, places]
+        scale = 1 / np.sqrt(np.einsum("ij,ij->j", columns, columns) + 1e-300)
+        upper = triangle(columns * scale)
+        lower = np.ascontiguousarray(upper.T * np.where(upper.diagonal() < 0, -1.0, 1.0))
+        np.fill_diagonal(lower, np.maximum(lower.diagonal(), 1e-16))
+        return cls(lower, scale, places, pivot, floored=not pivot)
+
     @property
     def intact(self) -> bool:
         return not (self.damping or self.floored)
@@ -65,10 +76,19 @@ class Cholesky(NamedTuple):
     def inverse_lower(self) -> Array:
         if len(self.places) < _LAPACK_FROM // 4:
             return _invert(self.lower)
+        from scipy.linalg.blas import dtrsm
         from scipy.linalg.lapack import dtrtri
 
-        with one_blas_thread():
-            return np.tril(dtrtri(self.lower.T)[0].T)
+        n = len(self.lower)
+        if n <= _WHOLE:
+            with one_blas_thread():
+                return np.tril(dtrtri(self.lower.T)[0].T)
+        inverse = np.zeros((n, n))
+        for start in range(0, n, _PANEL):
+            units = np.eye(n - start, min(_PANEL, n - start))
+            with one_blas_thread():
+                inverse[start:, start : start + _PANEL] = dtrsm(1.0, self.lower[start:, start:].T, units, trans_a=True)
+        return inverse
 
     def inverse(self) -> Array:
         root = self.inverse_lower() * self.scale
@@ -77,11 +97,41 @@ class Cholesky(NamedTuple):
 
 
 def _decompose_large(lower: Array) -> float:
+    """A block of columns at a time, so that no call keeps Ctrl-C waiting."""
+    from scipy.linalg.blas import dtrsm
     from scipy.linalg.lapack import dpotrf
 
-    with one_blas_thread():
-        failed = dpotrf(lower.T, overwrite_a=True, clean=False)[1]
-    return 0.0 if failed else float(lower.diagonal().min()) ** 2
+    width = len(lower) if len(lower) <= _WHOLE else _PANEL
+    for start in range(0, len(lower), width):
+        here, below = slice(start, start + width), slice(start + width, None)
+        with one_blas_thread():
+            if start:
+                lower[start:, here] -= lower[start:, :start] @ lower[here, :start].T
+            upper, failed = dpotrf(lower[here, here].T, overwrite_a=True, clean=False)
+            if failed:
+                return 0.0
+            lower[here, here] = upper.T
+            if len(lower[below]):
+                lower[below, here] = dtrsm(1.0, upper, lower[below, here].T, trans_a=True).T
+    return float(lower.diagonal().min()) ** 2
+
+
+def triangle(matrix: Array) -> Array:
+    """R of a tall matrix's QR factorisation, a block of columns at a time."""
+    from scipy.linalg import qr
+    from scipy.linalg.lapack import dormqr
+
+    n = matrix.shape[1]
+    upper = np.zeros((n, n))
+    for start in range(0, n, _PANEL // 2):
+        width = min(_PANEL // 2, n - start)
+        with one_blas_thread():
+            (reflectors, tau), head = qr(matrix[:, :width], mode="raw", check_finite=False)
+            upper[start : start + width, start : start + width] = head[:width]
+            if start + width < n:
+                rest = dormqr("L", "T", reflectors, tau, matrix[:, width:], 64 * n)[0]
+                upper[start : start + width, start + width :], matrix = rest[:width], rest[width:]
+    return upper
 
 
 @register_jitable

@@ -6,13 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from logreg.engine.linalg import Cholesky
 from logreg.engine.penalties.penalty import Kinks
+from logreg.rows.by_column import ByColumn
 
 Array = np.ndarray
 
 # How much curvature an evaluation brings: None, the diagonal, a Hessian from a fraction of the rows, or all.
 Effort = float | None
 DIAGONAL, EXACT = 0.0, 1.0
+BY_COLUMN = -1.0  # all of it, but left in the rows
+LARGEST_HESSIAN = 8192  # parameters; such a matrix takes 0.5 GB
 
 
 class Diagonal(NamedTuple):
@@ -30,22 +34,40 @@ class Point(NamedTuple):
     hessian: Array | None = None
     diagonal: Diagonal | None = None
     exact: bool = True  # whether the Hessian, if there is one, is from all rows
+    fineness: float = 1.0  # below 1 where a sample may overstate the curvature of a rare direction
+    root: Array | None = None  # R with RᵀR = the Hessian, where the Hessian itself has lost digits
+    pivot: float = 1.0  # how far above rounding R's weakest direction is
+    by_column: ByColumn | None = None
+
+    def factor(self, places: Array, floor: Array | None = None) -> Cholesky:
+        if self.root is not None:
+            return Cholesky.of_root(self.root, places, self.pivot)
+        assert self.hessian is not None
+        return Cholesky.of(self.hessian, places, floor)
 
 
 class Objective(ABC):
     free: Array  # the places in theta that may move, in order
     kinks: Kinks | None = None
+    ridge: Array | None = None
     shifts: Sequence[Array] = ()  # each line of each array is a group of places whose sum must stay put
     size = 0.0  # added to |value| to give the scale of tolerances, for a value that may pass through 0
+    channels = 1  # the constants at the head of theta
+    steepness = 1.0  # how fast a row's curvature can change with its predictor, relative to itself
+    has_hessian = True  # whether the Hessian is small enough to be formed
 
     @abstractmethod
     def evaluate(self, theta: Array, effort: Effort) -> Point:
         """Outside the function's domain, the value is NaN or infinite."""
 
-    def reach(self, step: Array) -> float:
-        """The largest change that a step makes to any row's linear predictor."""
+    def extents(self) -> Array | None:
+        """Each column's largest distance from its centre, if the function is a sum over rows."""
+        return None
+
+    def move(self, theta: Array, step: Array, limit: float, curvatures: Array | None) -> float:
+        """The largest change that a step makes to the predictor of a row that matters, if that is above `limit`."""
         return 0.0
 
-    def gap(self, point: Point, slope: Array) -> float:
+    def gap(self, point: Point, slope: Array, diagonal: Diagonal | None) -> float:
         """A measure of the distance to the minimum that needs no Hessian, from the optimality conditions."""
         return np.inf

@@ -6,29 +6,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logreg.engine.newton import compiled_loop as sprint
+from logreg.engine.newton import compiled_loop
 from logreg.engine.objective import Array
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solution import Solution, to_user
 from logreg.engine.solve import Task
 from logreg.families import Family
+from logreg.families.theta import Places
 from logreg.rows.base import Rows
 
 
 class Fit(NamedTuple):
-    family: Family
+    places: Places
     alpha: float
     theta: Array
     loss: float
     n_iter: int
 
     @property
+    def family(self) -> Family:
+        return self.places.family
+
+    @property
     def intercept(self) -> Array:
-        return self.theta[: self.family.channels]
+        return self.places.split(self.theta)[0]
 
     @property
     def coef(self) -> Array:
-        return self.theta[self.family.channels :].reshape(self.family.predictors, -1)
+        return self.places.split(self.theta)[1]
 
 
 def largest_alpha(
@@ -72,7 +77,7 @@ def follow(
     before, moved as the guide moved, which lands nearer than either does alone.
     """
     task, fits = Task(rows, family, intercept, tol=tol, max_iter=max_iter, names=names), list[Fit]()
-    alphas, may_sprint = np.asarray(alphas, dtype=float), max_iter is None and guide is None
+    alphas, may_compile = np.asarray(alphas, dtype=float), max_iter is None and guide is None
     i = 0
     while i < len(alphas):
         start = None if guide is None else guide[0]
@@ -80,10 +85,12 @@ def follow(
             move = _trend(fits[0], fits[-1], alphas[i]) if guide is None else guide[i] - guide[i - 1]
             start = _moved(task, fits[-1].theta, move, keep_signs=penalty.l1_ratio > 0)
         solution = task.solve(replace(penalty, alpha=float(alphas[i])), start)
-        fits = [*fits[-1:], Fit(family, alphas[i], solution.theta, solution.loss, solution.n_iter)]
+        fits = [*fits[-1:], Fit(solution.problem.places, alphas[i], solution.theta, solution.loss, solution.n_iter)]
         yield fits[-1]
         i += 1
-        for fit in _sprint_on(task, solution, alphas[i:]) if may_sprint and sprint.suits(solution.problem) else ():
+        for fit in (
+            _compiled_fits(task, solution, alphas[i:]) if may_compile and compiled_loop.suits(solution.problem) else ()
+        ):
             fits, i = [fits[-1], fit], i + 1
             yield fit
 
@@ -97,21 +104,22 @@ def _trend(before: Fit, last: Fit, alpha: float) -> Array:
 
 def _moved(task: Task, theta: Array, move: Array, keep_signs: bool) -> Array:
     """With `keep_signs`, a slope stops at 0, and the intercept makes up for that at the columns' centre."""
-    moved, channels, predictors = theta + move, task.family.channels, task.family.predictors
-    if keep_signs:
-        excess = np.where(moved[channels:] * theta[channels:] > 0, 0.0, moved[channels:])
-        moved[channels:] -= excess
-        if task.intercept and task.survey.centre is not None:
-            moved[:predictors] += np.einsum("kj,j", excess.reshape(predictors, -1), task.survey.centre)
-    return moved
+    moved, places = theta + move, Places(task.family, task.rows.n_columns)
+    if not keep_signs:
+        return moved
+    excess = np.where(moved * theta > 0, 0.0, moved)
+    places.split(excess)[0][:] = 0.0
+    return moved - places.centred(excess, task.survey.centre if task.intercept else None, -1)
 
 
-def _sprint_on(task: Task, solution: Solution, alphas: Array) -> Iterator[Fit]:
+def _compiled_fits(task: Task, solution: Solution, alphas: Array) -> Iterator[Fit]:
     problem, strong = solution.problem, alphas[: np.append(alphas, 0.0).argmin()]
     if not problem.penalty.alpha:
         return
     multiples, remaining = strong / problem.penalty.alpha, iter(strong)
-    for thetas, losses, steps in sprint.sprint_along(problem, solution.run.theta, task.tolerance(problem), multiples):
+    for thetas, losses, steps in compiled_loop.run_along(
+        problem, solution.run.theta, task.tolerance(problem), multiples
+    ):
         thetas = to_user(problem, thetas.T).T
         for theta, loss, count in zip(thetas, losses.tolist(), steps.tolist(), strict=True):
-            yield Fit(task.family, next(remaining), theta, loss, count)
+            yield Fit(problem.places, next(remaining), theta, loss, count)

@@ -6,11 +6,24 @@ from functools import cached_property
 import numpy as np
 
 from logreg.engine.linalg import dot
-from logreg.engine.objective import DIAGONAL, EXACT, Array, Diagonal, Effort, Objective, Point
-from logreg.engine.penalties.penalty import Penalty, spread
+from logreg.engine.objective import (
+    BY_COLUMN,
+    DIAGONAL,
+    EXACT,
+    LARGEST_HESSIAN,
+    Array,
+    Diagonal,
+    Effort,
+    Objective,
+    Point,
+)
+from logreg.engine.penalties.penalty import Penalty
 from logreg.families import Family
+from logreg.families.theta import Places
 from logreg.rows.base import Request, Rows, Sums
 from logreg.rows.block import Block, Survey
+from logreg.rows.by_column import by_column
+from logreg.rows.movement import movement
 
 
 class Problem(Objective):
@@ -31,19 +44,22 @@ class Problem(Objective):
     ) -> None:
         self.rows, self.family, self.penalty, self.survey = rows, family, penalty, survey
         self.pinned, self.free, self.centre = pinned, (~pinned).nonzero()[0], centre
-        self.ridge, self.kinks = penalty.ridge(family, rows.n_columns), penalty.kinks(family, rows.n_columns, pinned)
+        self.places, self.channels = Places(family, rows.n_columns), family.channels
+        self.ridge, self.kinks = penalty.ridge(self.places), penalty.kinks(self.places, pinned)
         self.weight = sum(survey.totals.tolist())
+        self.steepness, self.has_hessian = 1.0 if family.has_odds else 100.0, len(pinned) <= LARGEST_HESSIAN
+        self.known_extents: Array | None = None  # a pass over all rows finds them on its way
+        self.goes_by_column = False  # whether coordinate descent was needed, and so will be again
+        self.loose_pivot = 1.0  # how well conditioned the columns without a penalty are
         self.size = 0.0 if family.classes else self.weight
         self.step = 1  # a sample visits every step-th block, and counts it step times
         self.curvature = 0.0  # the rows' total when last seen; it sets the rate at which a Hessian samples them
-        self.shifts = self._shifts() if family.channels > 1 else []
+        self.shifts = self._shifts() if family.is_shift_invariant else []
 
     def _shifts(self) -> list[Array]:
         """Groups of places in theta whose sum stays put: one array for the intercepts, one for the slopes."""
-        channels, p = self.family.channels, self.rows.n_columns
-        groups = [np.arange(channels)[None]]
-        if self.family.predictors > 1 and self.penalty.smooth:
-            groups.append(channels + np.arange(p)[:, None] + p * np.arange(channels))
+        constants, slopes = self.places.split(np.arange(self.places.size))
+        groups = [constants[None], slopes.T] if len(slopes) > 1 and self.penalty.smooth else [constants[None]]
         return [group[~self.pinned[group].any(axis=1)] for group in groups]
 
     def sample(self, step: int) -> "Problem":
@@ -53,43 +69,49 @@ class Problem(Objective):
 
     def select(self, columns: Array, rows: Rows) -> tuple["Problem", Array]:
         """The problem on `rows`, which hold these columns alone, and its places in theta."""
-        family, p = self.family, self.rows.n_columns
-        slopes = family.channels + columns + p * np.arange(family.predictors)[:, None]
-        places = np.concatenate([np.arange(family.channels), slopes.ravel()])
+        family, places = self.family, np.append(np.arange(self.channels), self.places.of_columns(columns))
         survey = self.survey._replace(costs=rows.reduce(Block.costs, family))
         centre = None if self.centre is None else self.centre[columns]
         part = Problem(rows, family, self.penalty.select(columns), survey, self.pinned[places], centre)
-        part.curvature = self.curvature
+        part.curvature, part.loose_pivot, part.goes_by_column = self.curvature, self.loose_pivot, self.goes_by_column
+        part.known_extents = None if self.known_extents is None else self.known_extents[columns]
         return part, places
 
     def slopes(self, theta: Array) -> Array:
-        return theta[self.family.channels :].reshape(self.family.predictors, -1)
+        return self.places.split(theta)[1]
 
-    def recentre(self, theta: Array, sign: int) -> Array:
-        """Theta for the centred columns (sign 1), or back (sign -1)."""
-        theta = theta.copy()
-        if self.centre is not None:
-            for k, line in enumerate(self.slopes(theta)):
-                theta[k] += sign * dot(line, self.centre)
-        return theta
-
-    def sums(self, theta: Array, effort: Effort) -> Sums:
-        """The loss alone, over the rows that are visited."""
-        rate = 0.0
-        if effort:
-            known = effort < EXACT and self.curvature > 0
-            rate = effort * self.rows.n_rows / self.curvature if known else np.inf
-        request = Request(self.family, theta, self.centre, effort == DIAGONAL, rate, self.step)
+    def sums(self, theta: Array, effort: Effort, measures: bool = False) -> Sums:
+        """The loss alone, over the rows that are visited. A pass that `measures` also finds the extents."""
+        measures = measures and self.known_extents is None and self.step == 1
+        request = Request(self.family, theta, self.centre, effort == DIAGONAL, self._rate(effort), self.step, measures)
         sums = self.rows.reduce(Block.sums, request)
-        if effort is not None:
-            self.curvature = abs(sums.curvature) * self.step
+        if measures:
+            self.known_extents = sums.extents.values
+        if effort is not None and 0 < (seen := abs(sums.curvature) * self.step) < np.inf:
+            self.curvature = min(seen, 4 * self.curvature or seen)  # a trial step may have gone wild
         return sums
 
+    def _rate(self, effort: Effort) -> float:
+        if not effort:
+            return 0.0
+        return effort * self.rows.n_rows / self.curvature if effort < EXACT and self.curvature > 0 else np.inf
+
+    def extents(self) -> Array:
+        if self.known_extents is None:
+            self.known_extents = self.sample(1).sums(np.zeros(self.places.size), None, measures=True).extents.values
+        return self.known_extents
+
     def evaluate(self, theta: Array, effort: Effort) -> Point:
-        sums = self.sums(theta, effort)
+        if effort == BY_COLUMN:
+            self.goes_by_column = True
+            hessian = self.rows.reduce(by_column, Request(self.family, theta, self.centre))
+            return self.evaluate(theta, DIAGONAL)._replace(by_column=hessian)
+        rate, sums = self._rate(effort), self.sums(theta, effort, measures=True)
         if self.step > 1:
             sums = Sums._make(None if part is None else part * self.step for part in sums)
-        return self.penalise(theta, sums, effort == EXACT)
+        point = self.penalise(theta, sums, effort == EXACT)
+        # A drawn row brings 1/rate of curvature, however little the rows of its kind hold together.
+        return point._replace(fineness=min(2 * rate * self.weight / self.rows.n_rows, 1.0)) if rate else point
 
     def penalise(self, theta: Array, sums: Sums, exact: bool = False) -> Point:
         gradient, hessian = sums.gradient, sums.hessian
@@ -123,15 +145,24 @@ class Problem(Objective):
         return Diagonal(inverse, means, len(self.shifts) > 1 and len(self.shifts[1]) > 0)
 
     def reach(self, step: Array) -> float:
+        """The largest change that a step makes to any visited row's linear predictor."""
         return self.rows.reduce(Block.reach, Request(self.family, step, self.centre, step=self.step), combine=max)
+
+    def move(self, theta: Array, step: Array, limit: float, curvatures: Array | None) -> float:
+        """A row does not matter if its slope stays as it is, and it holds next to none of any entry's `curvatures`."""
+        found = self.rows.reduce(movement, Request(self.family, theta, self.centre), step, limit)
+        move, change = found.largest.values
+        if change <= limit / 4 and (curvatures is None or (found.curvatures <= 1e-3 * curvatures)[self.free].all()):
+            return 0.0
+        return move
 
     @cached_property
     def _softness(self) -> Array:
         """One over each entry's penalty, and 0 where it has none or cannot move."""
-        strength = spread(self.penalty.strengths(self.rows.n_columns), self.family, 0.0)
+        strength = self.places.spread(self.penalty.strengths(self.rows.n_columns), 0.0)
         return np.divide(1, strength, out=np.zeros_like(strength), where=(strength > 0) & ~self.pinned)
 
-    def gap(self, point: Point, slope: Array) -> float:
+    def gap(self, point: Point, slope: Array, diagonal: Diagonal | None) -> float:
         """With a ridge, the duality gap. With L1, the worst violation relative to the penalty, squared."""
         penalty, gap = self.penalty, np.inf
         if not penalty.alpha:
@@ -142,4 +173,8 @@ class Problem(Objective):
         if penalty.l1_ratio > 0:
             worst = float(max(relative.max(), -relative.min())) / penalty.l1_ratio
             gap = min(gap, 0.1 * worst * worst * (abs(point.value) + self.size))
+        if penalty.factor is not None and (loose := self.slopes(slope * (self._softness == 0) * ~self.pinned)).any():
+            if diagonal is None:
+                return np.inf
+            gap += float((loose**2 * self.slopes(diagonal.inverse)).sum()) / (self.loose_pivot + 1e-300)
         return gap

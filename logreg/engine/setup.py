@@ -7,19 +7,23 @@ from numbers import Integral, Real
 
 import numpy as np
 
+from logreg.engine.checks.aliasing import NO_ALIASING, Aliasing
+from logreg.engine.checks.counting import Levels
 from logreg.engine.newton.loop import TO_ROUNDING, Run
 from logreg.engine.objective import Array
-from logreg.engine.penalties.penalty import Penalty, spread
+from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.problem import Problem
 from logreg.engine.solution import Solution, to_user
 from logreg.errors import ConvergenceError
 from logreg.families import Family
+from logreg.families.theta import Places
 from logreg.rows.base import Rows
 from logreg.rows.block import Block, Survey
 
-# The fall that may remain before the last step, relative to the objective.
+# The decrease that may remain before the last step, relative to the objective.
 _SMALL, _SMALL_BUT_WIDE, _LARGE, _LARGE_LASSO = 1e-17, 1e-13, 8e-9, 1e-7
 _SMALL_COST = 3e6  # nanoseconds for an exact Hessian
+_UNDERFLOW = 1e-280
 _WIDE = 400  # parameters; beyond, the last digits would come from L-BFGS, and slowly
 
 
@@ -33,6 +37,7 @@ class Setup:
     max_iter: int | None = None
     names: Sequence | None = None
     information: bool = False
+    levels: Levels | None = None
 
     def __post_init__(self) -> None:
         if self.tol is not None and not (isinstance(self.tol, Real) and 0 <= self.tol < np.inf):
@@ -54,7 +59,8 @@ class Setup:
     ) -> tuple[Problem, Array]:
         """The objective, and a start within its bounds."""
         family, p, channels = self.family, self.rows.n_columns, self.family.channels
-        theta = np.zeros(channels + family.predictors * p)
+        places = Places(family, p)
+        theta = np.zeros(places.size)
         pinned = np.zeros(len(theta), dtype=bool)
         if start is not None:
             theta[:] = start
@@ -63,18 +69,18 @@ class Setup:
         if not self.intercept:
             pinned[: family.predictors], theta[: family.predictors] = True, 0.0
         if len(aliased):
-            dropped = spread(np.isin(np.arange(p), aliased), family, False)
+            dropped = places.spread(np.isin(np.arange(p), aliased), False)
             pinned[dropped], theta[dropped] = True, 0.0
-        if channels > 1:
+        if family.is_shift_invariant:
             self._pin_shifts(penalty, theta, pinned, bool(fixed))
         for place, value in fixed.items():
             pinned[place], theta[place] = True, value
         centred = self.intercept and min(fixed, default=channels) >= channels
         problem = Problem(self.rows, family, penalty, self.survey, pinned, self.survey.centre if centred else None)
-        theta = theta if start is None else problem.recentre(theta, 1)
+        theta = theta if start is None else places.centred(theta, problem.centre)
         if problem.kinks is not None:
             theta = np.clip(theta, problem.kinks.lower, problem.kinks.upper)
-        if channels > 1 and pinned[0] and centred:
+        if family.is_shift_invariant and pinned[0] and centred:
             theta[:channels] -= theta[0]
         return problem, theta
 
@@ -85,9 +91,9 @@ class Setup:
         if family.predictors > 1:
             lower, upper = penalty.limits(p)
             loose = (penalty.strengths(p) == 0) & (lower == -np.inf) & (upper == np.inf) | self.baseline
-            slopes = theta[family.channels :].reshape(family.channels, p)
+            slopes = Places(family, p).split(theta)[1]
             slopes -= np.where(loose, slopes[0], slopes.mean(axis=0) if penalty.smooth else 0.0)
-            pinned[family.channels : family.channels + p] |= loose
+            Places(family, p).split(pinned)[1][0] |= loose
 
     def tolerance(self, problem: Problem) -> float:
         if self.tol is not None:
@@ -106,15 +112,16 @@ class Setup:
     def check_finite(self) -> None:
         self.rows.reduce(Block.check_finite, self.names)
 
-    def conclude(self, problem: Problem, run: Run, aliased: Array) -> Solution:
-        if not run.converged:
+    def conclude(self, problem: Problem, run: Run, aliasing: Aliasing = NO_ALIASING) -> Solution:
+        if not run.converged or (self.family.classes and 0 <= run.value < _UNDERFLOW):
             self._complain(run)
         theta, family = to_user(problem, run.theta), self.family
-        if family.predictors > 1 and not self.baseline:  # as scikit-learn reports them: summing to 0 over classes
+        # As scikit-learn reports them: summing to 0 over the classes.
+        if family.outcome == "nominal" and not self.baseline:
             theta[: family.channels] -= theta[: family.channels].mean()
             slopes = problem.slopes(theta)
             slopes -= slopes.mean(axis=0) * (problem.slopes(problem.pinned)[0] | problem.penalty.smooth)
-        return Solution(theta, run.value - problem.cost(run.theta), aliased, problem, run)
+        return Solution(theta, run.value - problem.cost(run.theta), *aliasing, problem, run)
 
     def _complain(self, run: Run) -> None:
         reached = f"after {len(run.history)} steps the objective is {run.value:.10g}"
@@ -122,7 +129,7 @@ class Setup:
             reached += f", and about {run.gap:.1e} of it remained to gain"
         if self.max_iter is None or len(run.history) < self.max_iter:
             advice = "Rescale extreme columns or weights, or raise alpha."
-            if 0 <= run.value < 1e-280:
+            if 0 <= run.value < _UNDERFLOW:
                 advice = "The classes are separated, and the loss underflows before the penalty or a bound stops it. "
                 advice += "Rescale the columns, raise alpha or narrow the bounds."
             elif not self.family.classes:

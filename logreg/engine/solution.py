@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from logreg.engine.linalg import Cholesky, dot
 from logreg.engine.newton.loop import Run
 from logreg.engine.objective import EXACT, Array
 from logreg.engine.problem import Problem
@@ -17,6 +16,7 @@ class Solution:
     theta: Array  # each channel's intercept, then each predictor's slopes
     loss: float  # without the penalty
     aliased: Array
+    dependencies: Array  # for each aliased column, the combination of [1, X] that equals it
     problem: Problem = field(repr=False)
     run: Run = field(repr=False)
 
@@ -32,7 +32,7 @@ class Solution:
     def free(self) -> Array:
         """Which entries of theta were estimated."""
         free, family = ~self.problem.pinned, self.problem.family
-        free[0] &= family.channels == family.predictors
+        free[0] &= family.outcome != "ordered"
         return free
 
     @property
@@ -59,9 +59,8 @@ class Solution:
         """
         problem, point, factor = self.problem, self.run.point, self.run.factor
         if factor is None or not (point.exact and point.hessian is not None and factor.intact):
-            hessian = problem.evaluate(self.run.theta, EXACT).hessian
-            assert hessian is not None
-            factor = Cholesky.of(hessian, problem.free)
+            point = point if point.root is not None else problem.evaluate(self.run.theta, EXACT)
+            factor = point.factor(problem.free)
         if not factor.intact:
             raise ConvergenceError(
                 "The likelihood is flat or curves upward in some direction at the estimate, so there are no "
@@ -73,19 +72,11 @@ class Solution:
 
 
 def to_user(problem: Problem, theta: Array) -> Array:
-    """Theta for the columns as given, with each shift that changes nothing settled."""
-    theta = theta.copy()
-    _to_user(problem, theta)
+    """Theta for the columns as given, with an ordinal model's constant moved into its cutpoints.
+
+    Further axes hold further thetas.
+    """
+    theta = problem.places.centred(theta, problem.centre, -1)
+    if problem.family.outcome == "ordered":
+        theta[: problem.channels] -= theta[0].copy()
     return theta
-
-
-def _to_user(problem: Problem, lines: Array) -> None:
-    """A linear map in place, along the first axis."""
-    family, p = problem.family, problem.rows.n_columns
-    channels, predictors = family.channels, family.predictors
-    if problem.centre is not None:
-        for k in range(predictors):
-            slopes = lines[channels + k * p : channels + (k + 1) * p]
-            lines[k] -= dot(problem.centre, slopes) if lines.ndim == 1 else np.einsum("j,ji", problem.centre, slopes)
-    if channels > predictors:
-        lines[:channels] -= lines[0].copy()

@@ -1,29 +1,29 @@
 """One fit, from the rows to a checked solution."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
-from logreg.engine.checks.aliasing import find_aliased
+from logreg.engine.checks.aliasing import NO_ALIASING, Aliasing, find_aliased
+from logreg.engine.checks.counting import levels_within
 from logreg.engine.checks.existence import is_certain
-from logreg.engine.checks.separation import FEW_PARAMETERS, refuse_separation
+from logreg.engine.checks.separation import FEW_PARAMETERS, Separation
 from logreg.engine.newton import working_set
 from logreg.engine.newton.descent import Descent
-from logreg.engine.newton.loop import PATIENCE, Run, minimize
-from logreg.engine.newton.schedule import LARGEST_HESSIAN
+from logreg.engine.newton.loop import PATIENCE, Run
 from logreg.engine.newton.start import is_sound
-from logreg.engine.objective import Array
+from logreg.engine.objective import LARGEST_HESSIAN, Array
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.problem import Problem
 from logreg.engine.setup import Setup
 from logreg.engine.solution import Solution
+from logreg.errors import ConvergenceError
 from logreg.families import Family
 from logreg.rows.base import Rows
-from logreg.rows.block import Block
 
-_SUSPICION = 18  # Newton steps after which an unpenalised fit is suspected of separation
-_MORE_ROUNDS = 6
-_NONE = np.empty(0, dtype=np.intp)
+_SUSPICION = 14  # Newton steps after which an unpenalised fit is suspected of separation
+_ROUNDS = (4, 4, 4, 4, 8, 8, 16, 32)  # further steps between looks at the direction that it takes
 
 
 def solve(
@@ -53,71 +53,93 @@ class Task(Setup):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.aliased: Array | None = None  # among the unrestrained columns, once they have been checked
+        self._loose: Solution | None = None  # the fit on the unrestrained columns alone, which checks them
         self._working_set: working_set.WorkingSet | None = None
+        self._last: Problem | None = None  # what it learnt about the rows serves the next
 
     @np.errstate(all="ignore")  # a trial step may overflow, and the line search sees to that
     def solve(self, penalty: Penalty, start: Array | None = None, fixed: Mapping[int, float] | None = None) -> Solution:
-        p = self.rows.n_columns
-        if fixed is not None or (penalty.alpha and penalty.factor is None):
-            aliased = _NONE
-        elif (penalty.alpha or penalty.bounded) and len(loose := penalty.unrestrained(p)) < p:
-            if self.aliased is None:
-                self.aliased = loose[self.on(loose).solve(penalty.select(loose)).aliased] if len(loose) else _NONE
-            aliased = self.aliased
-        else:
-            return self._solve_checked(penalty, start)
-        problem, theta = self.pose(penalty, start, aliased, fixed or {})
-        return self.conclude(problem, self._run(problem, theta, start is None), aliased)
+        p, aliasing = self.rows.n_columns, NO_ALIASING
+        if fixed is None and not (penalty.alpha and penalty.factor is None):
+            if not (penalty.alpha or penalty.bounded) or len(loose := penalty.unrestrained(p)) == p:
+                return self._solve_checked(penalty, start)
+            if len(loose):
+                self._loose = self._loose or self.on(loose).solve(penalty.select(loose))
+                aliasing = Aliasing(self._loose.aliased, self._loose.dependencies).among(loose, p)
+        problem, theta = self.pose(penalty, start, aliasing.columns, fixed or {})
+        if self._loose is not None:
+            problem.loose_pivot = self._loose.run.pivot if self._loose.run.point.root is None else 0.0
+        return self.conclude(problem, self._run(problem, theta, start is None), aliasing)
 
     def on(self, columns: Array) -> "Task":
         """The same task with some columns alone, and no cap."""
         names = [f"x{j}" if self.names is None else self.names[j] for j in columns]
-        return Task(self.rows.select(columns), self.family, self.intercept, self.baseline, names=names)
+        levels = self.levels and partial(levels_within, self.levels, columns)
+        return Task(self.rows.select(columns), self.family, self.intercept, self.baseline, names=names, levels=levels)
 
     def _solve_checked(self, penalty: Penalty, start: Array | None) -> Solution:
         """A fit with nothing to keep it finite or unique. The costly checks run only if the cheap proof fails."""
-        problem, theta = self.pose(penalty, start, _NONE, {})
+        problem, theta = self.pose(penalty, start, NO_ALIASING.columns, {})
         if len(theta) > LARGEST_HESSIAN:
             raise ValueError(
                 f"A fit without a penalty is offered for up to {LARGEST_HESSIAN:,} coefficients, and this one has "
                 f"{len(theta):,}. Use a penalty (alpha > 0)."
             )
-        aliased, run = _NONE, self._run(problem, theta, start is None, _SUSPICION)
+        if len(theta) > FEW_PARAMETERS:
+            Separation(problem, self.names, self.levels).refuse_by_counting()
+        run = self._run(problem, theta, start is None, _SUSPICION, may_rebase=False)
         if is_certain(problem, run):
-            return self.conclude(problem, run, aliased)
-        aliased = find_aliased(problem, self.intercept)
-        if len(aliased):
-            problem, theta = self.pose(penalty, None, aliased, {})
+            return self.conclude(problem, run)
+        aliasing = find_aliased(problem, self.intercept)
+        if len(aliasing.columns):
+            problem, theta = self.pose(penalty, None, aliasing.columns, {})
             run = self._run(problem, theta, True, _SUSPICION)
+        return self.conclude(problem, self._settle(problem, run), aliasing)
+
+    def _settle(self, problem: Problem, run: Run) -> Run:
+        """Go on until the maximum is proved to exist, or a direction is proved to separate."""
+        separation = Separation(problem, self.names, self.levels)
+        for patience in _ROUNDS:
             if is_certain(problem, run):
-                return self.conclude(problem, run, aliased)
-        # With many columns a linear program costs more than many Newton steps, which mostly settle the matter.
-        for _ in range(_MORE_ROUNDS if len(problem.free) > FEW_PARAMETERS else 0):
-            refuse_separation(problem, run, self.names, thorough=False)
-            run = self._go_on(problem, run, _SUSPICION / 2)
-            if is_certain(problem, run):
-                return self.conclude(problem, run, aliased)
-        refuse_separation(problem, run, self.names, thorough=True)
-        return self.conclude(problem, self._go_on(problem, run, PATIENCE), aliased)
+                return run
+            separation.refuse_by_run(run)
+            run = self._go_on(problem, run, patience)
+        is_finite = separation.refuse_by_program()
+        run = self._go_on(problem, run, PATIENCE)
+        if run.converged and not (is_finite or is_certain(problem, run)):
+            separation.refuse_by_run(run)
+            raise ConvergenceError(
+                "The classes are separated, or so nearly that rounding hides the difference. Use a penalty (alpha > 0)."
+            )
+        return run
 
     def _go_on(self, problem: Problem, run: Run, patience: float) -> Run:
         """More steps, on the exact Hessian, as far as the user's cap allows."""
         left = np.inf if self.max_iter is None else self.max_iter - len(run.history)
         if left <= 0:
             return run
-        return minimize(problem, run.theta, self.tolerance(problem), left, patience=patience).after(run)
+        descent = Descent(self.names, end_exact=True, always_exact=True)
+        return descent.go_on(problem, run, self.tolerance(problem), left, patience)
 
-    def _run(self, problem: Problem, theta: Array, cold: bool, patience: float = PATIENCE) -> Run:
+    def _run(
+        self, problem: Problem, theta: Array, cold: bool, patience: float = PATIENCE, may_rebase: bool = True
+    ) -> Run:
         tolerance, max_iter = self.tolerance(problem), np.inf if self.max_iter is None else self.max_iter
-        descent = Descent(self.names, end_exact=self.information and not problem.penalty.alpha)
-        if not (working_set.suits(problem) and max_iter):
-            return descent.run(problem, theta, tolerance, max_iter, cold=cold, patience=patience)
+        descent = Descent(self.names, self.information and not problem.penalty.alpha, rebases=may_rebase)
+        if self._last is not None and self._last.centre is problem.centre:
+            problem.known_extents, problem.goes_by_column = self._last.known_extents, self._last.goes_by_column
+        self._last = problem
+        if working_set.suits(problem) and max_iter:
+            return self._run_on_working_set(problem, theta, cold, tolerance, max_iter, descent)
+        return descent.run(problem, theta, tolerance, max_iter, cold=cold, patience=patience)
+
+    def _run_on_working_set(
+        self, problem: Problem, theta: Array, cold: bool, tolerance: float, max_iter: float, descent: Descent
+    ) -> Run:
         if self._working_set is None:
-            assert isinstance(self.rows, Block)
             sums = problem.sums(theta, None)
             if not is_sound(point := problem.penalise(theta, sums)):
                 theta = descent.mend(problem, point, None, cold).theta
                 sums = problem.sums(theta, None)
-            self._working_set = working_set.WorkingSet(self.rows, sums.gradient)
+            self._working_set = self.rows.reduce(working_set.WorkingSet, sums.gradient)
         return self._working_set.minimize(problem, theta, tolerance, max_iter, descent)

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from logreg.engine.checks.aliasing import find_aliased
+from logreg.engine.checks.aliasing import NO_ALIASING, find_aliased
 from logreg.engine.linalg import Cholesky
-from logreg.engine.newton import compiled_loop as sprint
+from logreg.engine.newton import compiled_loop
 from logreg.engine.newton.loop import TO_ROUNDING, Run, minimize
 from logreg.engine.newton.schedule import Schedule
 from logreg.engine.newton.start import is_sound
@@ -79,7 +79,7 @@ def _first_steps(task: Task, problem: Problem, theta: np.ndarray) -> tuple[np.nd
     events = problem.survey.totals.min() * problem.rows.n_rows / problem.weight
     if task.max_iter is not None or events <= _EVENTS_PER_PARAMETER * len(theta):
         return theta, problem.evaluate(theta, EXACT)
-    if sprint.suits(problem) and (run := sprint.sprint(problem, theta, 1e-2, 4)).converged:
+    if compiled_loop.suits(problem) and (run := compiled_loop.run(problem, theta, 1e-2, 4, rough=True)).converged:
         return run.theta, run.point
     point = problem.evaluate(theta, EXACT)
     return minimize(problem, point, 1e-2, 4, rough=True).theta if _has_clear_rank(problem, point) else theta, point
@@ -87,15 +87,15 @@ def _first_steps(task: Task, problem: Problem, theta: np.ndarray) -> tuple[np.nd
 
 def solve_firth(task: Task) -> Solution:
     problem, theta = task.pose(Penalty(), None, _NO_COLUMNS, {})
-    (theta, point), aliased = _first_steps(task, problem, theta), _NO_COLUMNS
+    (theta, point), aliased = _first_steps(task, problem, theta), NO_ALIASING
     if not _has_clear_rank(problem, point):
         task.check_finite()
         aliased = find_aliased(problem, task.intercept)
-        problem, theta = task.pose(Penalty(), None, aliased, {})
+        problem, theta = task.pose(Penalty(), None, aliased.columns, {})
         theta = _first_steps(task, problem, theta)[0]
     objective = _Penalised(problem, Jeffreys.of(task, problem.free))
     if task.tol is None and task.max_iter is None:
-        run = _lowest(task, objective, _converge(objective, theta), aliased)
+        run = _lowest(task, objective, _converge(objective, theta), aliased.columns)
     else:
         tolerance = TO_ROUNDING if task.tol is None else task.tol**2 / 2
         max_iter = math.inf if task.max_iter is None else task.max_iter
@@ -131,4 +131,4 @@ def hold_firth(task: Task, jeffreys: Jeffreys, start: np.ndarray, fixed: Mapping
     """The minimum with some places of θ held. Its `loss` includes the penalty."""
     problem, theta = task.pose(Penalty(), start, _NO_COLUMNS, fixed)
     run = minimize(_Penalised(problem, jeffreys), theta, 1e-15, schedule=_WhileItPays(jeffreys))
-    return task.conclude(problem, run, _NO_COLUMNS)
+    return task.conclude(problem, run)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,17 @@ class Request(NamedTuple):
     diagonal: bool = False  # also Σ curve·x and Σ curve·x²
     rate: float = 0.0  # a row's chance, per unit of curvature, to join the Hessian: 0 for none, inf for all
     step: int = 1  # only every step-th block of rows counts
+    extents: bool = False  # also each column's largest |x - centre|
+
+
+class Largest:
+    """Values that combine by their maximum, where the rest of a tuple is added up."""
+
+    def __init__(self, values: Any) -> None:
+        self.values = values
+
+    def __add__(self, other: "Largest") -> "Largest":
+        return Largest(np.maximum(self.values, other.values))
 
 
 class Sums(NamedTuple):
@@ -28,6 +40,7 @@ class Sums(NamedTuple):
     diagonal: np.ndarray | None
     hessian: np.ndarray | None
     curvature: float  # Σ curve over the predictors, if any curvature was asked for
+    extents: Largest | None = None
 
 
 class Costs(NamedTuple):
@@ -43,24 +56,31 @@ class Rows(ABC):
     n_rows: int
     n_columns: int
     latency = 0.0  # nanoseconds that a pass takes beyond its arithmetic
+    is_local = False  # whether `reduce` makes one call, in this process, so that a result may be as long as the rows
 
     @abstractmethod
     def reduce(self, function: Callable, *args: Any, combine: Callable[[Any, Any], Any] = add) -> Any:
         """Combine function(block, *args) over the blocks, in their order. Both must be picklable."""
 
+    def map(self, function: Callable, *args: Any, n_columns: int | None = None) -> "Rows":
+        """The rows of function(block, *args), which keeps each block's rows but may change its columns."""
+        if self.is_local:
+            return self.reduce(function, *args)
+        return _Mapped(self, function, args, self.n_columns if n_columns is None else n_columns)
+
     def select(self, columns: Any) -> "Rows":
         """The same rows with only these columns."""
-        return _Selection(self, columns)
+        return self.map(methodcaller("select", columns), n_columns=len(columns))
 
 
-class _Selection(Rows):
-    def __init__(self, whole: Rows, columns: Any) -> None:
-        self.whole, self.columns = whole, columns
-        self.n_rows, self.n_columns, self.latency = whole.n_rows, len(columns), whole.latency
+class _Mapped(Rows):
+    def __init__(self, whole: Rows, function: Callable, args: tuple, n_columns: int) -> None:
+        self.whole, self.change = whole, (function, args)
+        self.n_rows, self.n_columns, self.latency = whole.n_rows, n_columns, whole.latency
 
     def reduce(self, function: Callable, *args: Any, combine: Callable[[Any, Any], Any] = add) -> Any:
-        return self.whole.reduce(_on_selection, self.columns, function, args, combine=combine)
+        return self.whole.reduce(_compose, self.change, (function, args), combine=combine)
 
 
-def _on_selection(block: Rows, columns: Any, function: Callable, args: tuple) -> Any:
-    return function(block.select(columns), *args)
+def _compose(block: Rows, first: tuple[Callable, tuple], second: tuple[Callable, tuple]) -> Any:
+    return second[0](first[0](block, *first[1]), *second[1])

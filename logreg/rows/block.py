@@ -1,13 +1,15 @@
 """Rows in memory, which every other kind of rows is made of."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from logreg.compile.jit import jit
+from logreg.compile.simd import LANES
 from logreg.families import Family
-from logreg.rows.base import Costs, Request, Rows, Sums
+from logreg.rows.base import Costs, Largest, Request, Rows, Sums
 from logreg.rows.gram import gram
 from logreg.rows.matrix import NOTHING, Matrix
 from logreg.rows.sweeps import sweep
@@ -15,6 +17,7 @@ from logreg.rows.threads import add, over_chunks
 
 _NO_ROWS, _NOTHING_KEPT = np.empty(0, dtype=np.intp), np.empty((0, 0))
 _CENTRE_ROWS = 15
+_PIECE = 1 << 19  # numbers of X
 
 
 class Survey(NamedTuple):
@@ -35,7 +38,10 @@ class Block(Rows):
     """X and the vectors beside it. y is a class's number or, for two classes, the fraction of successes.
 
     `weight` already counts the `trials`, which like `cluster` are only carried for inference.
+    `extra` holds the further columns of data that the likelihood reads beside y.
     """
+
+    is_local = True
 
     def __init__(
         self,
@@ -45,12 +51,13 @@ class Block(Rows):
         offset: np.ndarray | None = None,
         cluster: np.ndarray | None = None,
         trials: np.ndarray | None = None,
+        extra: np.ndarray | None = None,
     ) -> None:
         self.matrix, (self.n_rows, self.n_columns) = matrix, matrix.shape
         self.y = self._vector(y)
         self.weight = None if weight is None else self._vector(weight)
         self.offset = None if offset is None else self._vector(offset)
-        self.cluster, self.trials = cluster, trials
+        self.cluster, self.trials, self.extra = cluster, trials, extra
 
     def _vector(self, values: np.ndarray) -> np.ndarray:
         vector = np.ascontiguousarray(values, dtype=np.float64)
@@ -62,17 +69,34 @@ class Block(Rows):
         return function(self, *args)
 
     def with_matrix(self, matrix: Matrix) -> "Block":
-        return Block(matrix, self.y, self.weight, self.offset, self.cluster, self.trials)
+        return Block(matrix, self.y, self.weight, self.offset, self.cluster, self.trials, self.extra)
 
     def select(self, columns: Any) -> "Block":
         return self.with_matrix(self.matrix.select(columns))
 
     def take(self, rows: Any) -> "Block":
-        y, *others = (self.y, self.weight, self.offset, self.cluster, self.trials)
+        y, *others = (self.y, self.weight, self.offset, self.cluster, self.trials, self.extra)
         return Block(self.matrix.take(rows), y[rows], *(None if v is None else v[rows] for v in others))
+
+    def pieces(self, length: int | None = None) -> Iterator["Block"]:
+        """The rows that have weight, in slices of this length, or small enough to copy."""
+        length = max(int(_PIECE / (self.matrix.width + self.matrix.entries + 1)) if length is None else length, 1)
+        for start in range(0, self.n_rows, length):
+            piece = self if length >= self.n_rows else self.take(slice(start, start + length))
+            piece = piece if piece.weight is None or piece.weight.all() else piece.take(piece.weight > 0)
+            if piece.n_rows:
+                yield piece
+
+    @cached_property
+    def outcomes(self) -> np.ndarray:
+        """y as the likelihood reads it: with the extra columns after it in each row, if there are any."""
+        return self.y if self.extra is None else np.ascontiguousarray(np.column_stack([self.y, self.extra]), float)
 
     def check_finite(self, names: list | None) -> None:
         self.matrix.check_finite(names)
+
+    def is_sparse(self) -> bool:
+        return self.matrix.is_sparse
 
     def costs(self, family: Family) -> Costs:
         row = self.matrix.pass_cost(family.predictors) + 4 * family.channels
@@ -80,11 +104,14 @@ class Block(Rows):
 
     def survey(self, family: Family) -> Survey:
         totals = np.zeros(max(family.classes, 1))
-        lightest = _tally(*self.vectors()[1:], totals)
+        lightest = _tally(self.y, self.vectors()[-1], totals)
         return Survey(totals, lightest, self._centre() if lightest < np.inf else None, self.costs(family))
 
     def _centre(self) -> np.ndarray:
-        """Medians of a few rows. They shrug off outliers, and turn a constant column into exact zeros."""
+        """The point nearest to 0 between the quartiles of a few rows.
+
+        It shrugs off outliers and fill values, and turns a constant column into exact zeros.
+        """
         matrix, centre = self.matrix, np.zeros(self.n_columns)
         step = max(self.n_rows // _CENTRE_ROWS, 1)
         rows: Any = slice(None, None, step)
@@ -96,7 +123,7 @@ class Block(Rows):
             few = np.array([column[rows] for column in dense]).T if isinstance(dense, list) else dense[rows].copy()
             few.sort(axis=0)
             places = slice(matrix.width) if matrix.order is None else matrix.order[: matrix.width]
-            centre[places] = few[len(few) // 2]
+            centre[places] = np.minimum(np.maximum(few[len(few) // 4], 0.0), few[~(len(few) // 4)])
         return centre
 
     def reach(self, request: Request) -> float:
@@ -107,7 +134,7 @@ class Block(Rows):
         family, matrix = request.family, self.matrix
         shape = channels, predictors = family.channels, family.predictors
         terms = 3 if request.diagonal else 1
-        flat, hessian = self._sweep(request, -1, terms)
+        flat, hessian, extents = self._sweep(request, -1, terms)
         size = (len(flat) - 1 - channels) // terms
         gradient = matrix.restore(flat[:size], *shape)
         moments = diagonal = None
@@ -115,38 +142,54 @@ class Block(Rows):
             moments, diagonal = (matrix.restore(flat[i * size : (i + 1) * size], *shape) for i in (1, 2))
             diagonal[:channels] = moments[:channels]
         for shared in range(predictors, channels if request.rate else 0):
-            flat_row = self._sweep(request._replace(rate=0.0), shared, 2)[0][size : 2 * size]
-            hessian[shared] = hessian[:, shared] = matrix.restore(flat_row, *shape)
+            hessian[shared] = hessian[:, shared] = self.hessian_row(request, shared)
         at = size + (terms == 1)  # where `sweep` leaves the curvature's totals
         curvature = sum(flat[at : at + predictors].tolist())
-        return Sums(float(flat[terms * size]), gradient, moments, diagonal, hessian, curvature)
+        extents = extents and Largest(matrix.restore(extents.values, 0, 1))
+        return Sums(float(flat[terms * size]), gradient, moments, diagonal, hessian, curvature, extents)
 
-    def _sweep(self, request: Request, against: int, terms: int) -> tuple[np.ndarray, Any]:
-        (family, theta, centre, _, rate, step), matrix = request, self.matrix
+    def hessian_row(self, request: Request, channel: int) -> np.ndarray:
+        """The Hessian's row for one channel's constant."""
+        family, size = request.family, len(request.theta) + LANES
+        flat = self._sweep(request._replace(rate=0.0, extents=False), channel, 2)[0]
+        return self.matrix.restore(flat[size : 2 * size], family.channels, family.predictors)
+
+    def _sweep(self, request: Request, against: int, terms: int) -> tuple[np.ndarray, Any, Any]:
+        (family, theta, centre, _, rate, step, measures), matrix = request, self.matrix
         shape = channels, predictors = family.channels, family.predictors
         centre, kernel = matrix.arrange_centre(centre), family.address("loss")
         arranged, (parts, block, unit) = matrix.arrange(theta, *shape), matrix.plan(predictors, step)
-        head = (parts, centre, arranged, *self.vectors(), kernel, *shape, against, terms, rate)
+        vectors = self.vectors()
+        head = (parts, centre, arranged, *vectors, kernel, *shape, against, terms, rate)
 
-        def work(start: int, stop: int) -> tuple[np.ndarray, np.ndarray | None]:
+        def work(start: int, stop: int) -> tuple[np.ndarray, np.ndarray | None, Largest | None]:
             flat = np.zeros(terms * len(arranged) + 1 + channels)
+            room = np.zeros(self.n_columns + LANES) if measures else NOTHING
+            extents = Largest(room) if measures else None
             if not rate:
-                sweep(*head, start, stop, block, step, flat, _NO_ROWS, _NOTHING_KEPT)
-                return flat, None
+                sweep(*head, start, stop, block, step, flat, _NO_ROWS, _NOTHING_KEPT, room)
+                return flat, None, extents
             most = (stop - start) // step + block
-            chosen, kept = np.empty(most, np.intp), np.empty((1 if predictors == 1 else 2 + channels, most))
-            count = sweep(*head, start, stop, block, step, flat, chosen, kept)
+            chosen, kept = np.empty(most, np.intp), np.empty((1 if predictors == 1 else 1 + channels, most))
+            count = sweep(*head, start, stop, block, step, flat, chosen, kept, room)
             hessian = np.empty((len(theta), len(theta)))
-            gram(parts, centre, kernel, matrix.width, chosen, kept, count, matrix.gram_places(*shape), hessian)
-            return flat, hessian
+            places = matrix.gram_places(*shape)
+            gram(parts, centre, kernel, *vectors[1:3], matrix.width, chosen, kept, count, places, hessian)
+            return flat, hessian, extents
 
         costs = self.costs(family)
         cost = costs.sweep + (costs.gram * predictors**2 * (0.5 if rate == np.inf else 0.02) if rate else 0.0)
         return over_chunks(work, self.n_rows, unit, cost / step, len(theta) ** (2 if rate else 1))
 
-    def vectors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The offset, y and the weights for compiled code, to which an empty array means none."""
-        return NOTHING if self.offset is None else self.offset, self.y, NOTHING if self.weight is None else self.weight
+    def vectors(self) -> tuple[np.ndarray, np.ndarray, int, np.ndarray]:
+        """The offset, the outcomes, their width and the weights, for compiled code. An empty array means none."""
+        y, width = (self.y, 1) if self.extra is None else (self.outcomes.ravel(), 1 + self.extra.shape[1])
+        return (
+            NOTHING if self.offset is None else self.offset,
+            y,
+            width,
+            NOTHING if self.weight is None else self.weight,
+        )
 
 
 @jit(fastmath={"reassoc"})

@@ -42,13 +42,13 @@ def _add_products(panels: Array, dense: int, rows: int, weights: Array, scaled: 
 
 @jit()
 def gram(
-    parts: Array, centre: Array, kernel: int, width: int, chosen: Array, kept: Array, count: int,
-    places: Array, hessian: Array,
+    parts: Array, centre: Array, kernel: int, y: Array, y_width: int, width: int,
+    chosen: Array, kept: Array, count: int, places: Array, hessian: Array,
 ) -> None:  # fmt: skip
     """Fill `hessian` from the first `count` chosen rows. `places[k]` holds predictor k's positions in it.
 
     Packed rows are [`width` dense columns, 1], and the sparse columns follow. With one predictor, kept[0] is each
-    row's curvature. With more it is the row's weight, then come y and z, and the kernel gives the curvature.
+    row's curvature. With more it is the row's weight, then comes z, and the kernel gives the curvature.
     """
     compact()
     predictors, columns = places.shape
@@ -60,7 +60,7 @@ def gram(
         np.empty((predictors, STRIDE)),
         np.empty((predictors, STRIDE)),
     )
-    weights, last = np.empty(BATCH), len(parts) - 1
+    weights, outcomes, last = np.empty(BATCH), np.empty(BATCH * y_width), len(parts) - 1
     for first in range(0, count, BATCH):
         rows, batch = min(BATCH, count - first), chosen.ctypes.data + 8 * first
         if width:
@@ -69,11 +69,12 @@ def gram(
         for r in range(rows):
             panels[(width - width % LANES) * BATCH + r * LANES + width % LANES] = 1.0
             for c in range(predictors if predictors > 1 else 0):
-                z[c, r] = kept[2 + c, first + r]
+                z[c, r] = kept[1 + c, first + r]
+            for c in range(y_width if predictors > 1 else 0):
+                outcomes[r * y_width + c] = y[chosen[first + r] * y_width + c]
         for a in range(predictors):
             if predictors > 1:
-                y = kept.ctypes.data + 8 * (kept.shape[1] + first)
-                call(kernel, (rows, STRIDE, predictors, a, z, y, weights, slope, curve))
+                call(kernel, (rows, STRIDE, predictors, a, z, outcomes, weights, slope, curve))
             for b in range(a + 1):
                 at = a * (a + 1) // 2 + b
                 for r in range(rows):

@@ -8,7 +8,8 @@ They all take
 
 `forward` adds (X - centre) coef to a line for each predictor, and `backward` adds (X - centre)ᵀ line to `sums`, with
 X - centre squared if `ahead` is SQUARE. Otherwise the next block starts `ahead` rows on, and each of the two fetches
-half of it meanwhile, so that memory is never idle. `pack` writes chosen rows into panels of 8 columns, for the Hessian.
+half of it meanwhile, so that memory is never idle. `extents` raises each column's largest |X - centre| so far.
+`pack` writes chosen rows into panels of 8 columns, for the Hessian.
 
 Dense coefficients run predictor by predictor, sparse ones column by column. Lines are zero from `rows` to the next
 multiple of 8, and `centre`, `coef` and `sums` have 8 spare numbers at their end.
@@ -20,10 +21,10 @@ import numpy as np
 from numba import from_dtype, types
 from numba.extending import register_jitable
 
+from logreg.compile.instructions import Ptr
 from logreg.compile.jit import compile_kernel
-from logreg.compile.simd import LANES, add_totals, fetch, fma, load, prefetch, splat, store
+from logreg.compile.simd import LANES, add_totals, fetch, fma, largest, load, prefetch, splat, store, widen
 from logreg.families import BLOCK, STRIDE
-from logreg.generated.support import Ptr
 
 SQUARE = 0  # as `ahead`
 BATCH = 128  # rows in a panel
@@ -86,6 +87,21 @@ def row_backward(
                 store(sums, k * width + j, fetch(sums, k * width + j) + four)
                 prefetch(x, later + 2 * j)
                 prefetch(x, later + 2 * j + LANES)
+
+
+def row_extents(
+    x: Ptr, index: Ptr, starts: Ptr, width: int, centre: Ptr,
+    first: int, rows: int, predictors: int, ahead: int, extents: Ptr, lines: Ptr,
+) -> None:  # fmt: skip
+    step = starts[0]
+    for j in range(0, width, LANES):
+        left, middle = width - j, fetch(centre, j)
+        even = odd = fetch(extents, j)
+        for i in range(0, rows, 2):
+            at = (first + i) * step + j
+            even = widen(even, load(x, at, left) - middle)
+            odd = widen(odd, load(x, at + step if i + 1 < rows else at, left) - middle)
+        store(extents, j, widen(even, odd))
 
 
 def row_pack(
@@ -173,6 +189,20 @@ def column_backward(
             )
 
 
+def column_extents(
+    x: Ptr, index: Ptr, starts: Ptr, width: int, centre: Ptr,
+    first: int, rows: int, predictors: int, ahead: int, extents: Ptr, lines: Ptr,
+) -> None:  # fmt: skip
+    whole = rows - rows % LANES
+    for j in range(width):
+        at, middle, lanes = starts[j] + first, splat(centre[j]), splat(extents[j])
+        for i in range(0, whole, LANES):
+            lanes = widen(lanes, load(x, at + i, LANES) - middle)
+        for i in range(whole, rows):
+            lanes = widen(lanes, splat(x[at + i]) - middle)
+        extents[j] = largest(lanes)
+
+
 def column_pack(
     x: Ptr, index: Ptr, starts: Ptr, width: int, centre: Ptr,
     chosen: Ptr, rows: int, lines: int, size: int, panels: Ptr, sums: Ptr,
@@ -235,6 +265,14 @@ def sparse_backward(
                 store(sums, at, fma(splat(value * value if ahead == SQUARE else value), slopes, fetch(sums, at)))
 
 
+def sparse_extents(
+    x: Ptr, index: Ptr, starts: Ptr, width: int, centre: Ptr,
+    first: int, rows: int, predictors: int, ahead: int, extents: Ptr, lines: Ptr,
+) -> None:  # fmt: skip
+    for e in range(starts[first], starts[first + rows]):
+        extents[index[e]] = max(extents[index[e]], abs(x[e]))
+
+
 def sparse_gram(
     x: Ptr, index: Ptr, starts: Ptr, dense: int, weights: Ptr,
     chosen: Ptr, rows: int, lines: int, size: int, panels: Ptr, sums: Ptr,
@@ -255,16 +293,16 @@ def sparse_gram(
 
 
 _LAYOUTS = {
-    "row": (row_forward, row_backward, row_pack),
-    "column": (column_forward, column_backward, column_pack),
-    "sparse": (sparse_forward, sparse_backward, sparse_gram),
+    "row": (row_forward, row_backward, row_extents, row_pack),
+    "column": (column_forward, column_backward, column_extents, column_pack),
+    "sparse": (sparse_forward, sparse_backward, sparse_extents, sparse_gram),
 }
 
 
 @cache
 def addresses(layout: str, values: np.dtype, indices: np.dtype) -> tuple[int, ...]:
-    """A layout's three functions, compiled for these types."""
+    """A layout's four functions, compiled for these types."""
     whole, real, places = types.intp, types.CPointer(types.float64), types.CPointer(types.intp)
     head = (types.CPointer(from_dtype(values)), types.CPointer(from_dtype(indices)), places, whole, real)
-    signatures = [types.void(*head, first, whole, whole, whole, real, real) for first in (whole, whole, places)]
+    signatures = [types.void(*head, first, whole, whole, whole, real, real) for first in (*[whole] * 3, places)]
     return tuple(compile_kernel(*pair).address for pair in zip(_LAYOUTS[layout], signatures, strict=True))

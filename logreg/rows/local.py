@@ -21,6 +21,7 @@ class Local(NamedTuple):
     centre: Array
     offset: Array
     y: Array
+    y_width: int
     weight: Array
     kernel: int
     block: int
@@ -38,19 +39,22 @@ class Local(NamedTuple):
 
 
 @jit(inline="always")
-def exact_sums(rows: Local, theta: Array, curvature: bool, gradient: Array, hessian: Array) -> float:
-    """Fill in the gradient and, if asked, the Hessian, and return the loss."""
-    parts, centre, offset, y, weight, kernel, block, width, places, chosen, kept = rows
+def exact_sums(rows: Local, theta: Array, curvature: bool, gradient: Array, hessian: Array, extents: Array) -> float:
+    """Fill in the gradient, the Hessian if asked and the columns' extents if they are negative. Returns the loss."""
+    parts, centre, offset, y, y_width, weight, kernel, block, width, places, chosen, kept = rows
     size, one, zero = len(theta), np.intp(1), np.intp(0)
     arranged, sums = np.zeros(size + LANES), np.zeros(size + LANES + 2)
+    found = np.zeros(size + LANES if size > 1 and extents[0] < 0.0 else 0)
     for j in range(size):  # the layouts put the intercept first, and the Gram matrix after the dense columns
         arranged[j + 1 if j < width else 0 if j == width else j] = theta[places[0, j]]
     count = sweep(
-        parts, centre, arranged, offset, y, weight, kernel, one, one, -one, one, np.inf if curvature else 0.0,
-        zero, len(y), block, one, sums, chosen, kept,
+        parts, centre, arranged, offset, y, y_width, weight, kernel, one, one, -one, one,
+        np.inf if curvature else 0.0, zero, len(chosen), block, one, sums, chosen, kept, found,
     )  # fmt: skip
     if curvature:
-        gram(parts, centre, kernel, width, chosen, kept, count, places, hessian)
+        gram(parts, centre, kernel, y, y_width, width, chosen, kept, count, places, hessian)
     for j in range(size):
         gradient[places[0, j]] = sums[j + 1 if j < width else 0 if j == width else j]
+    for j in range(size - 1 if len(found) else 0):
+        extents[places[0, j + (j >= width)] - 1] = found[j]
     return sums[size + LANES]

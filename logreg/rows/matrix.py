@@ -1,6 +1,6 @@
 """X in memory, and what can be computed from it alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from logreg.rows.storage import Storage
 from logreg.rows.sweeps import project, pull_back
 from logreg.rows.threads import over_chunks
 
+Vector = np.ndarray
 NOTHING = np.empty(0)
 _NO_ROWS = np.empty((0, 0))
 
@@ -34,6 +35,8 @@ def as_matrix(X: Any) -> "Matrix":
 class Matrix(Storage):
     """X without a column of ones: its products, and its pieces."""
 
+    _compressed: tuple[Vector | None, tuple] | None = None
+
     @classmethod
     def from_parts(
         cls, n_rows: int, columns: Sequence[np.ndarray], sparse: Any = None, order: np.ndarray | None = None
@@ -49,9 +52,11 @@ class Matrix(Storage):
         """A copy is rebuilt from the data, since `parts` holds addresses."""
         return _rebuild, (self.shape[0], self.dense, self.sparse, self.names, self.order)
 
-    def scores(self, intercept: np.ndarray, coef: np.ndarray, offset: np.ndarray | None = None) -> np.ndarray:
-        """The linear predictors, a line for each channel."""
-        return self._project(0, intercept, coef, offset, len(intercept)).T
+    def scores(
+        self, intercept: np.ndarray, coef: np.ndarray, offset: Vector | None = None, centre: Vector | None = None
+    ) -> np.ndarray:
+        """The linear predictors of X - centre, a line for each channel. Only dense columns may have a centre."""
+        return self._project(0, intercept, coef, offset, len(intercept), centre).T
 
     def predict(
         self, family: Family, intercept: np.ndarray, coef: np.ndarray, offset: np.ndarray | None = None
@@ -59,10 +64,16 @@ class Matrix(Storage):
         """Each class's probability, a column each. A row that holds NaN or infinity gets NaN."""
         if len(intercept) != family.channels:
             raise ValueError(f"The model needs {family.channels} intercepts, not {len(intercept)}.")
-        return self._project(family.address("probabilities"), intercept, coef, offset, family.classes)
+        return self._project(family.address("probabilities"), intercept, coef, offset, family.classes, None)
 
     def _project(
-        self, kernel: int, intercept: np.ndarray, coef: np.ndarray, offset: np.ndarray | None, columns: int
+        self,
+        kernel: int,
+        intercept: np.ndarray,
+        coef: np.ndarray,
+        offset: Vector | None,
+        columns: int,
+        centre: Vector | None,
     ) -> np.ndarray:
         n, channels, predictors = self.shape[0], len(intercept), len(coef)
         offset = NOTHING if offset is None else np.require(offset, np.float64, ["C", "W"])
@@ -71,7 +82,7 @@ class Matrix(Storage):
         theta = self.arrange(np.concatenate((intercept, coef), axis=None), channels, predictors)
         out = np.empty((n, columns))
         parts, block, _ = self.plan(predictors)
-        head = (parts, self.arrange_centre(None), theta, offset, kernel, channels, predictors)
+        head = (parts, self.arrange_centre(centre), theta, offset, kernel, channels, predictors)
         cost = n * (self.pass_cost(predictors) + 3 * columns)
         over_chunks(lambda start, stop: project(*head, start, stop, block, 1, out), n, block, cost)
         return out
@@ -108,7 +119,7 @@ class Matrix(Storage):
 
         def work(start: int, stop: int) -> np.ndarray:
             result, kept = np.empty((p + 1, p + 1)), np.ascontiguousarray(weights[:, start:stop])
-            gram(parts, middle, 0, self.width, np.arange(start, stop), kept, stop - start, places, result)
+            gram(parts, middle, 0, NOTHING, 0, self.width, np.arange(start, stop), kept, stop - start, places, result)
             return result
 
         return over_chunks(work, n, BLOCK, n * self.gram_cost, p * p)
@@ -129,6 +140,37 @@ class Matrix(Storage):
         order = np.argsort(~is_dense, kind="stable")
         names = self.names and [self.names[j] for j in columns]
         return _rebuild(self.shape[0], dense, sparse, names, order if (np.diff(order) < 0).any() else None)
+
+    def replace(self, columns: np.ndarray, values: np.ndarray) -> "Matrix":
+        """The same matrix with a line of `values` in place of each of these columns."""
+        rest = np.setdiff1d(np.arange(self.shape[1]), columns)
+        kept = self.select(rest)
+        order = np.append(columns, rest if kept.order is None else rest[kept.order])
+        return Matrix.from_parts(self.shape[0], [*values, *map(kept.column, range(kept.width))], kept.sparse, order)
+
+    def map(self, function: Callable[[np.ndarray], np.ndarray], centre: Vector | None = None) -> "Matrix":
+        """A function of each entry of X - centre. It must leave 0 as it is, so that sparse columns stay sparse."""
+        dense, sparse = np.empty((self.shape[0], self.width)), self.sparse
+        if self.width:
+            dense[:] = np.transpose(self.dense) if isinstance(self.dense, list) else self.dense
+            dense[:] = function(dense - self.arrange_centre(centre)[: self.width])
+        if sparse is not None:
+            sparse = sparse.astype(np.float64)
+            sparse.sum_duplicates()
+            sparse.data[:] = function(sparse.data)
+        return Matrix(self.shape[0], dense if self.width else [], sparse, self.names, self.order)
+
+    def compressed_columns(self, centre: Vector | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The starts, rows and values of X - centre as a CSC matrix. They are kept for the next call."""
+        if self._compressed is None or self._compressed[0] is not centre:
+            from scipy import sparse
+
+            whole = self.map(np.positive, centre)
+            parts = [sparse.csc_array(part) for part in (whole.dense, whole.sparse) if np.ndim(part) == 2]
+            columns = sparse.hstack(parts, format="csc")
+            columns = columns if self.order is None else columns[:, np.argsort(self.order)]
+            self._compressed = centre, (columns.indptr.astype(np.intp), columns.indices.astype(np.uint32), columns.data)
+        return self._compressed[1]
 
     def toarray(self) -> np.ndarray:
         array = np.empty(self.shape)

@@ -37,7 +37,7 @@ class Storage:
 
     @cached_property
     def parts(self) -> np.ndarray:
-        """A line for each part: its three functions, its three arrays, its width and its first column."""
+        """A line for each part: its four functions, its three arrays, its width and its first column."""
         parts = []
         if self.width:
             base = self.dense[0] if isinstance(self.dense, list) else self.dense
@@ -57,7 +57,12 @@ class Storage:
             held.append(self.sparse.indptr.astype(np.intp))
             parts.append((*code, *(array.ctypes.data for array in held), self.sparse.shape[1], self.width))
             self._held += held
-        return np.array(parts, dtype=np.intp).reshape(-1, 8)
+        return np.array(parts, dtype=np.intp).reshape(-1, 9)
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether any column is stored by its non-zero entries."""
+        return self.sparse is not None
 
     def pass_cost(self, predictors: int) -> float:
         """Rough nanoseconds for one row to go forward and backward."""

@@ -10,7 +10,7 @@ _CACHE = 16 << 20  # bytes
 _SLACK = 1.15  # unwanted columns are dropped once they swell the set by this much
 
 
-class Pool:
+class ColumnSubset:
     """An array's columns are copied out once each, side by side, and stay while they are wanted."""
 
     def __init__(self, whole: Matrix) -> None:

@@ -11,7 +11,8 @@ from logreg.compile.simd import LANES, fetch, load, splat, store, total, weighte
 from logreg.families import STRIDE
 from logreg.rows.layouts import SQUARE
 
-FORWARD, BACKWARD, PACK, VALUES, INDEX, STARTS, WIDTH, COLUMN = range(8)
+FORWARD, BACKWARD, EXTENTS, PACK, VALUES, INDEX, STARTS, WIDTH, COLUMN = range(9)
+LEAST_CHANCE = 0.02  # so that a sampled Hessian counts no row more than 50 times
 Array = np.ndarray
 
 
@@ -54,14 +55,15 @@ def _weigh(lines: Array, weights: Array, rows: int, totals: Array, at: int) -> N
 
 @jit()
 def sweep(
-    parts: Array, centre: Array, theta: Array, offset: Array, y: Array, weight: Array,
+    parts: Array, centre: Array, theta: Array, offset: Array, y: Array, y_width: int, weight: Array,
     kernel: int, channels: int, predictors: int, against: int, terms: int, rate: float,
-    start: int, stop: int, block: int, step: int, sums: Array, chosen: Array, kept: Array,
+    start: int, stop: int, block: int, step: int, sums: Array, chosen: Array, kept: Array, extents: Array,
 ) -> int:  # fmt: skip
     """Add to `sums` the first `terms` of Σ slope·x, Σ curve·x and Σ curve·x², each as long as theta; then Σ loss.
 
     Only every `step`-th block counts. Each row is also drawn for the Hessian with probability `rate` times its
     curvature: `chosen` gets its number and `kept` what `gram` needs. Returns how many were drawn.
+    `extents`, unless it is empty, gets each column's largest size.
     """
     size, count = len(theta), 0
     z, slope, curve = np.empty((channels, STRIDE)), np.empty((channels, STRIDE)), np.empty((channels, STRIDE))
@@ -69,7 +71,9 @@ def sweep(
     for first in range(start, stop, block * step):
         rows = min(block, stop - first)
         _predictors(parts, centre, theta, offset, predictors, first, rows, block * step, z)
-        call(kernel, (rows, STRIDE, channels, against, z, y.ctypes.data + 8 * first, value, slope, curve))
+        call(kernel, (rows, STRIDE, channels, against, z, y.ctypes.data + 8 * first * y_width, value, slope, curve))
+        if len(extents):
+            _visit(parts, np.intp(EXTENTS), centre, first, rows, np.intp(1), block, extents, np.intp(0), z)
         for i in range(0, rows, LANES):
             store(w, i, load(weight, first + i, rows - i) if len(weight) else splat(1.0))
         store(w, rows, splat(0.0))
@@ -78,18 +82,7 @@ def sweep(
             lines, ahead = curve if term else slope, SQUARE if term == 2 else block * step
             if term < 2:
                 _weigh(lines, w, rows, sums, term * size)
-            _visit(
-                parts,
-                back,
-                centre,
-                first,
-                rows,
-                predictors,
-                ahead,
-                sums,
-                term * size + channels,
-                lines,
-            )
+            _visit(parts, back, centre, first, rows, predictors, ahead, sums, term * size + channels, lines)
         if rate == 0.0:
             continue
         if terms < 2:
@@ -98,14 +91,12 @@ def sweep(
             curvature = abs(curve[0, i])
             for c in range(1, predictors):
                 curvature += abs(curve[c, i])
-            chance = rate * curvature
+            chance = max(rate * curvature, LEAST_CHANCE) if curvature > 0.0 else 0.0
             if chance >= 1.0 or chance > _uniform(first + i):
                 chosen[count] = first + i
                 kept[0, count] = (curve[0, i] if predictors == 1 else w[i]) / min(chance, 1.0)
-                if predictors > 1:
-                    kept[1, count] = y[first + i]
-                    for c in range(channels):
-                        kept[2 + c, count] = z[c, i]
+                for c in range(channels if predictors > 1 else 0):
+                    kept[1 + c, count] = z[c, i]
                 count += 1
     return count
 

@@ -9,10 +9,10 @@ import numpy as np
 from numba import from_dtype, types
 from numba.extending import register_jitable
 
+from logreg.compile.instructions import Ptr, scratch
 from logreg.compile.jit import compile_kernel
 from logreg.compile.simd import LANES, fetch, fma, splat, store
 from logreg.families import STRIDE
-from logreg.generated.support import Ptr, scratch
 from logreg.rows.layouts import SQUARE
 
 SIDE = 64  # rows to a block, and columns to the piece of it that is copied out

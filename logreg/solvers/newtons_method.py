@@ -28,6 +28,6 @@ def newton(X: Any, y: Any, max_iter: int = 100, ridge: float = 0.0, *, fit_inter
     task = exercise.task()
     problem, theta = task.pose(penalty, np.zeros(1 + exercise.width), np.empty(0, dtype=np.intp), {})
     run = Descent(task.names, end_exact=True, always_exact=True).run(problem, theta, TO_ROUNDING, max_iter)
-    theta = problem.recentre(run.theta, -1)
+    theta = problem.places.centred(run.theta, problem.centre, -1)
     converged = run.converged and (ridge > 0 or is_certain(problem, run) or exercise.has_minimum(theta))
     return exercise.finish(LogisticRun, theta, np.array(run.history) / exercise.n, converged)

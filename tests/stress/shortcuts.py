@@ -9,7 +9,7 @@ from logreg.engine.newton import compiled_loop
 from logreg.rows.block import Block
 
 SHORTCUTS = ("sampled start", "sampled Hessian", "diagonal", "working set", "float32 screen", "compiled loop")
-ENTRY = "_sprint"
+ENTRY = "_newton"
 
 
 @contextmanager

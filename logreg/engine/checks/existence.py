@@ -7,13 +7,13 @@ slopes are then positive weights under which the signed rows sum to 0, so no dir
 
 import numpy as np
 
-from logreg.engine.linalg import Cholesky
+from logreg.engine.linalg import Cholesky, dot
 from logreg.engine.newton.loop import Run
-from logreg.engine.objective import EXACT, Array
+from logreg.engine.newton.stopping import SAFE_PIVOT
+from logreg.engine.objective import EXACT, Array, Point
 from logreg.engine.penalties.penalty import piece
 from logreg.engine.problem import Problem
 
-_SAFE_PIVOT = 1e-9
 _ROWS_PER_COLUMN = 4
 
 
@@ -26,20 +26,24 @@ def is_certain(problem: Problem, run: Run) -> bool:
         _, low, high = piece(point.theta, point.gradient, problem.kinks)
         moving = moving[(low < high)[moving]]
     # The logit's slope changes no faster than itself. The others' can, by up to 700 times.
-    limit = 0.25 if family.link == "logit" and family.name in ("binomial", "multinomial") else 1e-4
+    limit = 0.25 if family.is_canonical else 1e-4
 
-    def proves(sample: Problem, hessian: Array | None, factor: Cholesky | None = None) -> bool:
-        assert hessian is not None
-        factor = factor or Cholesky.of(hessian, moving)
-        if not factor.intact or factor.pivot < _SAFE_PIVOT or _is_constant(problem, hessian):
+    def proves(sample: Problem, at: Point, factor: Cholesky | None = None) -> bool:
+        assert at.hessian is not None
+        factor = factor or at.factor(moving)
+        if not factor.intact or factor.pivot < SAFE_PIVOT or (at.root is None and _is_constant(problem, at.hessian)):
             return False
-        return sample.reach(factor.solve(point.gradient)) < limit
+        step = factor.solve(point.gradient)
+        if dot(np.abs(step), problem.places.spread(problem.extents(), 1.0)) < limit or sample.reach(step) < limit:
+            return True
+        # A row whose slope and curvature have underflowed is in neither g nor H.
+        return sample is problem and problem.move(point.theta, step, limit, np.zeros(len(step))) < limit
 
     if point.exact and point.hessian is not None:
-        return proves(problem, point.hessian, run.factor)
+        return proves(problem, point, run.factor)
     step = min(problem.rows.n_rows // max(_ROWS_PER_COLUMN * problem.rows.n_columns, 2000), 32)
     samples = [problem.sample(each) for each in (step, step // 4) if each > 1] + [problem]
-    return any(proves(sample, sample.sums(point.theta, EXACT).hessian) for sample in samples)
+    return any(proves(each, point._replace(hessian=each.sums(point.theta, EXACT).hessian)) for each in samples)
 
 
 def _is_constant(problem: Problem, hessian: Array) -> bool:

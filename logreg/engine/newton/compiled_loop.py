@@ -1,6 +1,6 @@
 """The easy Newton steps of a small problem, taken in compiled code.
 
-On a hundred rows a step costs less than the Python that would direct it. A sprint takes whole, undamped steps on
+On a hundred rows a step costs less than the Python that would direct it. This loop takes whole, undamped steps on
 the exact Hessian for as long as they converge as they should, and at the first sign of anything else hands its
 point to `minimize`.
 """
@@ -13,18 +13,18 @@ import numpy as np
 from logreg.compile.jit import jit
 from logreg.compile.simd import compact
 from logreg.engine.linalg import Cholesky, decompose, gather, substitute
-from logreg.engine.newton.loop import QUICK, Run, before_exact
+from logreg.engine.newton.loop import Run
+from logreg.engine.newton.stopping import SAFE_PIVOT, STALE, before_exact, is_near, move_bound, row_limit
 from logreg.engine.objective import Array, Point
 from logreg.engine.penalties.penalty import Kinks
-from logreg.engine.penalties.quadratic import Face, minimize_quadratic
+from logreg.engine.penalties.quadratic import Face, minimize_quadratic, smallest_pivot
 from logreg.engine.problem import Problem
-from logreg.rows.block import Block
 from logreg.rows.local import Local, exact_sums
 
 _MOST_STEPS = 14
 _LONGEST_STEP = 500e3  # nanoseconds; above this, threads and cheaper curvature gain more
 _PENALTIES = 25  # in one call, so that progress shows and Ctrl-C is seen
-_SAFE_PIVOT = 1e-11
+_QUICK = 0.2  # the decrease shrinks by this or more at each step, once Newton's method has taken hold
 _AS_GOOD_AS_NEW = 1e-4  # a Hessian serves again after a step this short, while it shrinks the gap this fast
 _ONCE = np.ones(1)
 _STEPS, _GAP, _PIVOT, _LOSS, _HISTORY = range(5)  # the columns of the notes on each fit
@@ -32,52 +32,62 @@ _STEPS, _GAP, _PIVOT, _LOSS, _HISTORY = range(5)  # the columns of the notes on 
 
 def suits(problem: Problem) -> bool:
     cost = sum(problem.survey.costs) + len(problem.free) ** 3 / 50
-    return cost < _LONGEST_STEP and problem.family.channels == 1 and isinstance(problem.rows, Block)
+    return cost < _LONGEST_STEP and problem.family.channels == 1 and problem.rows.is_local
 
 
-def sprint(problem: Problem, theta: Array, tolerance: float, max_iter: float, end_exact: bool = False) -> Run:
+def run(
+    problem: Problem, theta: Array, tolerance: float, max_iter: float, end_exact: bool = False, rough: bool = False
+) -> Run:
     """A run that has either converged or stopped where `minimize` should go on."""
     size, n = len(theta), len(problem.free)
     theta, gradient, hessian, face = theta.copy(), np.empty(size), np.empty((size, size)), Face.empty(n)
     found, notes = np.empty((1, size)), np.zeros((1, _HISTORY + _MOST_STEPS))
     may_reuse = problem.penalty.alpha > 0  # without a penalty, the proof of a maximum needs the last Hessian exact
-    limits = before_exact(tolerance, end_exact), problem.size, int(min(max_iter, _MOST_STEPS)), may_reuse
-    done = _sprint(*_stated(problem), _ONCE, *limits, theta, gradient, hessian, face, found, notes)
+    limits = *_limits(problem, tolerance, end_exact, rough), int(min(max_iter, _MOST_STEPS)), may_reuse
+    stated = _stated(problem)
+    done = _newton(*stated, _ONCE, *limits, theta, gradient, hessian, face, found, notes)
+    problem.known_extents = stated[1]
     steps, gap, pivot, _, *history = notes[0].tolist()
     history = history[: int(steps)]
     if not done:
         return Run(theta, math.nan, Point(theta, math.nan, gradient), None, history, math.inf, False)
     factor = None if problem.kinks else Cholesky(face.lower, face.scale, problem.free, pivot)
     point = Point(theta, history[-1], gradient, hessian, exact=not may_reuse)
-    return Run(found[0], point.value - gap, point, factor, history, gap / (abs(point.value) + problem.size), True)
+    share = gap / (abs(point.value) + problem.size)
+    return Run(found[0], point.value - gap, point, factor, history, share, True, None, pivot)
 
 
-def sprint_along(
+def run_along(
     problem: Problem, theta: Array, tolerance: float, multiples: Array
 ) -> Iterator[tuple[Array, Array, Array]]:
     """Thetas, losses and counts of steps for these multiples of the penalty, in batches, while all goes well."""
     size, stated = len(theta), _stated(problem)
     room = theta.copy(), np.empty(size), np.empty((size, size)), Face.empty(len(problem.free))
-    limits = before_exact(tolerance, False), problem.size, _MOST_STEPS, True
+    limits = *_limits(problem, tolerance, False, False), _MOST_STEPS, True
     for first in range(0, len(multiples), _PENALTIES):
         batch = multiples[first : first + _PENALTIES].copy()
         found, notes = np.empty((len(batch), size)), np.zeros((len(batch), _HISTORY + _MOST_STEPS))
-        done = _sprint(*stated, batch, *limits, *room, found, notes)
+        done = _newton(*stated, batch, *limits, *room, found, notes)
         yield found[:done], notes[:done, _LOSS], notes[:done, _STEPS].astype(int)
         if done < len(batch):
             return
 
 
-def _stated(problem: Problem) -> tuple[Local, Array, Array, Kinks | None]:
-    assert isinstance(problem.rows, Block)
+def _limits(problem: Problem, tolerance: float, end_exact: bool, rough: bool) -> tuple[float, float, float, float]:
+    limit = math.inf if rough else row_limit(tolerance, problem.steepness)
+    return before_exact(tolerance, end_exact), limit, STALE / problem.steepness, problem.size
+
+
+def _stated(problem: Problem) -> tuple[Local, Array, Array, Array, Kinks | None]:
+    extents = np.full(problem.rows.n_columns, -1.0) if problem.known_extents is None else problem.known_extents
     ridge = np.zeros(len(problem.pinned)) if problem.ridge is None else problem.ridge
-    return Local.of(problem.rows, problem.family, problem.centre), problem.free, ridge, problem.kinks
+    return problem.rows.reduce(Local.of, problem.family, problem.centre), extents, problem.free, ridge, problem.kinks
 
 
 @jit()
-def _sprint(
-    rows: Local, free: Array, ridge: Array, kinks: Kinks | None, multiples: Array,
-    tolerance: float, least: float, most_steps: int, may_reuse: bool,
+def _newton(
+    rows: Local, extents: Array, free: Array, ridge: Array, kinks: Kinks | None, multiples: Array,
+    tolerance: float, limit: float, stale: float, least: float, most_steps: int, may_reuse: bool,
     theta: Array, gradient: Array, hessian: Array, face: Face, found: Array, notes: Array,
 ) -> int:  # fmt: skip
     """Solve for each multiple of the penalty in turn, and return how many were solved.
@@ -87,6 +97,7 @@ def _sprint(
     compact()
     size, zero = len(theta), np.intp(0)
     trial, l1, no_floor = np.empty(size), np.zeros(size), np.zeros(size)
+    drift = 0.0  # how far the rows may have moved since the Hessian was taken
     loss = in_gradient = in_hessian = 0.0  # the last two are the multiples of the ridge that each holds
     for a in range(len(multiples)):
         multiple, value, previous, fresh = multiples[a], math.inf, math.inf, True
@@ -96,8 +107,8 @@ def _sprint(
                 l1[j] = multiple * kinks.l1[j]
         for steps in range(most_steps + 1):
             if steps or not a:
-                loss = exact_sums(rows, trial, fresh, gradient, hessian)
-                in_gradient, in_hessian = 0.0, 0.0 if fresh else in_hessian
+                loss = exact_sums(rows, trial, fresh, gradient, hessian, extents)
+                in_gradient, in_hessian, drift = 0.0, 0.0 if fresh else in_hessian, 0.0 if fresh else drift
             reached = loss + _cost(trial, multiple, ridge, l1)
             scale = abs(reached) + least
             if steps == most_steps or not reached < (value + 1e-13 * scale - 1e-4 * previous if steps else math.inf):
@@ -114,7 +125,7 @@ def _sprint(
                 if fresh:
                     floored = gather(hessian, free, no_floor, 0.0, zero, face.lower, face.scale)
                     notes[a, _PIVOT] = 0.0 if floored else decompose(face.lower, zero, len(free))
-                if not notes[a, _PIVOT] > _SAFE_PIVOT:
+                if not notes[a, _PIVOT] > SAFE_PIVOT:
                     return a
                 step, decrement = substitute(face.lower, face.scale, free, gradient), 0.0
                 for j in range(size):
@@ -130,11 +141,18 @@ def _sprint(
                 if not (0.0 <= hessian[j, j] < math.inf and 0.0 <= decrement < 8 * scale):
                     return a
 
-            is_quick = decrement <= (QUICK if fresh else _AS_GOOD_AS_NEW) * previous < math.inf
-            if decrement / 2 <= tolerance * scale and (is_quick or decrement < 1e-28 * scale):
+            move = move_bound(step, extents, np.intp(1))
+            if is_near(decrement, tolerance, scale) and move <= limit:
+                if kinks is not None:
+                    notes[a, _PIVOT] = smallest_pivot(face.lower, face.filled[0])
+                if not notes[a, _PIVOT] > SAFE_PIVOT:
+                    return a
                 notes[a, _STEPS], notes[a, _GAP] = steps + 1, decrement / 2
                 break
-            previous, fresh = decrement, not (may_reuse and is_quick and decrement < _AS_GOOD_AS_NEW * scale)
+            is_quick = decrement <= (_QUICK if fresh else _AS_GOOD_AS_NEW) * previous < math.inf
+            drift += move
+            reuses = may_reuse and is_quick and decrement < _AS_GOOD_AS_NEW * scale and drift <= stale
+            previous, fresh = decrement, not reuses
         notes[a, _LOSS] = value - notes[a, _GAP] - _cost(trial, multiple, ridge, l1)
         for j in range(size):
             found[a, j] = trial[j]

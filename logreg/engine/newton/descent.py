@@ -1,25 +1,29 @@
-"""From a theta to a minimum: a sprint if the problem is small, a sound first point, and Newton's method."""
+"""From a theta to a minimum: compiled steps if the problem is small, a sound first point, and Newton's method."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from logreg.engine.checks.aliasing import plain_gram
 from logreg.engine.linalg import Cholesky
-from logreg.engine.newton import compiled_loop as sprint
+from logreg.engine.newton import compiled_loop
 from logreg.engine.newton.loop import PATIENCE, Run, minimize
-from logreg.engine.newton.schedule import LARGEST_HESSIAN, Schedule, Thrifty
+from logreg.engine.newton.schedule import CostSchedule, Schedule
 from logreg.engine.newton.start import first_point, is_sound
-from logreg.engine.objective import Array, Effort, Point
+from logreg.engine.objective import LARGEST_HESSIAN, Array, Effort, Point
 from logreg.engine.problem import Problem
+from logreg.engine.rebased import rebase
 from logreg.rows.block import Block
+
+_MOST_BASES = 4
 
 
 class Descent(NamedTuple):
     names: Sequence | None  # of the columns, for errors
     end_exact: bool
     always_exact: bool = False  # take the exact Hessian at every step, whatever it costs
+    rebases: bool = True  # if not, nearly collinear columns end the run
+    rough: bool = False  # whether the result is only a start
 
     def run(
         self,
@@ -31,16 +35,35 @@ class Descent(NamedTuple):
         patience: float = PATIENCE,
     ) -> Run:
         run, steps = None, 0
-        if sprint.suits(problem):
-            run = sprint.sprint(problem, theta, tolerance, max_iter, self.end_exact)
+        if compiled_loop.suits(problem):
+            run = compiled_loop.run(problem, theta, tolerance, max_iter, self.end_exact, self.rough)
             if run.converged:
                 return run
             theta, steps = run.theta, len(run.history)
-        schedule = Schedule() if self.always_exact else Thrifty(problem, self.end_exact)
+        schedule = Schedule() if self.always_exact else CostSchedule(problem, self.end_exact)
         point = first_point(problem, theta, schedule, cold and not steps)
         if not is_sound(point):
             point = self.mend(problem, point, schedule.effort, cold)
-        return minimize(problem, point, tolerance, max_iter - steps, schedule, patience - steps).after(run)
+        limits = max_iter - steps, schedule, max(patience - steps, 1)
+        run = minimize(problem, point, tolerance, *limits, may_rebase=True, checks_rows=not self.rough).after(run)
+        if not (run.needs_basis and self.rebases):
+            return run
+        return self.go_on(problem, run, tolerance, max_iter - len(run.history), patience)
+
+    def go_on(self, problem: Problem, run: Run, tolerance: float, max_iter: float, patience: float) -> Run:
+        """More steps on the exact Hessian, with a change of columns whenever rounding in it calls for one."""
+        objective, last = problem, len(run.history) + max_iter
+        for left in range(_MOST_BASES, -1, -1):
+            if run.needs_basis or run.point.root is not None:
+                better = rebase(problem, run.theta)
+                objective, left = better or problem, left if better else 0
+            steps = last - len(run.history)
+            if steps <= 0:
+                return run._replace(converged=False)
+            run = minimize(objective, run.theta, tolerance, steps, patience=patience, may_rebase=left > 0).after(run)
+            if not (run.needs_basis and left):
+                break
+        return run
 
     def mend(self, problem: Problem, point: Point, effort: Effort, cold: bool) -> Point:
         """Another start in place of one whose sums are not finite, or an error that says why there is none.
@@ -68,5 +91,9 @@ class Descent(NamedTuple):
 
 def _constant(problem: Problem) -> Array:
     """The slopes whose predictor is nearest to 1, which stand in for an intercept that the model lacks."""
-    gram = problem.rows.reduce(plain_gram, None)[0]
+    gram = problem.rows.reduce(_plain_gram)
     return Cholesky.of(gram, problem.free).solve(gram[0])
+
+
+def _plain_gram(block: Block) -> Array:
+    return block.matrix.gram(np.ones(block.n_rows) if block.weight is None else np.sign(block.weight))

@@ -7,8 +7,10 @@ import numpy as np
 from logreg.compile.jit import jit
 from logreg.engine.linalg import Cholesky, dot, inner
 from logreg.engine.objective import Array, Diagonal, Objective, Point
+from logreg.engine.penalties.active_set import minimize_by_root
+from logreg.engine.penalties.coordinate import minimize_by_column
 from logreg.engine.penalties.penalty import piece
-from logreg.engine.penalties.quadratic import Face, minimize_quadratic
+from logreg.engine.penalties.quadratic import LARGEST_IN_ONE_CALL, Face, minimize_quadratic
 
 
 class Step(NamedTuple):
@@ -33,6 +35,7 @@ class Model:
         self.diagonal: Diagonal | None = None
         self.pairs: Array | None = None  # a ring of (change in theta, change in gradient)
         self.learnt = 0
+        self.source: Point | None = None  # the point whose Hessian is in use
 
         # Levenberg and Marquardt's damping, in units of the largest diagonal seen beside its value. It holds back
         # the directions in which rows have saturated, for which the line search would cut all directions short.
@@ -43,6 +46,31 @@ class Model:
     def trusted(self) -> bool:
         """Whether the decrement measures the distance to the minimum, even when the Hessian is not exact."""
         return self.factor is not None and self.factor.intact and not self.is_damped
+
+    @property
+    def pivot(self) -> float:
+        """How well conditioned the Hessian is, over the entries that the last step solved for."""
+        if self.source is None:
+            return 1.0
+        if self.quadratic is not None:
+            return self.quadratic[1].pivot()
+        return self.source.pivot if self.factor is None else self.factor.pivot
+
+    @property
+    def taken_at(self) -> Array | None:
+        return None if self.source is None else self.source.theta
+
+    @property
+    def fineness(self) -> float:
+        return 1.0 if self.source is None else self.source.fineness
+
+    @property
+    def curvatures(self) -> Array | None:
+        """For each entry, the curvature that is left to it once the others have moved, or a little less."""
+        if self.source is None or self.source.hessian is None:
+            return None
+        pivot = self.pivot if self.source.root is None else 1e-20
+        return np.abs(self.source.hessian.diagonal()) * pivot
 
     def adapt(self, length: float, is_near: bool) -> None:
         """Set the damping of the next Hessian from how much of the last step the line search kept."""
@@ -55,6 +83,10 @@ class Model:
 
     def _start_from(self, point: Point, hessian: Array) -> None:
         objective, self.factor, self.quadratic, self.diagonal = self.objective, None, None, None
+        self.source = point
+        if point.root is not None:
+            self.factor = point.factor(objective.free) if objective.kinks is None else None
+            return
         diagonal, scale = hessian.diagonal(), abs(point.value) + objective.size + 1e-300
         self.stiffest = np.maximum(diagonal / scale, 0.0 if self.stiffest is None else self.stiffest)
         self.is_damped = self.damping > 0
@@ -72,7 +104,8 @@ class Model:
         """Take in a new point. With no `previous`, forget the steps so far."""
         if point.hessian is not None:
             self._start_from(point, point.hessian)
-        self.diagonal = point.diagonal or self.diagonal
+        if point.diagonal is not None:
+            self.diagonal, self.source, self.factor, self.quadratic = point.diagonal, None, None, None
         if previous is None or point.hessian is not None:
             self.learnt = 0
         else:
@@ -91,15 +124,22 @@ class Model:
                 direction[group] -= direction[group].mean(axis=1, keepdims=True)  # damping unbalances a step
             return Step(direction, -dot(direction, point.gradient), point.gradient)
         slope, low, high = piece(theta, point.gradient, kinks)
+        if self.source is not None and self.source.root is not None:
+            direction, decrement = minimize_by_root(self.source.root, self.objective.free, kinks, theta, point.gradient)
+            return Step(direction, decrement, slope, kinks.lower, kinks.upper)
+        if point.by_column is not None:
+            objective = self.objective
+            ridge = np.zeros(len(theta)) if objective.ridge is None else objective.ridge
+            model = point.by_column, ridge, abs(point.value) + objective.size + 1e-300, objective.free, kinks
+            return Step(*minimize_by_column(*model, theta, point.gradient), slope, kinks.lower, kinks.upper)
         moving, quadratic = np.zeros(len(theta), bool), self.quadratic
         moving[self.objective.free] = (low < high)[self.objective.free]
         if quadratic is None or (self.learnt and quadratic[1].is_all(moving)):
             direction = self._descend(slope, moving)
             if quadratic is None or ((low <= theta + direction) & (theta + direction <= high)).all():
                 return Step(direction, -dot(direction, slope), slope, low, high)
-        direction, decrement = minimize_quadratic(
-            quadratic[0], self.objective.free, kinks, theta, point.gradient, quadratic[1]
-        )
+        solver = minimize_quadratic if len(theta) <= LARGEST_IN_ONE_CALL else minimize_quadratic.py_func
+        direction, decrement = solver(quadratic[0], self.objective.free, kinks, theta, point.gradient, quadratic[1])
         return Step(direction, decrement, slope, kinks.lower, kinks.upper)
 
     def _descend(self, slope: Array, moving: Array | None) -> Array:

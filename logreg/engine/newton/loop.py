@@ -4,15 +4,17 @@ import math
 from itertools import count
 from typing import NamedTuple
 
-from logreg.engine.linalg import Cholesky, dot
-from logreg.engine.newton.directions import Model, Step
+from logreg.engine.linalg import Cholesky
+from logreg.engine.newton.directions import Model
+from logreg.engine.newton.line_search import search
 from logreg.engine.newton.schedule import Schedule
-from logreg.engine.objective import Array, Effort, Objective, Point
+from logreg.engine.newton.stopping import StoppingRule
+from logreg.engine.objective import Array, Objective, Point
 from logreg.progress import track
 
 PATIENCE = 1_500.0  # steps with a new Hessian; a step without one counts as a tenth
 TO_ROUNDING = 1e-18  # a tolerance that leaves only rounding error
-QUICK = 0.2  # the gap shrinks by this or more at each step, once Newton's method has taken hold
+_ILL = 8  # exact Hessians in a row that are ill conditioned
 
 
 class Run(NamedTuple):
@@ -21,8 +23,11 @@ class Run(NamedTuple):
     point: Point  # the last one evaluated, a short step from theta
     factor: Cholesky | None  # of the last Hessian, if there are no kinks
     history: list[float]  # the value before each step
-    gap: float  # the estimated fall that remained at `point`, relative to the value
+    gap: float  # the predicted decrease at `point`, relative to the value
     converged: bool
+    step: Array | None = None  # the last Newton step
+    pivot: float = 1.0  # how well conditioned the last Hessian was
+    needs_basis: bool = False  # whether rounding in the Hessian leaves the answer in doubt
 
     def after(self, earlier: "Run | None") -> "Run":
         return self if earlier is None else self._replace(history=earlier.history + self.history)
@@ -36,133 +41,72 @@ def minimize(
     schedule: Schedule | None = None,
     patience: float = PATIENCE,
     rough: bool = False,
+    may_rebase: bool = False,
+    checks_rows: bool = True,
 ) -> Run:
-    """Step until the fall that remains is below `tolerance` times the value, or is lost in rounding.
+    """Step until the stopping rule is met.
 
-    A `rough` run takes any curvature's word for that.
+    A `rough` run is only a start for another, and takes any curvature's word. One that `may_rebase` gives up early
+    on an ill-conditioned Hessian. Without `checks_rows`, only the objective is tested.
     """
     schedule = schedule or Schedule()
     point = start if isinstance(start, Point) else objective.evaluate(start, schedule.effort)
-    model, progress = Model(objective, schedule.memory), _Progress(objective, tolerance, schedule.end_exact)
+    model, rule = Model(objective, schedule.memory), StoppingRule(objective, tolerance, schedule.end_exact)
     model.learn(point)
+    step, doubts = None, 0
+
+    def finish(converged: bool, takes_step: bool = False) -> Run:
+        theta, value = point.theta, point.value
+        if step is not None and takes_step:
+            theta, value = step.take(theta, 1.0), value - step.decrement / 2
+        factor, gap = None if model.is_damped else model.factor, rule.gap / (rule.scale + 1e-300)
+        direction = None if step is None else step.direction
+        return Run(theta, value, point, factor, rule.history, gap, converged, direction, model.pivot, doubts > 0)
+
     for _ in track(count(), "Fitting"):
-        if len(progress.history) >= max_iter or patience <= 0:
+        if len(rule.history) >= max_iter or patience <= 0:
             break
         step = model.step(point)
-        exact = point.exact and point.hessian is not None and not model.is_damped
-        patience -= 0.1 if point.hessian is None else 1
-        progress.record(point, step, exact, exact or rough or model.trusted)
-        if rough and progress.gap <= progress.target:
-            return progress.finish(point, model, True, step)
-        if not model.is_damped and progress.is_done(step) and (exact or not schedule.end_exact):
+        patience -= 0.1 if point.hessian is None and point.by_column is None else 1
+        rule.record(point, step, model, rough or (point.by_column is not None and not checks_rows))
+        if rough and rule.gap <= rule.target:
+            return finish(True, takes_step=True)
+        doubts = doubts + 1 if rule.exact and not rule.is_vouched_for else 0
+        is_close, effort = not model.is_damped and rule.is_close(step), None
+        if may_rebase and doubts >= (1 if is_close else _ILL):
+            break
+        if is_close and not checks_rows:
+            return finish(True, takes_step=rule.is_conditioned)
+        if is_close and rule.is_stale(point.theta, model):
+            effort = schedule.refresh()
+        elif is_close and rule.leaves_rows(point, step, model):
             # A diagonal's step could spoil the point that has just passed the test.
-            return progress.finish(point, model, True, step if model.diagonal is None else None)
-        effort = schedule.raise_effort() if progress.needs_better_curvature(step) else None
+            return finish(True, takes_step=rule.is_conditioned and rule.gap <= rule.target)
+        elif (is_close and rule.is_stuck and point.by_column is None) or rule.needs_better_curvature(step):
+            effort = schedule.raise_effort()
         if effort is None:
-            effort = schedule.next(progress.gap, step.decrement / 2, progress.target, progress.scale)
-        found, length = _search(objective, point, step, effort, schedule.always)
-        if not length and exact and progress.gap <= 1e-9 * progress.scale:
-            return progress.finish(point, model, True)
-        if not length and not progress.may_retry():
-            return progress.finish(point, model, not model.is_damped and step.decrement <= 1e-13 * progress.scale)
-        model.adapt(length, is_near=step.decrement <= 1e3 * progress.target)
+            effort = schedule.next(rule.gap, step.decrement / 2, rule.target, rule.scale)
+        if (
+            effort is None
+            and checks_rows
+            and not rough
+            and rule.gap <= 1e4 * rule.target
+            and rule.is_stale(point.theta, model)
+        ):
+            effort = schedule.refresh()
+        found, length = search(objective, point, step, effort, schedule.always)
+        if not length and rule.exact and rule.gap <= 1e-9 * rule.scale and rule.leaves_rows(point, step, model):
+            return finish(True)
+        if rule.is_stalled or not (length or rule.may_retry()):
+            # Along a direction that is flat to rounding, the step is noise and so is its move.
+            is_flat = not model.is_damped and step.decrement <= 1e-13 * rule.scale
+            return finish(
+                is_flat and ((rule.exact and not rule.is_conditioned) or rule.leaves_rows(point, step, model))
+            )
+        model.adapt(length, is_near=step.decrement <= 1e3 * rule.target)
         if length < 1 and not (schedule.always and length):
             effort = schedule.after_setback(length, effort)
             found = found if effort is None else objective.evaluate(found.theta, effort)
         model.learn(found, point if length else None)
         point = found
-    return progress.finish(point, model, False)
-
-
-def before_exact(tolerance: float, end_exact: bool) -> float:
-    """A last exact step squares the error, so it may start further out, unless its Hessian is wanted too."""
-    return tolerance if end_exact else min(1e5 * tolerance, max(tolerance, 1e-12))
-
-
-class _Progress:
-    """The stopping test. It rests on the gradient over all rows and columns, never on a small change in value."""
-
-    def __init__(self, objective: Objective, tolerance: float, end_exact: bool) -> None:
-        self.objective, self.tolerance = objective, tolerance
-        self.before_exact = before_exact(tolerance, end_exact)
-        self.history: list[float] = []
-        self.gap = self.best = self.scale = math.inf
-        self.idle = self.retries = 0
-
-    def record(self, point: Point, step: Step, exact: bool, trusted: bool) -> None:
-        self.history.append(point.value)
-        self.scale, self.exact, self.trusted = abs(point.value) + self.objective.size, exact, trusted
-        self.target, self.previous = (self.before_exact if exact else self.tolerance) * self.scale, self.gap
-        self.gap = step.decrement / 2
-        self.bound = 0.0 if trusted else self.objective.gap(point, step.slope)
-        if self.bound < math.inf:
-            self.gap = max(self.gap, self.bound)
-        self.idle = 0 if self.gap < 0.8 * self.best else self.idle + 1
-        self.best = min(self.best, self.gap)
-
-    def is_done(self, step: Step) -> bool:
-        if self.idle >= (2 if self.exact else 20) and step.decrement <= (1e-11 if self.exact else 1e-17) * self.scale:
-            return True  # rounding has taken over
-        if not (self.gap <= self.target and self.bound < math.inf):
-            return False
-        # One far-out row can hold all the curvature. The gap then seems small, but shrinks only by e at each step.
-        is_quick = self.gap <= QUICK * self.previous < math.inf
-        return is_quick or not self.trusted or self.objective.reach(step.direction) < 0.5
-
-    def needs_better_curvature(self, step: Step) -> bool:
-        """Whether the curvature says that the work is done, and nothing can confirm it."""
-        if self.bound == math.inf:
-            return step.decrement <= 1e3 * self.target
-        return self.gap <= self.target and not self.exact
-
-    def may_retry(self) -> bool:
-        """Whether to go on, with other curvature, after a step along which nothing was lower."""
-        self.retries += 1
-        return self.retries <= 8
-
-    def finish(self, point: Point, model: Model, converged: bool, last: Step | None = None) -> Run:
-        theta, value = point.theta, point.value
-        if last is not None and self.gap <= self.target:
-            theta, value = last.take(theta, 1.0), value - last.decrement / 2
-        return Run(
-            theta,
-            value,
-            point,
-            None if model.is_damped else model.factor,
-            self.history,
-            self.gap / (self.scale + 1e-300),
-            converged,
-        )
-
-
-def _search(objective: Objective, point: Point, step: Step, effort: Effort, insist: bool) -> tuple[Point, float]:
-    """The first point along the step that is low enough, and how far along it is: 0 if there is none.
-
-    Only the whole step brings curvature, unless we `insist`.
-    """
-    scale, length = abs(point.value) + objective.size, 1.0
-    if not 0 < step.decrement < math.inf:
-        return point, 0.0
-    if step.decrement > 8 * scale:
-        length = 8 * scale / step.decrement
-    for _ in range(60):
-        trial = objective.evaluate(step.take(point.theta, length), effort if insist or length == 1 else None)
-        promised, rise = length * step.decrement, trial.value - point.value
-        if _is_finite(trial) and (rise <= -1e-4 * promised or _is_level(point, trial, promised, scale)):
-            return trial, length
-        # The lowest point of the parabola through what is known, kept within bounds.
-        length *= min(max(promised / (2 * (rise + promised)), 0.1), 0.5) if -promised < rise < math.inf else 0.2
-        if length * step.decrement < 1e-22 * scale:
-            break
-    return point, 0.0
-
-
-def _is_finite(point: Point) -> bool:
-    return math.isfinite(point.value + dot(point.gradient, point.theta))
-
-
-def _is_level(point: Point, trial: Point, promised: float, scale: float) -> bool:
-    """Near the minimum the value is lost in rounding, but the gradient still shows that a step did not overshoot."""
-    if promised > 1e-9 * scale or trial.value - point.value > 1e-10 * scale:
-        return False
-    return dot(trial.gradient - point.gradient, trial.theta - point.theta) <= 1.9 * promised
+    return finish(False)

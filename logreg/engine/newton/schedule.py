@@ -7,12 +7,17 @@ one when the passes still to go would cost more than that.
 
 import math
 
-from logreg.engine.objective import DIAGONAL, EXACT, Effort
+from logreg.engine.newton.line_search import WALL
+from logreg.engine.objective import BY_COLUMN, DIAGONAL, EXACT, LARGEST_HESSIAN, Effort
 from logreg.engine.problem import Problem
+from logreg.rows.block import Block
+from logreg.rows.sweeps import LEAST_CHANCE
 
-LARGEST_HESSIAN = 8192  # parameters; such a matrix takes 0.5 GB
 _CALL = 40e3  # nanoseconds of Python in an iteration
 _STALE = 0.25
+_COLUMN_STEP = 25  # passes that a step of coordinate descent costs
+_COLUMN_STEPS = 12  # such steps that converge, or show that they will not
+_MOST_CURVATURES = 5e7  # numbers that coordinate descent may hold for the rows
 _ROWS_PER_COLUMN = 12  # the fewest that give a useful Hessian
 
 
@@ -32,12 +37,18 @@ class Schedule:
         """A better curvature than the last, which let the solver down; None if there is none to be had."""
         return EXACT
 
+    def refresh(self) -> Effort:
+        """Curvature as good as the last, which has gone stale."""
+        return EXACT
+
     def after_setback(self, length: float, planned: Effort) -> Effort:
         """The curvature to take where the line search ended, having cut the step to this length."""
         return EXACT
 
 
-class Thrifty(Schedule):
+class CostSchedule(Schedule):
+    """The cheapest curvature that makes good progress."""
+
     def __init__(self, problem: Problem, end_exact: bool = False) -> None:
         family, size, costs = problem.family, len(problem.pinned), problem.survey.costs
         self.end_exact, self.size = end_exact, size
@@ -48,13 +59,24 @@ class Thrifty(Schedule):
         self.gram = costs.gram / problem.step * family.predictors * (family.predictors + 1) / 2
         self.factor = (size**3 / 100 + 8 * size**2) * (1 if problem.kinks is None else 3) + shared * sweep
         # A sampled Hessian would not match the exact lines of the shared parameters.
-        self.least = EXACT if shared else _ROWS_PER_COLUMN * self.columns / max(self.rows, 1)
+        self.least = EXACT if shared else max(_ROWS_PER_COLUMN * self.columns / max(self.rows, 1), LEAST_CHANCE)
+        self.most = max(120 * _ROWS_PER_COLUMN * self.columns / max(self.rows, 1), 2 * self.least)
         self.always = self._cost(EXACT) <= self.sweep or self._cost(EXACT) <= 10 * _CALL
         self.effort = (
-            EXACT if self.always else self._round(min(max(self.least, 0.3 * self.sweep / self.gram), 120 * self.least))
+            EXACT if self.always else self._round(min(max(self.least, 0.3 * self.sweep / self.gram), self.most))
         )
         if self._cost(self.effort) > 6 * self.sweep and not self.always:
             self.effort = DIAGONAL
+        self.may_go_by_column = (
+            problem.penalty.alpha * problem.penalty.l1_ratio > 0
+            and problem.step == 1
+            and problem.rows.is_local
+            and problem.rows.n_rows * family.predictors**2 <= _MOST_CURVATURES
+            and self._cost(BY_COLUMN) < self._cost(EXACT)
+            and problem.rows.reduce(Block.is_sparse)
+        )
+        if self.may_go_by_column and problem.goes_by_column:
+            self.effort = BY_COLUMN
         self.spent = self._cost(self.effort)
         self.moved = 0.0  # the length of the steps since the last diagonal, in its own measure
         self.gaps: list[float] = []  # since the last Hessian
@@ -62,12 +84,16 @@ class Thrifty(Schedule):
     def _cost(self, effort: float) -> float:
         if effort == DIAGONAL:
             return self.sweep
+        if effort == BY_COLUMN:
+            return _COLUMN_STEP * self.sweep
         return effort * self.gram + self.factor if self.size <= LARGEST_HESSIAN else math.inf
 
     def _round(self, effort: float) -> float:
         return EXACT if effort > 0.5 else effort
 
     def _buy(self, effort: float) -> float:
+        if effort != DIAGONAL and self.may_go_by_column:
+            effort = BY_COLUMN
         self.effort, self.gaps = effort, []
         self.spent += self._cost(effort)
         return effort
@@ -76,12 +102,17 @@ class Thrifty(Schedule):
         if self.always:
             return EXACT
         self.gaps.append(gap)
+        if self.effort == BY_COLUMN:
+            is_stuck = (
+                len(self.gaps) > _COLUMN_STEPS and min(self.gaps[-_COLUMN_STEPS:]) > self.gaps[-_COLUMN_STEPS - 1] / 2
+            )
+            return (self.raise_effort() if is_stuck else None) or BY_COLUMN
         self.spent += self.sweep
         recent = self.gaps[-4:]
         ratio = (gap / recent[0]) ** (1 / (len(recent) - 1)) if len(recent) > 1 and recent[0] > 0 else None
         if self.end_exact and gap * (1e-3 if ratio is None else ratio) <= target:
             return self._buy(EXACT)
-        better = self._round(max(2 * self.effort, self.least))
+        better = BY_COLUMN if self.may_go_by_column else self._round(max(2 * self.effort, self.least))
         if ratio is None:
             if self.effort and fall > 0.01 * scale and self._cost(self.effort) <= 2 * self.sweep:
                 return self._buy(self.effort)  # so long a step leaves the curvature behind
@@ -96,16 +127,29 @@ class Thrifty(Schedule):
     def _repays(self, effort: float, distance: float, ratio: float) -> bool:
         """Whether a new Hessian would shorten the `distance`, in logarithms, by more than its cost."""
         passes = distance / -math.log(ratio) if 0 < ratio < 1 else 0.0 if ratio == 0 else math.inf
+        if effort == BY_COLUMN:
+            return passes > _COLUMN_STEPS * _COLUMN_STEP and self._cost(effort) < 1.5 * self.spent
         after = 0.01 if effort == EXACT else min(max(2 * self.columns / (effort * self.rows), 0.01), 0.5)
         saved = (passes - 1 - distance / -math.log(after)) * self.sweep
         return self._cost(effort) < min(saved, 1.5 * self.spent)
 
     def raise_effort(self) -> Effort:
-        effort = self._round(max(6 * self.effort, self.least))
-        return None if self.size > LARGEST_HESSIAN else self._buy(effort)
+        if self.size > LARGEST_HESSIAN:
+            return self._buy(BY_COLUMN) if self.may_go_by_column else None
+        if self.effort == BY_COLUMN:
+            self.may_go_by_column = False
+            return self._buy(EXACT)
+        return self._buy(self._round(max(6 * self.effort, self.least)))
+
+    def refresh(self) -> Effort:
+        return self._buy(self.effort)
 
     def after_setback(self, length: float, planned: Effort) -> Effort:
         self.spent += self.sweep * min(1 - math.log(length + 1e-9), 10)
+        if length and self.effort == BY_COLUMN:
+            return BY_COLUMN
+        if length < WALL and (self.size <= LARGEST_HESSIAN or self.may_go_by_column):
+            return self._buy(EXACT)
         if not length or (length < 0.3 and self._cost(self._round(max(6 * self.effort, self.least))) < self.spent):
             return self.raise_effort() or DIAGONAL
         return planned

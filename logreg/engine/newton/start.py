@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from logreg.engine.newton.loop import minimize
-from logreg.engine.newton.schedule import Schedule, Thrifty
+from logreg.engine.newton.schedule import CostSchedule, Schedule
 from logreg.engine.objective import Array, Point
 from logreg.engine.problem import Problem
 
@@ -38,7 +38,7 @@ def _from_samples(problem: Problem, theta: Array, schedule: Schedule) -> Point |
     ceiling = None
     for step in steps:
         sample = problem.sample(step)
-        plan = Thrifty(sample)
+        plan = CostSchedule(sample)
         point = sample.evaluate(theta, plan.effort)
         if not is_sound(point):
             return None

@@ -8,11 +8,10 @@ from logreg.engine.linalg import dot
 from logreg.engine.newton.descent import Descent
 from logreg.engine.newton.loop import Run
 from logreg.engine.objective import Array, Point
-from logreg.engine.penalties.penalty import spread
 from logreg.engine.problem import Problem
 from logreg.rows.base import Request
 from logreg.rows.block import Block
-from logreg.rows.subset import Pool
+from logreg.rows.subset import ColumnSubset
 
 _FEW_COLUMNS = 100
 _LONG = 8  # passes over all columns that mark a path
@@ -22,7 +21,7 @@ _ROUGH = 3e-3  # the tolerance while columns that want to enter are still left o
 
 def suits(problem: Problem) -> bool:
     penalty = problem.penalty
-    is_wide = problem.rows.n_columns > _FEW_COLUMNS and isinstance(problem.rows, Block)
+    is_wide = problem.rows.n_columns > _FEW_COLUMNS and problem.rows.is_local
     return is_wide and penalty.alpha * penalty.l1_ratio > 0
 
 
@@ -30,7 +29,7 @@ class WorkingSet:
     """The columns in hand, and the last gradients over all columns, which screen the next fit of a path."""
 
     def __init__(self, rows: Block, gradient: Array) -> None:
-        self.rows, self.pool = rows, Pool(rows.matrix)
+        self.rows, self.subset = rows, ColumnSubset(rows.matrix)
         self.passes = 0
         self.rounded: tuple[Block, Array] | None = None
         self.seen = [(np.inf, gradient)]  # the last alphas, each with the loss's gradient at its solution
@@ -42,12 +41,12 @@ class WorkingSet:
         while True:
             steps = 0 if run is None else len(run.history)
             is_final = self._grow(pressure, keep_all=is_final) or steps > 200
-            columns = self.pool.columns
-            part, places = problem.select(columns, self.rows.with_matrix(self.pool.matrix))
+            columns = self.subset.columns
+            part, places = problem.select(columns, self.rows.with_matrix(self.subset.matrix))
             aim = tolerance if is_final else _ROUGH
-            run = descent.run(part, theta[places], aim, max_iter - steps).after(run)
+            run = descent._replace(rough=not is_final).run(part, theta[places], aim, max_iter - steps).after(run)
             theta = theta.copy()
-            theta[places], problem.curvature = run.theta, part.curvature
+            theta[places], problem.curvature, problem.goes_by_column = run.theta, part.curvature, part.goes_by_column
             if len(columns) == len(pressure) and is_final:
                 self._remember(problem, run.point.gradient)
                 return run
@@ -66,18 +65,13 @@ class WorkingSet:
         could have hidden: a row's slope under the logit is at most 1, and errs by less than _ROUNDING.
         """
         self.passes += 1
-        if (
-            self.passes == _LONG
-            and self.pool.is_large_array
-            and problem.family.name in ("binomial", "multinomial")
-            and problem.family.link == "logit"
-        ):
-            matrix, norms = self.pool.rounded(problem.centre)
+        if self.passes == _LONG and self.subset.is_large_array and problem.family.is_canonical:
+            matrix, norms = self.subset.rounded(problem.centre)
             weight = self.rows.weight
             errors = _ROUNDING * norms * math.sqrt(self.rows.n_rows if weight is None else dot(weight, weight))
-            self.rounded = self.rows.with_matrix(matrix), spread(errors, problem.family, 0.0)
+            self.rounded = self.rows.with_matrix(matrix), problem.places.spread(errors, 0.0)
         if self.rounded is None or not dot(np.abs(theta), self.rounded[1]) < _ROUNDING * 100 * problem.weight:
-            return problem.sums(theta, None).gradient
+            return problem.sums(theta, None, measures=self.passes >= _LONG // 2).gradient
         gradient = self.rounded[0].sums(Request(problem.family, theta)).gradient
         return gradient + np.copysign(self.rounded[1], gradient)
 
@@ -98,16 +92,16 @@ class WorkingSet:
         """
         active, wanted = int((pressure == np.inf).sum()), int((pressure > 1).sum())
         size = min(max(2 * active, _FEW_COLUMNS), wanted + (wanted - active) // 2 + wanted // 20 + 20)
-        if self.pool.is_costly:  # then a generous set is cheaper than a second one
+        if self.subset.is_costly:  # then a generous set is cheaper than a second one
             size = min(max(8 * active, 80 * _FEW_COLUMNS), int((pressure > 0.4).sum()) + 20)
         everything = 2 * size >= len(pressure)
         chosen = np.arange(len(pressure)) if everything else np.argpartition(-pressure, size)[:size]
-        if not (self.pool.is_costly and len(self.pool.columns) and self._holds(pressure > 0.9)):
-            self.pool.hold(np.sort(chosen), keep_all)
+        if not (self.subset.is_costly and len(self.subset.columns) and self._holds(pressure > 0.9)):
+            self.subset.hold(np.sort(chosen), keep_all)
         return everything or keep_all or size >= wanted
 
     def _holds(self, columns: Array) -> bool:
-        return bool(columns[self.pool.columns].sum() == columns.sum())
+        return bool(columns[self.subset.columns].sum() == columns.sum())
 
     def _pressure(self, problem: Problem, theta: Array, gradient: Array) -> Array:
         """Each column's gradient over its penalty: above 1 it wants to enter. Infinite if it is in already."""

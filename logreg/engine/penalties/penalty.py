@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from logreg.compile.jit import jit
-from logreg.families import Family
+from logreg.families.theta import Places
 
 Array = np.ndarray
 
@@ -60,26 +60,18 @@ class Penalty:
     def smooth(self) -> bool:
         return not (self.bounded or self.alpha * self.l1_ratio)
 
-    def ridge(self, family: Family, p: int) -> Array | None:
+    def ridge(self, places: Places) -> Array | None:
         share = 1 - self.l1_ratio
-        return spread(share * self.strengths(p), family, 0.0) if self.alpha * share else None
+        return places.spread(share * self.strengths(places.n_columns), 0.0) if self.alpha * share else None
 
-    def kinks(self, family: Family, p: int, pinned: Array) -> "Kinks | None":
+    def kinks(self, places: Places, pinned: Array) -> "Kinks | None":
         if self.smooth:
             return None
-        lower, upper = self.limits(p)
-        l1 = spread(self.l1_ratio * self.strengths(p), family, 0.0)
-        lower, upper = spread(lower, family, -np.inf), spread(upper, family, np.inf)
+        lower, upper = self.limits(places.n_columns)
+        l1 = places.spread(self.l1_ratio * self.strengths(places.n_columns), 0.0)
+        lower, upper = places.spread(lower, -np.inf), places.spread(upper, np.inf)
         lower[pinned], upper[pinned] = -np.inf, np.inf  # a baseline stays at 0 whatever the bounds
         return Kinks(l1, lower, upper)
-
-
-def spread(columns: Array, family: Family, intercepts: Any) -> Array:
-    """A vector over theta from one over columns."""
-    flat = np.empty(family.channels + family.predictors * len(columns), columns.dtype)
-    flat[: family.channels] = intercepts
-    flat[family.channels :].reshape(family.predictors, -1)[:] = columns
-    return flat
 
 
 def _per_column(values: Any, p: int, name: str, missing: float) -> Array:

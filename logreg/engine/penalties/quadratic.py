@@ -7,12 +7,15 @@ Either alone would be slow: the first on correlated columns, the second while ma
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from logreg.compile.jit import jit
 from logreg.engine.linalg import SMALLEST_PIVOT, decompose, gather, inner, more_damping, substitute
 from logreg.engine.objective import Array
 from logreg.engine.penalties.penalty import Kinks, piece
 
+LARGEST_IN_ONE_CALL = 400  # parameters; above, Python makes the calls, and hears Ctrl-C between them
+_WORK = 1e9  # multiplications in one of those calls
 _ROUNDS = 100
 _ACCURACY = 1e-6  # the fall that one more sweep may still find, relative to the fall so far
 
@@ -32,8 +35,19 @@ class Face(NamedTuple):
     def is_all(self, moving: Array) -> bool:
         return self.filled[0] == np.count_nonzero(moving) and bool(moving[self.places[: self.filled[0]]].all())
 
+    def pivot(self) -> float:
+        return smallest_pivot(self.lower, self.filled[0])
+
     def solve(self, vector: Array) -> Array:
         return substitute(self.lower, self.scale, self.places[: self.filled[0]], vector)
+
+
+@jit()
+def smallest_pivot(lower: Array, n: int) -> float:
+    pivot = 1.0
+    for i in range(n):
+        pivot = min(pivot, lower[i, i] ** 2)
+    return pivot
 
 
 @jit()
@@ -43,42 +57,55 @@ def minimize_quadratic(
     """The step, and the fall in the objective that its first order promises."""
     target, slope, fall = theta.copy(), gradient.copy(), 0.0
     for _ in range(_ROUNDS):
-        first = _sweep(hessian, free, kinks, target, slope)
-        if not first > _ACCURACY * fall:
+        first, entered = _sweep(hessian, free, kinks, target, slope)
+        # An entry that nearly repeats others gains little alone, however much it would gain with them.
+        if not (first > _ACCURACY * fall or entered):
             break
-        fall += first + _sweep(hessian, free, kinks, target, slope)
+        fall += first + _sweep(hessian, free, kinks, target, slope)[0]
         if _cover(hessian, free, kinks, target, face):
             fall += _solve_face(hessian, kinks, target, slope, face)
+    return target, to_step(kinks, theta, gradient, target)
+
+
+@jit()
+def to_step(kinks: Kinks, theta: Array, gradient: Array, target: Array) -> float:
+    """Turn the target into the step from theta, in place, and return the fall that its first order promises."""
     decrement = 0.0
     for j in range(len(theta)):
         side, step = np.sign(theta[j]), target[j] - theta[j]
         crossed = abs(target[j]) - side * target[j]  # with side·step, the change in |theta| without cancellation
         decrement -= (gradient[j] + kinks.l1[j] * side) * step + kinks.l1[j] * crossed
         target[j] = step
-    return target, decrement
+    return decrement
 
 
-@jit(no_cpython_wrapper=True)
-def _sweep(hessian: Array, free: Array, kinks: Kinks, target: Array, slope: Array) -> float:
-    """One sweep of coordinate descent, in place. Returns the model's fall."""
-    fall = 0.0
+@jit(inline="always")
+def lowest_point(kinks: Kinks, j: int, at: float, slope: float, curvature: float) -> float:
+    """The minimum along entry j alone."""
+    above, below = at - (slope + kinks.l1[j]) / curvature, at - (slope - kinks.l1[j]) / curvature
+    return min(max(above if above > 0.0 else min(below, 0.0), kinks.lower[j]), kinks.upper[j])
+
+
+@jit()
+def _sweep(hessian: Array, free: Array, kinks: Kinks, target: Array, slope: Array) -> tuple[float, bool]:
+    """One sweep of coordinate descent, in place. Returns the model's fall, and whether an entry left 0."""
+    fall, entered = 0.0, False
     for j in free:
         curvature = hessian[j, j] + 1e-300
-        above = target[j] - (slope[j] + kinks.l1[j]) / curvature
-        below = target[j] - (slope[j] - kinks.l1[j]) / curvature
-        best = min(max(above if above > 0.0 else min(below, 0.0), kinks.lower[j]), kinks.upper[j])
+        best = lowest_point(kinks, j, target[j], slope[j], curvature)
         change = best - target[j]
         if change != 0.0:
             fall += curvature * change * change / 2
+            entered |= target[j] == 0.0 and curvature * abs(change) > 1e-6 * kinks.l1[j] > 0.0
             target[j] = best
             for i in range(len(slope)):
                 slope[i] += change * hessian[j, i]
-    return fall
+    return fall, entered
 
 
-@jit(no_cpython_wrapper=True)
-def _cover(hessian: Array, free: Array, kinks: Kinks, target: Array, face: Face) -> bool:
-    """Make the face hold the entries that are off a kink, factoring from the first row that changed."""
+@jit()
+def _choose(free: Array, kinks: Kinks, target: Array, face: Face) -> tuple[int, int]:
+    """Make the face's places the entries that are off a kink. Returns the first that changed, and their number."""
     wanted, places = np.zeros(len(target), np.bool_), face.places
     for j in free:
         wanted[j] = kinks.lower[j] < target[j] < kinks.upper[j] and (target[j] != 0.0 or kinks.l1[j] == 0.0)
@@ -92,10 +119,19 @@ def _cover(hessian: Array, free: Array, kinks: Kinks, target: Array, face: Face)
         if wanted[j]:
             places[n] = j
             n += 1
-    damping, no_floor = 0.0, np.zeros(len(target))
+    return start, n
+
+
+@register_jitable
+def _cover(hessian: Array, free: Array, kinks: Kinks, target: Array, face: Face) -> bool:
+    """Make the face hold the entries that are off a kink, factoring from the first row that changed."""
+    start, n = _choose(free, kinks, target, face)
+    damping, no_floor, rows = 0.0, np.zeros(len(target)), 4 + int(_WORK / (1 + n * n))
     while damping < 1e3:
-        gather(hessian, places[:n], no_floor, damping, start, face.lower, face.scale)
-        if decompose(face.lower, start, n) >= SMALLEST_PIVOT:
+        gather(hessian, face.places[:n], no_floor, damping, start, face.lower, face.scale)
+        while start < n and decompose(face.lower, start, min(start + rows, n)) >= SMALLEST_PIVOT:
+            start += rows
+        if start >= n:
             face.filled[0] = n
             return True
         damping, start = more_damping(damping, n), np.intp(0)
@@ -103,14 +139,14 @@ def _cover(hessian: Array, free: Array, kinks: Kinks, target: Array, face: Face)
     return False
 
 
-@jit(no_cpython_wrapper=True)
+@jit()
 def _solve_face(hessian: Array, kinks: Kinks, target: Array, slope: Array, face: Face) -> float:
     """Move to the minimum over the face, fixing each entry that meets a kink on the way. Returns the fall."""
     size, places, zero = len(target), face.places[: face.filled[0]], np.intp(0)
     pull, low, high = piece(target, slope, kinks)
     rest, moved = substitute(face.lower, face.scale, places, pull), target.copy()  # the step is -rest
     fixed = [rest for _ in range(0)]
-    for _ in range(len(places)):
+    for _ in range(min(len(places), 1 + int(_WORK / size**2))):
         length, hit = 1.0, -1
         for j in places:
             room = (moved[j] - (low[j] if rest[j] > 0.0 else high[j])) / rest[j]

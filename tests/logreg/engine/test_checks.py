@@ -43,7 +43,7 @@ def test_an_unpenalised_column_can_separate_a_penalised_fit():
 
 @pytest.mark.parametrize(("n", "p"), [(100, 3), (200_000, 20), (20_000, 200)])
 def test_an_ordinary_fit_needs_no_linear_program(n, p, monkeypatch):
-    monkeypatch.delattr(separation, "_magnitudes")
+    monkeypatch.delattr(separation, "typical_sizes")
     assert logreg.LogisticRegression(alpha=0).fit(*draw(n, p)).aliased_.size == 0
 
 
@@ -96,7 +96,7 @@ def test_a_fit_that_cannot_converge_says_what_it_reached():
 
 @pytest.mark.parametrize("n", [560, 640, 720, 800, 900])
 def test_many_columns_near_separation_need_no_linear_program(n, monkeypatch):
-    monkeypatch.delattr(separation, "_from_program")
+    monkeypatch.delattr(separation, "sparsest_direction")
     X, y = draw(n, 250)
     try:
         model = logreg.LogisticRegression(alpha=0).fit(X, y)

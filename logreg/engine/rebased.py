@@ -1,0 +1,96 @@
+"""A problem whose columns are nearly collinear, evaluated on columns that are not.
+
+θ keeps its meaning, so penalties, bounds and held places need no change. The Hessian comes back as a square root,
+which holds the digits that the matrix itself could not.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from logreg.engine.basis import Basis, find_basis
+from logreg.engine.linalg import Cholesky
+from logreg.engine.objective import EXACT, Array, Effort, Point
+from logreg.engine.problem import Problem
+from logreg.families import Family
+from logreg.families.theta import Places
+from logreg.rows.base import Request, Sums
+from logreg.rows.block import Block
+from logreg.rows.threads import one_blas_thread
+
+_UNSEEN = 1e-14  # the curvature given to an exact dependence, relative to its column's
+_DIGITS = 1e16  # how much smaller a pivot may be, now that it comes from the root
+_CONVEX = 1e-9  # the most damping that rounding explains
+
+
+def rebase(problem: Problem, theta: Array) -> "Rebased | None":
+    """The problem on columns that are well conditioned for the rows' curvature at θ. None if they were already."""
+    centre = np.zeros(problem.rows.n_columns) if problem.centre is None else problem.centre
+    candidates = np.append(True, ~problem.slopes(problem.pinned).all(axis=0))
+    basis = find_basis(problem.rows, centre, candidates, _Curvature(problem.family, theta, centre))
+    return Rebased(problem, basis) if len(basis.columns) else None
+
+
+class _Curvature(NamedTuple):
+    family: Family
+    theta: Array
+    centre: Array
+
+    def __call__(self, block: Block) -> Array:
+        z = block.matrix.scores(*Places(self.family, block.n_columns).split(self.theta), block.offset, self.centre)
+        curve = np.abs(self.family.loss(z, block.outcomes)[2][: self.family.predictors]).sum(axis=0)
+        return curve if block.weight is None else curve * block.weight
+
+
+class Rebased(Problem):
+    def __init__(self, problem: Problem, basis: Basis) -> None:
+        from scipy.linalg import solve_triangular
+
+        vars(self).update(vars(problem))
+        self.basis, self.new_rows = basis, problem.rows.map(basis.apply)
+        self.lines = np.array([self.places.of_channel(k) for k in range(self.family.predictors)])
+        with one_blas_thread():
+            self.inverse = solve_triangular(basis.matrix, np.eye(1 + len(basis.centre)), unit_diagonal=True)
+
+    def _by_line(self, vectors: Array, matrix: Array) -> Array:
+        """Multiply each predictor's constant and slopes, along the last axis, by a matrix."""
+        result = vectors.copy()
+        with one_blas_thread():
+            for line in self.lines:
+                result[..., line] = vectors[..., line] @ matrix
+        return result
+
+    def evaluate(self, theta: Array, effort: Effort) -> Point:
+        request = Request(self.family, self._by_line(theta, self.inverse.T), self.basis.new_centre)
+        sums = self.new_rows.reduce(Block.sums, request._replace(rate=0.0 if effort is None else np.inf))
+        gradient = self._by_line(sums.gradient, self.inverse)
+        point = self.penalise(theta, Sums(sums.loss, gradient, None, None, None, 0.0), EXACT)
+        if effort is None or not np.isfinite(sums.hessian.trace() + point.value):
+            return point._replace(hessian=sums.hessian)
+        floor = sums.gradient * (sums.gradient / (4 * (abs(point.value) + self.size) + 1e-300))
+        root, pivot = self._root(sums.hessian, floor)
+        with one_blas_thread():
+            return point._replace(hessian=root.T @ root, root=root, pivot=pivot)
+
+    def _root(self, hessian: Array, floor: Array) -> tuple[Array, float]:
+        """The square root in θ's coordinates, and how far its weakest direction is above the Hessian's rounding."""
+        size, basis = len(hessian), self.basis
+        zero = self.lines[:, 1 + basis.columns[basis.is_zero]]
+        floor[zero] = _UNSEEN * hessian.diagonal()[self.lines] @ basis.combinations[basis.is_zero].T ** 2
+        factor = Cholesky.of(hessian, np.arange(size), floor)
+        parts = [self._by_line(np.tril(factor.lower).T / factor.scale, self.inverse)]
+        squares = np.einsum("ij,ij->j", parts[0], parts[0])
+        if self.ridge is not None:
+            parts.append(np.diag(np.sqrt(self.ridge)))
+        for group in self.shifts:  # the gradient has no part along a shift, so any curvature there will do
+            parts.append(np.zeros((len(group), size)))
+            np.put_along_axis(parts[-1], group, np.sqrt(squares[group].min(axis=1, keepdims=True)), axis=1)
+        root = np.vstack(parts)
+        if factor.damping > _CONVEX or self.kinks is not None:
+            return root, float(factor.damping <= _CONVEX)
+        whole = Cholesky.of_root(root, self.free)
+        units = self._by_line(np.diag(1 / factor.scale), self.inverse)[:, self.free]
+        with one_blas_thread():
+            inverse = whole.inverse_lower() @ (units * whole.scale).T
+        # The new columns hold the old ones' rounding, which must not pass for data.
+        return root, min(len(inverse) / np.square(inverse).sum(), _DIGITS * whole.lower.diagonal().min() ** 2)
