@@ -27,7 +27,7 @@ def training_rows(pieces: Pieces, example: Matrix, y: Any, name: str, spec: Spec
         choice = spec.choose(Outcome(name, [], numeric=True, ordered=False), has_trials)
     else:
         choice = spec.choose_from_labels(name, census.labels, y)
-    coder, whole = Coder(choice, census, spec.outlives_the_call), checked.whole
+    coder = Coder(choice, census, spec.outlives_the_call)
     return Training(
         rows=pieces.as_rows(checked.map(_block, coder), census.n_complete, example.shape[1], views_data=True),
         family=coder.family,
@@ -39,7 +39,7 @@ def training_rows(pieces: Pieces, example: Matrix, y: Any, name: str, spec: Spec
         trials=spec.column_of("trials"),
         offset=spec.column_of("offset"),
         label_type=census.labels and census.labels.values.dtype,
-        used=whole and (np.ones(whole.n_complete, dtype=bool) if whole.weight is None else whole.weight > 0),
+        used=_used(checked.whole) if spec.outlives_the_call else None,
         index=index,
         n_clusters=coder.n_clusters,
     )
@@ -54,12 +54,18 @@ def _check(piece: Piece, name: str, has_labels: bool) -> Checked:
         raise ValueError(f"y must have one value for each row, but its shape is {y.shape}.")
     if len(y) != n_rows:
         raise ValueError(f"Inconsistent numbers of samples: X has {n_rows:,} rows but y has {len(y):,}.")
-    given = {key: spanning(values, n_rows, key) for key, values in piece.vectors.items() if key != "y"}
-    per_row = {key: CHECKS[key](vector, key) for key, vector in given.items()}
+    per_row = {}
+    for key, values in piece.vectors.items():
+        if key != "y":
+            per_row[key] = CHECKS[key](spanning(values, n_rows, key), key)
     labels, y = encode_classes(y) if has_labels else (None, finite_numbers(y, name))
     if "trials" in per_row:
         y = success_fraction(y, per_row["trials"], name)
     return Checked(piece.data, n_rows, 0, per_row, weight_of(per_row), y, labels)
+
+
+def _used(rows: Checked | None) -> np.ndarray | None:
+    return rows and (np.ones(rows.n_complete, dtype=bool) if rows.weight is None else rows.weight > 0)
 
 
 def _block(rows: Checked, coder: Coder) -> Block | None:

@@ -27,15 +27,15 @@ _STORED_INDEX = re.compile(r"__null_dask_index__|__index_level_\d+__")  # what D
 
 
 def of_arrays(X: Any, y: Any, spec: Spec, stack: ExitStack) -> Training:
-    y = _only_column(y)
-    vectors = {"y": y, **spec.per_row()}
-    name, index = _outcome_name(vectors, spec), pandas_index(X)
-    if index is None:
-        index = pandas_index(y)
-    else:
-        check_aligned(X, vectors)
-    if len(np.shape(X)) == 1:
+    if getattr(y, "ndim", None) != 1:
+        y = _only_column(y)
+    if len(getattr(X, "shape", None) or np.shape(X)) == 1:
         X = _as_column(X)
+    vectors, name, index = {"y": y, **spec.per_row()}, "y", pandas_index(X)
+    if type(y) is not np.ndarray or spec.reference or len(vectors) > 1:
+        name = _outcome_name(vectors, spec)
+        check_aligned(X, vectors)
+        index = pandas_index(y) if index is None else index
     if not comes_in_chunks(X):
         matrix = as_matrix(X)
         return arrays.training_rows(Whole(Piece(0, matrix, vectors)), matrix, y, name, spec, index)
@@ -113,8 +113,8 @@ def _of_file(text: str | None, path: Any, vectors: dict, spec: Spec, scope: Any,
         most_rows = LARGE_BYTES // (8 * len(formula.columns))
         if looks_large := source.expected_rows > most_rows:
             formula.require_knots()
-        labels = [name for name in formula.columns if name in labels]
-        scan = source.scan(formula.columns, labels, outcomes=outcomes if spec.classes is None else [])
+        wanted = [name for name in formula.columns if name in labels]
+        scan = source.scan(formula.columns, wanted, outcomes=outcomes if spec.classes is None else [])
         notes += source.notes
         if not looks_large and scan.n_rows <= most_rows:
             return tables.training_rows(Whole(Piece(0, scan.table(), vectors)), formula, spec, notes)

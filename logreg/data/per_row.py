@@ -1,12 +1,12 @@
 """The arguments that have a value for each row: weights, trials, offsets and clusters."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from logreg.data.chunks.kinds import is_dask
 from logreg.data.vectors import as_vector, finite_numbers, is_blank
 from logreg.errors import RowError
 
@@ -95,8 +95,8 @@ def weight_of(per_row: dict[str, Any], names: tuple[str, ...] = _WEIGHTS) -> np.
 
 def pandas_index(values: Any) -> Any:
     """The row labels of a pandas frame or series; None for anything else."""
-    pandas = sys.modules.get("pandas")
-    return values.index if pandas and isinstance(values, (pandas.DataFrame, pandas.Series)) else None
+    is_pandas = hasattr(values, "iloc") and not is_dask(values)
+    return values.index if is_pandas else None
 
 
 def check_aligned(table: Any, given: dict[str, Any]) -> None:

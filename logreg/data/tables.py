@@ -84,7 +84,7 @@ def _check(piece: Piece, formula: Formula, named: dict[str, str]) -> Checked:
 
 def _successes(formula: Formula, frame: Frame, per_row: dict[str, Any]) -> np.ndarray | None:
     """Each row's fraction of successes. The trials of cbind() join `per_row`. A factor is refused later."""
-    counts = [response.evaluate(frame) for response in formula.outcome]
+    counts: list = [response.evaluate(frame) for response in formula.outcome]
     if not all(isinstance(count, np.ndarray) and count.size == frame.n_rows for count in counts):
         return None
     successes, *failures = (finite_numbers(np.ravel(count), formula.outcome_label) for count in counts)

@@ -32,7 +32,7 @@ class Framed(Block):
         return all(then is None or np.array_equal(now, then) for now, then in pairs)  # type: ignore[arg-type]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(kw_only=True, eq=False)
 class Training:
     """A row's weight in `rows` is its own weight times its trials."""
 
@@ -70,7 +70,6 @@ class Training:
 
     def whole(self) -> Block:
         """The one chunk of data in memory. An array's rows of weight 0 are still in it."""
-        self.marks()
         return self.rows.reduce(identity)
 
     def block(self) -> Block:

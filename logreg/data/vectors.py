@@ -63,13 +63,16 @@ def _number(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """Two numbers, or whole numbers in a short range, need no sorting."""
     if labels.dtype.kind not in "biuf":
         return None
-    low, high = labels[labels.argmin()], labels[labels.argmax()]
+    is_high = labels == 1
+    n_high = np.count_nonzero(is_high)
+    if 0 < n_high < len(labels) == n_high + np.count_nonzero(labels == 0):
+        return np.array([0, 1], labels.dtype), labels if labels.dtype == np.float64 else is_high.astype(np.float64)
+    low, high = labels.min(), labels.max()
     if not -np.inf < low <= high < np.inf:
         finite_numbers(labels, "y")
     is_high = labels == high
     if np.count_nonzero(is_high) + np.count_nonzero(labels == low) == len(labels):
-        coded = labels.dtype == np.float64 and low == 0 and high == 1
-        return np.array([low, high]), labels if coded else is_high.astype(np.float64)
+        return np.array([low, high]), is_high.astype(np.float64)
     if labels.dtype.kind != "b" and 0 <= low <= high < 10_000 and ((whole := labels.astype(np.intp)) == labels).all():
         present = np.bincount(whole) > 0
         return np.flatnonzero(present).astype(labels.dtype), (np.cumsum(present) - 1.0)[whole]

@@ -24,7 +24,7 @@ from logreg.rows.matrix import Matrix
 
 def _feature_names(names: list | None) -> list[str] | None:
     """As in scikit-learn, columns have names only if all of them are text."""
-    if names is None:
+    if not names:
         return None
     is_text = {isinstance(name, str) for name in names}
     if len(is_text) > 1:

@@ -72,8 +72,8 @@ def in_memory(X: Any) -> Any:
 
 def classes_of(training: Training) -> np.ndarray:
     """In y's own type, except that numbers held as objects become numbers."""
-    kind, is_text = training.label_type, isinstance(training.classes[0], str)
-    return np.array(training.classes, kind if is_text or kind != np.dtype(object) else None)
+    classes = np.array(training.classes, training.label_type)
+    return np.array(training.classes) if classes.dtype.hasobject and not isinstance(classes[0], str) else classes
 
 
 def family_for(n_classes: int) -> Family:

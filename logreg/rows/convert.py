@@ -38,7 +38,7 @@ def _check(shape: tuple[int, ...], kind: str) -> None:
 def _array(X: Any) -> np.ndarray:
     array = np.asarray(X)
     _check(array.shape, array.dtype.kind)
-    if np.ma.is_masked(X):
+    if array is not X and np.ma.is_masked(X):
         return np.where(X.mask, np.nan, array)
     if array.dtype not in _FLOATS:
         return array.astype(np.float64)

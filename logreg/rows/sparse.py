@@ -49,9 +49,8 @@ def _check_array(array: Any, name: str, length: int) -> None:
 
 def _check_range(indices: np.ndarray, axis: str, size: int) -> None:
     # Read without its sign, a negative index is larger than any other, so one pass finds both kinds.
-    unsigned = indices.view(_UNSIGNED[indices.dtype])
-    if len(indices) and int(unsigned.max()) >= min(size, 1 << (8 * indices.itemsize - 1)):
-        _refuse(f"it has the {axis} index {indices[unsigned.argmax()]}, outside 0 to {size - 1:,}")
+    if len(indices) and not 0 <= (worst := indices.item(indices.view(_UNSIGNED[indices.dtype]).argmax())) < size:
+        _refuse(f"it has the {axis} index {worst}, outside 0 to {size - 1:,}")
 
 
 def _refuse(fault: str) -> NoReturn:
