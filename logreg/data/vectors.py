@@ -12,7 +12,7 @@ def as_vector(values: Any) -> np.ndarray:
     """Like `np.asarray`, but a missing value stays missing and a long whole number keeps its digits."""
     if type(values) is np.ndarray:
         return values
-    if np.ma.is_masked(values):
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         return np.where(values.mask, np.nan, values.data.astype(float if values.dtype.kind == "f" else object))
     values = without_dictionary(values)
     vector = np.asarray(values)

@@ -143,7 +143,9 @@ def test_separation_names_the_column_and_leaves_the_estimator_unfitted(x, y):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_collinear_columns_get_zero(problem, classes):
     X, y = problem(classes=classes)
-    model = LogisticRegression(alpha=0).fit(np.column_stack([X, X[:, 0], np.full(len(y), 7), X[:, 1] + X[:, 2]]), y)
+    wider = np.column_stack([X, X[:, 0], np.full(len(y), 7), X[:, 1] + X[:, 2]])
+    with pytest.warns(UserWarning, match="5, 6, 7"):
+        model = LogisticRegression(alpha=0).fit(wider, y)
     assert model.aliased_.tolist() == [5, 6, 7]
     assert not model.coef_[:, 5:].any()
     assert_allclose(theta(model)[:, :6], theta(LogisticRegression(alpha=0).fit(X, y)), atol=1e-6)

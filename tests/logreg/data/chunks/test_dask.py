@@ -46,6 +46,25 @@ def test_columns_of_a_shuffled_frame_stay_together(table, scheduler, assert_same
     assert_same(logreg.fit(frame[COLUMNS], frame["y"]), logreg.fit(table[COLUMNS], table["y"]))
 
 
+@pytest.mark.parametrize("fit", [logreg.fit, logreg.LogisticRegression(alpha=0).fit])
+def test_separate_runs_of_a_shuffle_are_refused(table, scheduler, fit):
+    frame = dd.from_pandas(table[[*COLUMNS, "y", "firm"]], npartitions=3).shuffle("firm")
+    for X, y in [
+        (frame[COLUMNS].to_dask_array(lengths=True), frame["y"].to_dask_array(lengths=True)),
+        (frame[COLUMNS], frame["y"].values),
+        (frame[COLUMNS], frame["y"].compute()),
+    ]:
+        with pytest.raises(ValueError, match="same run of a Dask shuffle"):
+            fit(X, y)
+    frame = frame.persist()
+    found, expected = fit(frame[COLUMNS].values, frame["y"].values), logreg.fit(table[COLUMNS], table["y"])
+    np.testing.assert_allclose(found.predict_proba(table[COLUMNS].values), expected.predict_proba(), atol=1e-7)
+
+
+def test_one_number_serves_for_every_chunk(table, partitioned, assert_same):
+    assert_same(*(logreg.fit("wins ~ x1", data, trials=6, offset=0.5) for data in (partitioned(table), table)))
+
+
 def test_an_ordered_categorical_gives_the_order(table, partitioned, assert_same):
     table = table.astype({"grade": pd.CategoricalDtype(["top", "mid", "low"], ordered=True)})
     fits = [logreg.fit(data["x1"], data["grade"], family="ordinal") for data in (partitioned(table), table)]

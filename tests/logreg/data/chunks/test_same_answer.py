@@ -140,7 +140,8 @@ def test_separation_is_reported(in_chunks):
 
 def test_the_estimator_reports_separation_and_collinearity(table, partitioned, scheduler):
     frame = partitioned(table.assign(copy=table["x1"], tell=table["grade"] == "top"))
-    assert logreg.LogisticRegression(alpha=0).fit(frame[["x1", "copy"]], frame["y"]).aliased_.tolist() == [1]
+    with pytest.warns(UserWarning, match="'copy'"):
+        assert logreg.LogisticRegression(alpha=0).fit(frame[["x1", "copy"]], frame["y"]).aliased_.tolist() == [1]
     with pytest.raises(logreg.SeparationError, match="by tell:"):
         logreg.LogisticRegression(alpha=0).fit(frame[["x1", "tell"]], frame["y"])
 
