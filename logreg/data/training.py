@@ -19,7 +19,7 @@ class Framed(Block):
     """A formula's block, with the variables that its columns and its offset() terms were made from."""
 
     def __init__(self, block: Block, frame: "Frame", offset_terms: np.ndarray | None) -> None:
-        super().__init__(block.matrix, block.y, block.weight, block.offset, block.cluster, block.trials)
+        vars(self).update(vars(block))
         self.frame, self._offset_terms = frame, None if offset_terms is None else offset_terms.copy()
 
     def follows_from_frame(self, coding: "Coding") -> bool:

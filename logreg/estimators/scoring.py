@@ -21,12 +21,12 @@ _WANTS_A_POSITIVE_CLASS = re.compile("pos_label=1 is not a valid label|pos_label
 class HeldOut:
     """The usual scores are computed here, since scikit-learn's checks of each call outlast a small fit."""
 
-    def __init__(self, training: Training, fold: Fold, is_dense: bool) -> None:
+    def __init__(self, training: Training, fold: Fold) -> None:
         self.training, self.rows = training, fold.test
         whole = training.whole()
         # A range of dense rows is a view, and unshuffled folds hold out little more than one range.
         first, self.matrix = 0, whole.matrix
-        if is_dense:
+        if not whole.matrix.is_sparse:
             first = fold.test.min()
             self.matrix = whole.matrix.take(slice(first, fold.test.max() + 1))
         self.places = fold.test - first
@@ -88,7 +88,7 @@ def _take(X: Any, rows: np.ndarray) -> Any:
 
 
 def scorer_for(scoring: Any, X: Any, training: Training, fold: Fold) -> Score:
-    held_out = HeldOut(training, fold, not sparse.issparse(X))
+    held_out = HeldOut(training, fold)
     if scoring is None or scoring == "neg_log_loss":
         return held_out.neg_log_loss
     if scoring == "accuracy":

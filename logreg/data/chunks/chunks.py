@@ -123,13 +123,11 @@ def _on_block(block: Block | None, function: Callable, args: tuple) -> Any:
     return None if block is None else function(block, *args)
 
 
-def _without_matrix(block: Block | None, data: Any) -> tuple | None:
-    if block is None:
-        return None
+def _without_matrix(block: Block | None, data: Any) -> Block | None:
     # An array that came over the network may lie at an odd address, and would be copied in every pass.
     is_copy = isinstance(data, np.ndarray) and not data.flags.aligned
-    return block.matrix if is_copy else None, block.y, block.weight, block.offset, block.cluster, block.trials
+    return block if block is None or is_copy else block.select([])
 
 
-def _with_matrix(data: Any, kept: tuple | None) -> Block | None:
-    return None if kept is None else Block(kept[0] or as_matrix(data), *kept[1:])
+def _with_matrix(data: Any, kept: Block | None) -> Block | None:
+    return kept if kept is None or kept.n_columns else kept.with_matrix(as_matrix(data))
