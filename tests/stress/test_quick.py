@@ -7,7 +7,8 @@ from .workers import run
 # Each of these once showed a kind of failure: saturated rows, a singular face, rounding in sparse sums,
 # a sparse column far from 0, a value near underflow, a shift of all classes.
 HARDEST = [256, 540, 588, 611, 924, 1880, 2042, 2370]
-LARGE = [29, 119, 169, 249, 309, 499]
+# Saturated columns, fill values, raw years, an edited copy, long-tailed factors, counts, a cloglog and long paths.
+LARGE = [359, 879, 1049, 1329, 309, 1169, 599, 1149, 1419, 539, 499, 1389]
 
 
 def test_each_ends_at_the_optimum_or_in_the_right_error_and_every_shortcut_is_taken():
