@@ -8,8 +8,7 @@ from operator import attrgetter
 from typing import Any
 from uuid import uuid4
 
-from logreg.data.chunks.chunks import Recipe, Site
-from logreg.data.chunks.pieces import Combine, identity
+from logreg.data.chunks.pieces import Combine, Recipe, Site, identity
 from logreg.data.spool import dismantle
 
 FAN_IN = 32  # results that one task, or the client, combines

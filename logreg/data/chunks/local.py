@@ -6,9 +6,8 @@ from contextlib import AbstractContextManager
 from functools import partial, reduce
 from typing import Any
 
-from logreg.data.chunks.chunks import Recipe, Site
 from logreg.data.chunks.kinds import mapping_of
-from logreg.data.chunks.pieces import Combine
+from logreg.data.chunks.pieces import Combine, Recipe, Site
 from logreg.data.spool import Spool, release_pages
 from logreg.progress import Progress
 from logreg.rows.threads import in_order

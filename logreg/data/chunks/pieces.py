@@ -1,9 +1,22 @@
-"""What the way in needs of data that is cut into pieces, and the case of one piece: data in memory."""
+"""Data as an ordered series of pieces: one in memory, or many that are each made where their inputs are held.
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+A function of a piece runs where the piece is, so it and its arguments must be picklable.
+"""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate, islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from logreg.errors import RowError
 from logreg.rows.base import Rows
+from logreg.rows.block import Block
+from logreg.rows.matrix import as_matrix
+from logreg.rows.threads import add
 
 Combine = Callable[[Any, Any], Any]
 
@@ -12,21 +25,6 @@ class Piece(NamedTuple):
     first_row: int
     data: Any  # some rows of a table or an array
     vectors: dict[str, Any]  # their share of y, weights and the like
-
-
-class Pieces(Protocol):
-    """The functions run where a piece is, so they and their arguments must be picklable."""
-
-    @property
-    def whole(self) -> Any:
-        """The only piece, if it is in this process's memory; otherwise None."""
-
-    def map(self, function: Callable, *args: Any) -> "Pieces": ...
-
-    def reduce(self, function: Callable, *args: Any, combine: Combine) -> Any: ...
-
-    def as_rows(self, blocks: Any, n_rows: int, n_columns: int, views_data: bool) -> Rows:
-        """Rows from these pieces, mapped to blocks. With `views_data`, a block's matrix is just its piece's data."""
 
 
 class Whole:
@@ -41,7 +39,7 @@ class Whole:
     def reduce(self, function: Callable, *args: Any, combine: Combine) -> Any:
         return function(self.whole, *args)
 
-    def as_rows(self, blocks: "Whole", n_rows: int, n_columns: int, views_data: bool) -> Rows:
+    def as_rows(self, blocks: Any, n_rows: int, n_columns: int, views_data: bool) -> Rows:
         return blocks.whole
 
 
@@ -52,3 +50,122 @@ def identity(value: Any) -> Any:
 def merge_present(combine: Combine, a: Any, b: Any) -> Any:
     """None stands for a piece with nothing to say."""
     return b if a is None else a if b is None else combine(a, b)
+
+
+class Recipe(NamedTuple):
+    """A chunk is make(*values), where the values are those of the `held` futures on a cluster."""
+
+    make: Callable
+    held: tuple = ()
+
+
+def constant(value: Any) -> Recipe:
+    return Recipe(partial(identity, value))
+
+
+def applied(function: Callable, inputs: Sequence[Recipe], *args: Any) -> Recipe:
+    """The recipe for function(*inputs, *args)."""
+    shapes = [(recipe.make, len(recipe.held)) for recipe in inputs]
+    return Recipe(partial(_apply, function, shapes, args), tuple(h for recipe in inputs for h in recipe.held))
+
+
+def _apply(function: Callable, shapes: list[tuple[Callable, int]], args: tuple, *values: Any) -> Any:
+    rest = iter(values)
+    return function(*[make(*islice(rest, count)) for make, count in shapes], *args)
+
+
+def _counting_from(first_row: int, make: Callable, *values: Any) -> Any:
+    try:
+        return make(*values)
+    except RowError as error:
+        raise error.moved(first_row) from None
+
+
+class Site(ABC):
+    """Where chunks are held and worked on."""
+
+    @abstractmethod
+    def fold(self, recipes: Sequence[Recipe], combine: Combine) -> Any:
+        """Combine the chunks, in an order that depends on their number alone."""
+
+    @abstractmethod
+    def keep(self, recipes: Sequence[Recipe]) -> list[Recipe]:
+        """Make the chunks once, and give recipes that only fetch them."""
+
+    @abstractmethod
+    def hold(self, graph: Mapping, keys: list) -> list[Recipe]:
+        """Like `keep`, for some results of a Dask graph."""
+
+    @abstractmethod
+    def latency(self, n_chunks: int, n_cells: int) -> float:
+        """Rough nanoseconds that a pass takes beyond its arithmetic."""
+
+
+@dataclass(frozen=True)
+class Chunks:
+    site: Site
+    recipes: list[Recipe]
+    lengths: list[int]  # the input's rows in each chunk
+    data: "Chunks | None" = None  # a piece's data without its vectors, which may be on another worker
+
+    whole = None
+
+    @property
+    def n_rows(self) -> int:
+        return sum(self.lengths)
+
+    @property
+    def starts(self) -> list[int]:
+        return list(accumulate(self.lengths, initial=0))[:-1]
+
+    def map(self, function: Callable, *args: Any, beside: Sequence["Chunks"] = ()) -> "Chunks":
+        """function(chunk, *chunks beside it, *args), worked out anew whenever it is needed."""
+        inputs = zip(self.recipes, *(other.recipes for other in beside), strict=True)
+        return replace(self, recipes=[applied(function, recipes, *args) for recipes in inputs])
+
+    def keep(self) -> "Chunks":
+        return replace(self, recipes=self.site.keep(self._placed()))
+
+    def reduce(self, function: Callable, *args: Any, combine: Combine = add) -> Any:
+        return self.site.fold(self.map(function, *args)._placed(), partial(merge_present, combine))
+
+    def as_rows(self, blocks: Any, n_rows: int, n_columns: int, views_data: bool) -> Rows:
+        """The blocks are made once and kept. With `views_data` their matrix is the data, and is not kept again."""
+        if not views_data:
+            return ChunkedRows(blocks.keep(), n_rows, n_columns)
+        assert self.data is not None
+        vectors = blocks.map(_without_matrix, beside=[self.data]).keep()
+        return ChunkedRows(self.data.map(_with_matrix, beside=[vectors]), n_rows, n_columns)
+
+    def _placed(self) -> list[Recipe]:
+        """Recipes whose errors name a row by its place in the whole."""
+        pairs = zip(self.starts, self.recipes, strict=True)
+        return [Recipe(partial(_counting_from, start, make), held) for start, (make, held) in pairs]
+
+
+Pieces = Whole | Chunks
+
+
+class ChunkedRows(Rows):
+    """Each chunk is a Block, or None if it has no rows."""
+
+    def __init__(self, blocks: Chunks, n_rows: int, n_columns: int) -> None:
+        self.blocks, self.n_rows, self.n_columns = blocks, n_rows, n_columns
+        self.latency = blocks.site.latency(len(blocks.recipes), n_rows * n_columns)
+
+    def reduce(self, function: Callable, *args: Any, combine: Combine = add) -> Any:
+        return self.blocks.reduce(_on_block, function, args, combine=combine)
+
+
+def _on_block(block: Block | None, function: Callable, args: tuple) -> Any:
+    return None if block is None else function(block, *args)
+
+
+def _without_matrix(block: Block | None, data: Any) -> Block | None:
+    # An array that came over the network may lie at an odd address, and would be copied in every pass.
+    is_copy = isinstance(data, np.ndarray) and not data.flags.aligned
+    return block if block is None or is_copy else block.select([])
+
+
+def _with_matrix(data: Any, kept: Block | None) -> Block | None:
+    return kept if kept is None or kept.n_columns else kept.with_matrix(as_matrix(data))

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from logreg.data.chunks.chunks import Chunks, Recipe, Site, applied, constant
 from logreg.data.chunks.cluster import Cluster
 from logreg.data.chunks.kinds import is_dask, require_one_order
 from logreg.data.chunks.local import Local
-from logreg.data.chunks.pieces import Piece
+from logreg.data.chunks.pieces import Chunks, Piece, Recipe, Site, applied, constant
 from logreg.data.vectors import as_vector
 from logreg.progress import track
 
