@@ -193,37 +193,3 @@ def _select(table: Any, columns: list[str], by_name: bool) -> Any:
     if missing or list(present) == columns:
         return frame.to_native()
     return frame[:, [frame.columns.index(present[name]) for name in columns]].to_native()
-
-
-# Until Model holds a Reader.
-
-
-def _reader(model: Any) -> Reader:
-    if isinstance(model, Reader):
-        return model
-    names = ("columns", "source", "classes", "outcome", "offset", "trials")
-    return Reader(coding=model.coding, family=model.family, **{name: getattr(model.state, name) for name in names})
-
-
-def new_rows(model: Any, new: Any, offset: Any) -> NewRows:
-    if new is not None:
-        return _reader(model).rows(new, offset)
-    if offset is not None:
-        raise ValueError("offset= goes with new data; the training rows have their own")
-    block = model.data_in_memory("predicting without new data").block()
-    return NewRows(block.matrix, block.offset)
-
-
-def needed_columns(model: Any, new: Any, offset: Any) -> Any:
-    return _reader(model).needed_columns(new, offset)
-
-
-def inputs(model: Any, outcome: bool) -> Like:
-    return _reader(model).inputs(outcome)
-
-
-def observed(model: Any, new: Any) -> Observed:
-    if new is not None:
-        return _reader(model).observed(new)
-    block = model.data_in_memory("observed() without new data").block()
-    return Observed(block.y.copy(), np.ones(block.n_rows) if block.weight is None else block.weight.copy())

@@ -1,212 +1,201 @@
-"""Average marginal effects, with standard errors by the delta method.
-
-An effect travels as an array [outcome, 1 + len(θ)]: its value, then its gradient in θ.
-"""
+"""Average marginal effects, with standard errors by the delta method. Each is a sum as in `averages`."""
 
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import reduce
 
 import numpy as np
 
-from logreg.data.training import Framed, Training
+from logreg.data.training import Framed
 from logreg.families import Family
 from logreg.families.theta import Places
 from logreg.inference import sums
+from logreg.inference.averages import Total, is_in_offset, means, summed, total_if
+from logreg.inference.covariance import SINGULAR
+from logreg.inference.fit import Fit
 from logreg.inference.normal import critical_value, wald
 from logreg.inference.tables import Table
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
+from logreg.rows.products import count_ones
+from logreg.rows.threads import add
 
-if TYPE_CHECKING:
-    from logreg.data.formula import Coding
-    from logreg.model.model import Model
+# Relative to a variable's spread. A central difference with the least step is good to about ten digits.
+_LEAST_STEP, _GREATEST_STEP = 1e-5, 1e-2
 
-# A central difference with this relative step is good to about ten digits.
-STEP = 1e-5
-
-
-def variables(model: "Model") -> list[str]:
-    coding = model.coding
-    if coding is None:
-        return list(model.state.columns)
-    in_terms = {name for term in coding.terms for name in term.variables}
-    return [name for name, variable in coding.variables.items() if name in in_terms and variable.kind != "other"]
+# A name, the sum of its effect over the rows, and the number of a relation that the effect breaks, or −1.
+Effect = tuple[str, np.ndarray, int]
 
 
-def check_variable(model: "Model", name: str) -> None:
-    known = variables(model)
-    if name not in known:
+def check_variable(fit: Fit, name: str) -> None:
+    if name not in (known := fit.variables):
         nearest = get_close_matches(str(name), known, n=10, cutoff=0)
         raise ValueError(f"{name!r} is not a variable of the model, which has {', '.join(map(repr, nearest))}")
 
 
-def marginal_effects(model: "Model", level: float, chosen: Sequence[str] | None) -> Table:
+def zero_one(fit: Fit) -> set[str]:
+    """The numbers that took the values 0 and 1 alone. Without a formula, only the training rows can tell."""
+    if fit.coding is not None:
+        return {name for name, variable in fit.coding.variables.items() if getattr(variable, "binary", False)}
+    ones = fit.require_training("effect()").rows.reduce(_count_ones)
+    return {fit.columns[j] for j in np.flatnonzero((ones > 0) & (ones < fit.n_obs))}
+
+
+def _count_ones(block: Block) -> np.ndarray:
+    return count_ones(block.matrix, sums.weight_of(block) > 0)
+
+
+def marginal_effects(fit: Fit, level: float, chosen: Sequence[str] | None) -> Table:
     critical_value(level)
-    training = model.data("marginal_effects()")
     chosen = [chosen] if isinstance(chosen, str) else chosen
     for name in chosen or ():
-        check_variable(model, name)
-    names, values, variances = [], [], []
-    for name, effect in _effects(model, training, variables(model) if chosen is None else chosen):
-        names.append(name)
-        values.append(effect[:, 0].copy())
-        if model.has_errors:
-            gradient = effect[:, 1:][:, model.state.free]
-            variances.append(((gradient @ model.free_covariance()) * gradient).sum(axis=1))
-    if not names:
+        check_variable(fit, name)
+    chosen, plain = fit.variables if chosen is None else chosen, _plain_columns(fit)
+    rows = fit.intact_training("marginal_effects()", with_frame=not plain.keys() >= set(chosen)).rows
+    effects = list(_effects(fit, rows, chosen, plain))
+    if not effects:
         raise ValueError("there are no marginal effects: the model has no variables, or variables= lists none")
-    classes = model.state.classes if model.family.channels > 1 else None
-    estimates = np.transpose(values)
-    if not model.has_errors:
-        return Table(names, classes, {"effect": estimates})
-    errors = np.sqrt(np.maximum(np.transpose(variances), 0))
-    return Table(names, classes, {"effect": estimates, **wald(estimates, errors, level)}, level, "wald")
+
+    names, totals, relations = zip(*effects, strict=True)
+    values = np.stack(totals, axis=1) / rows.reduce(sums.total_weight)  # [outcome, name, 1 + θ]
+    values[:, np.array(relations) >= 0] = np.nan
+    estimates, classes = values[:, :, 0], fit.classes if fit.family.channels > 1 else None
+    errors = np.zeros_like(estimates) if fit.covariance is None else fit.covariance.errors(values[:, :, 1:])
+    notes = []
+    for j in np.flatnonzero(np.isnan(estimates + errors).any(axis=0)):
+        if relations[j] >= 0:
+            notes.append(f"The effect of {names[j]} is NaN: {fit.aliasing.reason(relations[j], fit.columns)}.")
+        elif np.isnan(estimates[:, j]).any():
+            notes.append(f"The effect of {names[j]} is NaN: no term has a slope in it at the rows of the fit.")
+        else:
+            notes.append(f"The effect of {names[j]} has no standard error: {SINGULAR}.")
+    if fit.covariance is None:
+        return Table(list(names), classes, {"effect": estimates}, notes=notes)
+    return Table(list(names), classes, {"effect": estimates, **wald(estimates, errors, level)}, level, "wald", notes)
 
 
-def _effects(model: "Model", training: Training, chosen: Sequence[str]) -> Iterator[tuple[str, np.ndarray]]:
-    plain = _plain_columns(model)
-    if any(name in plain for name in chosen):
-        by_score, total = training.rows.reduce(_mean_slopes, model.family, model.state.theta)
-        by_score /= total
+def _effects(fit: Fit, rows: Rows, chosen: Sequence[str], plain: dict[str, int]) -> Iterator[Effect]:
+    binary, equation = zero_one(fit), fit.without_rows()
+    width = 1 if fit.covariance is None else None  # a gradient for each column would be a p × p matrix
+    if any(name in plain and name not in binary for name in chosen):
+        by_score = rows.reduce(_mean_slopes, fit.family, fit.theta)
+    if flipped := [name for name in chosen if name in plain and name in binary]:
+        found = rows.reduce(_flips, fit.family, fit.theta, [plain[name] for name in flipped], width)
+        flips = dict(zip(flipped, found, strict=True))
     for name in chosen:
         if name in plain:
-            yield name, _of_column(model, by_score, plain[name])
-            continue
-        assert model.coding is not None
-        change = _Change(name, model.coding, model.family, model.state.theta)
-        if model.coding.variables[name].kind == "factor":
-            yield from ((label, _if_estimated(model, one)) for label, one in _of_factor(training.rows, change))
+            total = flips[name] if name in binary else _slope_of_column(fit, by_score[:, :, :width], plain[name])
+            yield name, total, fit.aliasing.broken_by_changing([plain[name]])
         else:
-            yield name, _if_estimated(model, _of_number(training.rows, change))
+            for label, change in _through_terms(equation, rows, name):
+                is_flat = not change.values[:, 1:][:, fit.free].any()  # which is not the same as no effect
+                yield label, change.values[:, :width] * (np.nan if is_flat else 1), change.relation
 
 
-def _if_estimated(model: "Model", effect: np.ndarray) -> np.ndarray:
-    """An effect that depends on aliased coefficients alone is unknown, not zero."""
-    return effect if effect[:, 1:][:, model.state.free].any() else np.full_like(effect, np.nan)
-
-
-def _is_in_offset(coding: "Coding", name: str) -> bool:
-    return any(name in offset.columns for offset in coding.offsets)
-
-
-def _plain_columns(model: "Model") -> dict[str, int]:
+def _plain_columns(fit: Fit) -> dict[str, int]:
     """The variables that enter the model once, as they are, each with its column."""
-    if model.coding is None:
-        return {name: j for j, name in enumerate(model.state.columns)}
+    if fit.coding is None:
+        return {name: j for j, name in enumerate(fit.columns)}
     plain = {}
-    for name, variable in model.coding.variables.items():
-        terms = [term for term in model.coding.terms if name in term.variables]
+    for name, variable in fit.coding.variables.items():
+        terms = [term for term in fit.coding.terms if name in term.variables]
         is_alone = [term.name for term in terms] in ([name], [f"`{name}`"])
-        if variable.kind == "number" and is_alone and not _is_in_offset(model.coding, name):
+        if variable.kind == "number" and is_alone and not is_in_offset(fit, name):
             plain[name] = terms[0].columns[0]
     return plain
 
 
-def _summed(block: Block, family: Family, value: np.ndarray, by_channel: np.ndarray) -> np.ndarray:
-    """The weighted sum of a quantity, then its gradient in θ, from each row's value and derivatives in z."""
-    if block.weight is not None:
-        value, by_channel = value * block.weight, by_channel * block.weight
-    return np.concatenate([[value.sum()], sums.pull_back(block.matrix, family, by_channel)])
-
-
-def _mean_slopes(block: Block, family: Family, theta: np.ndarray) -> tuple[np.ndarray, float]:
-    """Σ w ∂(mean)/∂η as an effect, for each linear predictor η; and Σ w."""
-    z, weight = sums.scores(block, family, theta), sums.weight_of(block)
+def _mean_slopes(block: Block, family: Family, theta: np.ndarray) -> np.ndarray:
+    """Σ w ∂(mean)/∂η, for each linear predictor η."""
+    z = sums.scores(block, family, theta)
 
     def of_class(k: int, c: int) -> np.ndarray:
         p, slope, curve = sums.class_terms(family, z, k, against=c)  # P = exp(−loss), by the chain rule
-        return _summed(block, family, -p * slope[c], p * (slope * slope[c] - curve))
+        return summed(block, family, -p * slope[c], p * (slope * slope[c] - curve))
 
     if family.channels == 1:
         _, slope, curve = family.mean(z)
-        return _summed(block, family, slope[0], curve)[None, None], weight.sum()
-    by_score = [[of_class(k, c) for k in range(family.classes)] for c in range(family.predictors)]
-    return np.array(by_score), weight.sum()
+        return summed(block, family, slope[0], curve)[None, None]
+    return np.array([[of_class(k, c) for k in range(family.classes)] for c in range(family.predictors)])
 
 
-def _of_column(model: "Model", by_score: np.ndarray, column: int) -> np.ndarray:
-    positions = model.family.channels + column + model.layout.n_columns * np.arange(model.family.predictors)
-    slopes = model.state.theta[positions] if model.state.free[positions].any() else positions * np.nan
-    if not model.has_errors:  # a gradient for each column would be a p × p matrix
-        return np.tensordot(slopes, by_score[:, :, :1], 1)
-    effect = np.tensordot(slopes, by_score, 1)
-    effect[:, 1 + positions] += by_score[:, :, 0].T
-    return effect
+def _slope_of_column(fit: Fit, by_score: np.ndarray, column: int) -> np.ndarray:
+    total = np.tensordot(fit.places.split(fit.theta)[1][:, column], by_score, 1)
+    if total.shape[1] > 1:
+        total[:, 1 + fit.places.of_columns(np.array([column]))] += by_score[:, :, 0].T
+    return total
 
 
-def _mean(block: Block, family: Family, theta: np.ndarray) -> np.ndarray:
-    """Σ w mean, as an effect."""
-    z = sums.scores(block, family, theta)
-    if family.channels == 1:
-        return _summed(block, family, *family.mean(z)[:2])[None]
-    terms = (sums.class_terms(family, z, k) for k in range(family.classes))
-    return np.array([_summed(block, family, p, -p * slope) for p, slope, _ in terms])
+def _flips(block: Block, family: Family, theta: np.ndarray, columns: list[int], width: int | None) -> np.ndarray:
+    """Σ w (the mean at 1 − the mean at 0), for each of these columns. A row is at one of the two already."""
+    places, weight, z = Places(family, block.n_columns), sums.weight_of(block), sums.scores(block, family, theta)
+    slopes, now = places.split(theta)[1], list(means(family, z))
+    totals = np.empty((len(columns), len(now), width or 1 + places.size))
+    for total, j in zip(totals, columns, strict=True):
+        sign, other = np.where(block.matrix.select([j]).toarray()[:, 0] == 0, 1.0, -1.0), z.copy()
+        other[: len(slopes)] += slopes[:, j, None] * sign
+        for one, (value, slope), (new_value, new_slope) in zip(total, now, means(family, other), strict=True):
+            if width:
+                one[0] = sums.weighted_sum(sign * (new_value - value), weight)
+                continue
+            one[:] = summed(block, family, sign * (new_value - value), sign * (new_slope - slope))
+            one[1 + places.of_columns(np.array([j]))] += (new_slope[: len(slopes)] * weight).sum(axis=1)
+    return totals
 
 
-class _Change(NamedTuple):
-    """A variable to be given other values, and what a block needs to predict from them."""
-
-    name: str
-    coding: "Coding"
-    family: Family
-    theta: np.ndarray
-
-
-def _mean_if(block: Framed, change: _Change, values: Any, factor: Any = 1.0) -> np.ndarray:
-    """Σ w × factor × mean, were the variable to take these values."""
-    design, offset = change.coding.encode(block.frame.assign({change.name: values})), block.offset
-    if _is_in_offset(change.coding, change.name):
-        before = change.coding.offset(block.frame)
-        assert offset is not None and design.offset is not None and before is not None
-        offset = offset + Places(change.family, block.n_columns).first_channel(design.offset - before)
-    changed = Block(design.matrix, block.y, sums.weight_of(block) * factor, offset)
-    return _mean(changed, change.family, change.theta)
+def _through_terms(fit: Fit, rows: Rows, name: str) -> Iterator[tuple[str, Total]]:
+    assert fit.coding is not None
+    variable = fit.coding.variables[name]
+    if variable.kind == "factor":
+        base = rows.reduce(total_if, fit, {name: variable.reference})
+        for level in variable.levels:
+            if level != variable.reference:
+                yield f"{name}[{level}]", rows.reduce(total_if, fit, {name: level}) - base
+    elif getattr(variable, "binary", False):
+        yield name, rows.reduce(total_if, fit, {name: 1}) - rows.reduce(total_if, fit, {name: 0})
+    elif variable.low == variable.high:
+        yield name, rows.reduce(total_if, fit, {}, 0.0)
+    else:
+        yield name, _slope(fit, rows, name)
 
 
-def _total_weight(block: Block) -> float:
-    return sums.weight_of(block).sum()
-
-
-def _of_factor(rows: Rows, change: _Change) -> Iterator[tuple[str, np.ndarray]]:
-    factor, total = change.coding.variables[change.name], rows.reduce(_total_weight)
-    base = rows.reduce(_mean_if, change, factor.reference)
-    for level in factor.levels:
-        if level != factor.reference:
-            yield f"{factor.name}[{level}]", (rows.reduce(_mean_if, change, level) - base) / total
-
-
-def _squares(block: Framed, name: str, mean: float) -> float:
-    return np.square(block.frame.values(name).astype(float) - mean).sum()
-
-
-def _slopes(block: Framed, change: _Change, spread: float, near_zero: float) -> np.ndarray:
-    """Σ w × slope, with a fine step and with a coarse one."""
-    x, variable = block.frame.values(change.name).astype(float), change.coding.variables[change.name]
-    # Near zero the step shrinks, for the sake of log(x); and no step leaves the range that the fit saw.
-    step = np.maximum(STEP * np.clip(np.abs(x), near_zero * spread, spread), 4 * np.spacing(np.abs(x)))
-
-    def slope(step: np.ndarray) -> np.ndarray:
-        below, above = (np.clip(x + side * step, variable.low, variable.high) for side in (-1, 1))
-        factor = 1 / (above - below)
-        return _mean_if(block, change, above, factor) - _mean_if(block, change, below, factor)
-
-    return np.array([slope(step), slope(4 * step)])
-
-
-def _of_number(rows: Rows, change: _Change) -> np.ndarray:
-    """The slope through all the variable's terms, by differences: transforms have no derivatives."""
-    name, variable = change.name, change.coding.variables[change.name]
-    if variable.low == variable.high:
-        return np.zeros_like(rows.reduce(_mean_if, change, variable.low))
-    spread = np.sqrt(rows.reduce(_squares, name, variable.typical) / rows.n_rows)
+def _slope(fit: Fit, rows: Rows, name: str) -> Total:
+    """Through all the variable's terms, by differences, since transforms have no derivatives."""
+    assert fit.coding is not None
+    variable, weight = fit.coding.variables[name], rows.reduce(sums.total_weight)
+    spread = np.sqrt(rows.reduce(_squares, name, variable.typical) / weight)
+    # Where large terms cancel, as in year + year² + year³, a short step would measure only their rounding.
+    sizes = np.abs(fit.theta) + (0 if fit.covariance is None else np.linalg.norm(fit.covariance.root, axis=1))
+    step = np.clip(np.cbrt(sums.score_rounding(rows, fit.family, sizes)), _LEAST_STEP, _GREATEST_STEP)
     for near_zero in (1e-4, 1e-30):  # the shorter steps lose digits, unless a term is steep there
-        fine, coarse = rows.reduce(_slopes, change, spread, near_zero) / rows.reduce(_total_weight)
-        if np.abs(fine - coarse)[:, 0].max() <= 1e-3 * np.abs(fine[:, 0]).max() + 1e-6 / spread:
-            return fine
+        fine, coarse = (rows.reduce(_differences, fit, name, k * step, spread, near_zero) for k in (1, 4))
+        error, broken = fine.values - coarse.values, fine.broken + coarse.broken
+        allowed = 1e-3 * np.abs(fine.values[:, 0]).max() + max(1e-6, step**2) * weight / spread
+        if broken.any() or np.abs(error[:, 0]).max() <= allowed:
+            return Total(fine.values + error / 15, broken)  # Richardson's extrapolation
         if variable.low is None or variable.low <= 0:
             break
     raise ValueError(
         f"{name} has no slope at some rows, where a term that holds it jumps or is infinitely steep. Make that "
         f"term a column of its own, or leave {name} out with variables=[...]"
     )
+
+
+def _squares(block: Framed, name: str, mean: float) -> float:
+    squares = np.square(block.frame.values(name).astype(float) - mean)
+    return sums.weighted_sum(np.nan_to_num(squares), sums.weight_of(block))
+
+
+def _differences(block: Framed, fit: Fit, name: str, step: float, spread: float, near_zero: float) -> Total:
+    """Σ w × the slope of the parabola through each row and two points near it."""
+    assert fit.coding is not None
+    x, variable = block.frame.values(name).astype(float), fit.coding.variables[name]
+    # Near zero the step shrinks, for the sake of log(x); and no point leaves the range that the fit saw.
+    h = step * np.maximum(np.clip(np.abs(x), near_zero * spread, spread), 4 * np.spacing(np.abs(x)) / _LEAST_STEP)
+    h = np.minimum(h, np.subtract(variable.high, variable.low) / 4)
+    first = x + h * np.where(x - h < variable.low, 2, -1)
+    second = x + h * np.where(x + h > variable.high, -2, 1)
+    a, b = first - x, second - x
+    first_factor, second_factor = np.nan_to_num([b / a / (b - a), a / b / (a - b)])  # a missing value has no slope
+    points = ({name: first}, first_factor), ({name: second}, second_factor), ({}, -first_factor - second_factor)
+    return reduce(add, (total_if(block, fit, changes, factor) for changes, factor in points))

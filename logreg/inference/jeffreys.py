@@ -15,9 +15,9 @@ from logreg.engine.solve import Task
 from logreg.families import Derivatives, Family
 from logreg.families.theta import Places
 from logreg.inference import sums
-from logreg.inference.variances import score_covariances, uncentre
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
+from logreg.rows.products import squared_norms
 from logreg.rows.threads import one_blas_thread
 
 _CHEAP = 1e6  # nanoseconds for the exact Hessian, which takes a Gram matrix for each parameter
@@ -57,7 +57,7 @@ class Jeffreys:
 
     def at(self, theta: np.ndarray) -> Fisher:
         at = Fisher(self.family, theta)
-        return at._replace(known=at.of(self.rows)) if isinstance(self.rows, Block) else at
+        return at._replace(known=self.rows.reduce(at.of)) if self.rows.is_local else at
 
     def information(self, at: Fisher) -> np.ndarray:
         return self.rows.reduce(_information, at, self.centre)
@@ -65,7 +65,15 @@ class Jeffreys:
     def evaluate(self, theta: np.ndarray, curvature: bool = False) -> Point:
         at = self.at(theta)
         point = self.given(self.information(at), at, curvature)[0]
-        return point if point.hessian is None else point._replace(hessian=uncentred(point.hessian, self.centre))
+        return point if point.hessian is None else point._replace(hessian=self.uncentred(point.hessian))
+
+    @property
+    def places(self) -> Places:
+        return Places(self.family, self.rows.n_columns)
+
+    def uncentred(self, hessian: np.ndarray) -> np.ndarray:
+        """A Hessian for the columns as given, from one for the centred columns."""
+        return self.places.centred_gradient(self.places.centred_gradient(hessian, self.centre, -1).T, self.centre, -1)
 
     def given(self, information: np.ndarray, at: Fisher, curvature: bool) -> tuple[Point, float]:
         """As `evaluate`, but with the Hessian for centred columns; and the information's condition number."""
@@ -76,14 +84,14 @@ class Jeffreys:
         root = np.zeros((len(self.estimated), len(theta)))
         inverse = factor.inverse_lower()
         root[:, self.estimated] = inverse * factor.scale
-        as_given = uncentre(root.copy(), Places(self.family, self.rows.n_columns), self.centre)
+        as_given = self.places.centred(root.T, self.centre, -1)
         slope, curve = self.rows.reduce(_traces, at, as_given, self.centre, curvature)
         hessian = None
         if curvature and self.is_exact:
             changes = root @ self.rows.reduce(_changes, at, self.centre) @ root.T
             hessian = (np.einsum("rab,sab->rs", changes, changes) - curve) / 2
         elif curvature:
-            hessian = _rough_hessian(recentred(slope, self.centre, -1), curve, root, information)
+            hessian = _rough_hessian(self.places.centred_gradient(slope, self.centre), curve, root, information)
         value = float(np.log(factor.scale / factor.lower.diagonal()).sum())
         return Point(theta, value, -slope / 2, hessian), float(np.einsum("ij,ij", inverse, inverse))
 
@@ -124,9 +132,7 @@ def _traces(
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """tr(I⁻¹ ∂I) and tr(I⁻¹ ∂²I): sums over the rows, weighted by leverage."""
     weight, slope, curve = at.of(block)
-    leverage = np.empty_like(weight)
-    for rows, variance in score_covariances(block.matrix, at.family, root):
-        leverage[rows] = weight[rows] * variance[0, 0]
+    leverage = weight * squared_norms(block.matrix, root)
     first = sums.pull_back(block.matrix, at.family, leverage * slope)
     return first, block.matrix.gram(leverage * (slope**2 + curve), centre) if second else None
 

@@ -1,22 +1,21 @@
 """The profile likelihood: refits with some coefficients held, and the intervals that come from them."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solve import Task
 from logreg.errors import ConvergenceError
-from logreg.inference.contour import Contour
 from logreg.inference.firth import hold_firth
+from logreg.inference.fit import Fit
 from logreg.inference.jeffreys import Jeffreys
 from logreg.inference.normal import critical_value
+from logreg.inference.profile_limits import LimitSearch
 from logreg.inference.restarts import DISTINCT, Restarts
 from logreg.inference.sums import total_loss
-
-if TYPE_CHECKING:
-    from logreg.model.model import Model
+from logreg.rows.base import Rows
+from logreg.rows.threads import one_blas_thread
 
 _TOLERANCE = 1e-7  # squared, it is the refits' error relative to the loss
 _POOR_START = 10.0  # a start this far above the contour may be where the objective is flat or overflows
@@ -24,34 +23,36 @@ _FARTHEST = 1e12  # standard errors, beyond which an interval is open
 _MOST_STEPS = 1000
 
 
-def check_likelihood_ratio(model: "Model", purpose: str) -> None:
-    model.free_covariance()
-    if model.state.errors != "model":
+def check_likelihood_ratio(fit: Fit, purpose: str) -> None:
+    fit.require_covariance()
+    if fit.errors != "model":
         raise ValueError(
             f"{purpose} assumes the model's own variance, so it is not valid with robust or clustered errors "
             "or sampling weights. Use Wald intervals, and drop1() for Wald tests"
         )
-    if not model.state.converged:
+    if not fit.converged:
         raise ValueError(f"{purpose} needs the maximum, but the fit did not converge: leave out max_iter=")
 
 
 class Profile:
     """A model's objective, with any penalty of Firth's, minimised over the places that are not held."""
 
-    def __init__(self, model: "Model", purpose: str) -> None:
-        check_likelihood_ratio(model, purpose)
-        self.model, self.rows, self.theta = model, model.data(purpose).rows, model.state.theta
-        family, free = model.family, model.state.free
-        self.task = Task(self.rows, family, model.has_constant, family.predictors > 1, _TOLERANCE)
-        self.covariance = np.zeros((len(free), len(free)))
-        self.covariance[np.ix_(free, free)] = model.free_covariance()
-        self.aliased = {int(place): 0.0 for place in np.flatnonzero(~free) if place >= family.channels}
-        self.jeffreys = Jeffreys.of(self.task, np.flatnonzero(free)) if model.state.firth else None
+    def __init__(self, fit: Fit, rows: Rows) -> None:
+        self.family, self.rows, self.theta, self.root = fit.family, rows, fit.theta, fit.require_covariance().root
+        self.task = Task(rows, fit.family, fit.has_constant, fit.family.predictors > 1, _TOLERANCE)
+        slopes = fit.places.of_columns(np.arange(rows.n_columns))
+        self.aliased = dict.fromkeys(slopes[~fit.free[slopes]].tolist(), 0.0)
+        self.jeffreys = Jeffreys.of(self.task, np.flatnonzero(fit.free)) if fit.firth else None
         self.restarts = self.jeffreys and Restarts.if_needed(self.jeffreys, self.theta)
         self.least = self.value(self.theta)
 
+    @classmethod
+    def of(cls, fit: Fit, purpose: str) -> "Profile":
+        check_likelihood_ratio(fit, purpose)
+        return cls(fit, fit.intact_training(purpose).rows)
+
     def value(self, theta: np.ndarray) -> float:
-        value = self.rows.reduce(total_loss, self.model.family, theta)
+        value = self.rows.reduce(total_loss, self.family, theta)
         value += 0 if self.jeffreys is None else self.jeffreys.evaluate(theta).value
         return value if math.isfinite(value) else math.inf
 
@@ -66,8 +67,10 @@ class Profile:
 
     def statistic(self, places: np.ndarray) -> float:
         """The likelihood-ratio statistic for these places all being 0."""
-        shift = np.linalg.solve(self.covariance[np.ix_(places, places)], self.theta[places])
-        near = self.theta - self.covariance[:, places] @ shift  # right if the objective is quadratic
+        with one_blas_thread():
+            basis, triangle = np.linalg.qr(self.root[places].T)
+            shift = basis @ np.linalg.solve(triangle.T, self.theta[places])
+            near = self.theta - self.root @ shift  # right if the objective is quadratic
         null = self.task.pose(Penalty(), None, np.empty(0, dtype=np.intp), {})[1]
         near[places] = null[places] = 0
         start = min(near, null, key=self.value)
@@ -89,7 +92,7 @@ class Profile:
         from scipy.optimize import brentq
 
         places, step = np.array([place]), critical / 2
-        direction = side * self.covariance[place] / math.sqrt(self.covariance[place, place])
+        direction = side * np.einsum("jm,m", self.root, self.root[place]) / np.linalg.norm(self.root[place])
         for _ in range(_MOST_STEPS):
             if self.value(inside + step * direction) > self.least + critical**2 / 2 + _POOR_START:
                 step /= 2
@@ -109,19 +112,19 @@ class Profile:
         return inside + brentq(excess, 0, 1, xtol=1e-10) * (outside - inside)
 
 
-def profile_intervals(model: "Model", positions: np.ndarray, level: float) -> np.ndarray:
-    profile, critical = Profile(model, "a profile interval"), critical_value(level)
-    estimated = model.state.free[positions]
+def profile_intervals(fit: Fit, positions: np.ndarray, level: float) -> np.ndarray:
+    profile, critical = Profile.of(fit, "a profile interval"), critical_value(level)
+    estimated = fit.free[positions]
     places, sides = np.repeat(positions[estimated], 2), np.tile([-1.0, 1.0], np.count_nonzero(estimated))
-    points = Contour(profile, places, sides, critical).points()
+    points = LimitSearch(profile, places, sides, critical).points()
     found = [profile.limit(j, side, critical, theta) for j, side, theta in zip(places, sides, points, strict=True)]
     limits = np.full((*positions.shape, 2), np.nan)
     limits[estimated] = np.reshape(found, (-1, 2))
     return limits
 
 
-def signed_roots(model: "Model", positions: np.ndarray) -> np.ndarray:
+def signed_roots(fit: Fit, positions: np.ndarray) -> np.ndarray:
     """The likelihood ratio's counterpart of z, for each place being 0."""
-    profile, state = Profile(model, "a profile test"), model.state
-    squares = [profile.statistic(np.array([place])) if state.free[place] else np.nan for place in positions.flat]
-    return np.copysign(np.sqrt(squares).reshape(positions.shape), state.theta[positions])
+    profile = Profile.of(fit, "a profile test")
+    squares = [profile.statistic(np.array([place])) if fit.free[place] else np.nan for place in positions.flat]
+    return np.copysign(np.sqrt(squares).reshape(positions.shape), fit.theta[positions])

@@ -5,6 +5,7 @@ can make a minimum of its own. Newton's method finds only the nearest.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -22,7 +23,9 @@ _RIDGE = 1e-14
 
 @dataclass(frozen=True)
 class Restarts:
-    rows: Block
+    y: np.ndarray
+    weight: np.ndarray
+    offset: np.ndarray
     family: Family
     estimated: np.ndarray
     design: np.ndarray  # with its column of ones
@@ -31,13 +34,13 @@ class Restarts:
     @classmethod
     def if_needed(cls, jeffreys: Jeffreys, theta: np.ndarray) -> "Restarts | None":
         rows, family, estimated = jeffreys.rows, jeffreys.family, jeffreys.estimated
-        if not isinstance(rows, Block) or not 0 < rows.n_rows * len(estimated) ** 2 <= _MOST_WORK:
+        if not 0 < rows.n_rows * len(estimated) ** 2 <= _MOST_WORK:
             return None
-        if total_loss(rows, family, theta) > _LOSS_PER_PARAMETER * len(estimated):
+        if rows.reduce(total_loss, family, theta) > _LOSS_PER_PARAMETER * len(estimated):
             return None
-        rows = rows.take(np.flatnonzero(weight_of(rows)))
-        design = np.column_stack([np.ones(rows.n_rows), rows.matrix.toarray()])
-        return cls(rows, family, estimated, design, np.linalg.qr(design[:, estimated])[0])
+        y, weight, offset, *columns = rows.reduce(_gathered, combine=partial(np.append, axis=1))
+        design = np.column_stack(columns)
+        return cls(y, weight, offset, family, estimated, design, np.linalg.qr(design[:, estimated])[0])
 
     @np.errstate(all="ignore")  # a start may be far enough out to overflow
     def best(self, theta: np.ndarray, held: np.ndarray) -> np.ndarray:
@@ -77,9 +80,8 @@ class Restarts:
 
     def _evaluate(self, z: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The objective for each line of scores, and Newton's step with the leverages held, which is downhill."""
-        rows, family, weight = self.rows, self.family, weight_of(self.rows)
-        flat = (z if rows.offset is None else z + rows.offset).reshape(1, -1)
-        parts = (*family.loss(flat, np.tile(rows.y, len(z))), *family.information(flat))
+        family, weight, flat = self.family, self.weight, (z + self.offset).reshape(1, -1)
+        parts = (*family.loss(flat, np.tile(self.y, len(z))), *family.information(flat))
         loss, slope, curve, fisher, log_slope, log_curve = (part.reshape(z.shape) for part in parts)
         fisher = weight * fisher
         information = _grams(self.basis, fisher)
@@ -89,6 +91,13 @@ class Restarts:
         step = np.linalg.solve(_grams(axes, bend), (gradient @ axes)[:, :, None])[:, :, 0] @ axes.T
         value = loss @ weight - np.linalg.slogdet(information)[1] / 2
         return np.where(np.isfinite(value), value, np.inf), step
+
+
+def _gathered(block: Block) -> np.ndarray:
+    """y, the weight, the offset, 1 and each column, for the rows that count. They are few, however they are held."""
+    weight, ones = weight_of(block), np.ones(block.n_rows)
+    offset = 0 * ones if block.offset is None else block.offset
+    return np.vstack([block.y, weight, offset, ones, block.matrix.toarray().T])[:, weight > 0]
 
 
 def _grams(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -1,80 +1,95 @@
 """Robust and clustered covariances: the scores' own spread, between two inverse Hessians."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from logreg.data.training import Training
 from logreg.families import Family
 from logreg.families.theta import Places
 from logreg.inference import sums
+from logreg.inference.covariance import NEGLIGIBLE, Covariance
+from logreg.inference.whitening import whiten, whitened_sum
+from logreg.rows.base import Rows
 from logreg.rows.block import Block
+from logreg.rows.products import group_sums
+from logreg.rows.threads import one_blas_thread
 
 _MOST_SCORES = 1 << 21
 
 
-def sandwich(training: Training, theta: np.ndarray, bread: np.ndarray, sampled: bool) -> np.ndarray:
-    """`bread` and the result cover all of θ. If `sampled`, a weighted row is one unit, not many copies."""
-    rows, family, groups = training.rows, training.family, training.n_clusters
-    layout, centre = Places(family, rows.n_columns), sums.centre_of(rows, family)
-    if groups is None:
-        meat = rows.reduce(_row_meat, family, theta, centre, sampled)
+def sandwich(
+    rows: Rows, family: Family, theta: np.ndarray, root: np.ndarray, n_clusters: int | None, sampled: bool
+) -> Covariance:
+    """`root` is that of the inverse Hessian. If `sampled`, a weighted row is one unit, not many copies."""
+    if n_clusters is None:
+        meat = whitened_sum(rows, family, partial(_score_products, family, theta, sampled), root)
     else:
-        # Chunks hold no more than so many clusters' scores at a time, at the price of more passes.
-        at_once = groups if isinstance(rows, Block) else max(_MOST_SCORES // layout.size, 1)
-        meat = np.zeros((layout.size, layout.size))
-        for first in range(0, groups, at_once):
-            totals = rows.reduce(_scores_of_some, family, theta, centre, range(groups)[first : first + at_once])
-            meat += totals.T @ totals * (groups / (groups - 1))
-    # The meat is that of centred columns, or a column such as Unix time would cancel its digits away.
-    bread = bread.copy()
-    for c in range(family.predictors):
-        bread[:, c] += bread[:, layout.of_channel(c)[1:]] @ centre
-    if family.channels > family.predictors:  # these channels' scores add up to 0, so a common part is idle
-        bread[:, : family.channels] -= bread[:, :1].copy()
-    covariance = bread @ meat @ bread.T
-    return (covariance + covariance.T) / 2
+        meat = _cluster_meat(rows, family, theta, root, n_clusters) * (n_clusters / (n_clusters - 1))
+    usual = np.divide(*rows.reduce(_usual_meat, family, theta, sampled)) if sampled or not family.classes else 1.0
+    with one_blas_thread():
+        values, vectors = np.linalg.eigh(meat)
+        seen = values > NEGLIGIBLE * usual
+        if n_clusters is not None:  # their scores add up to 0, though only as nearly as the fit converged
+            seen[: 1 - n_clusters] = False
+        return Covariance(root @ (vectors[:, seen] * np.sqrt(values[seen])), root @ vectors[:, ~seen] * np.sqrt(usual))
 
 
 def _slopes(block: Block, family: Family, theta: np.ndarray) -> np.ndarray:
     return family.loss(sums.scores(block, family, theta), block.y)[1]
 
 
-def _row_meat(block: Block, family: Family, theta: np.ndarray, centre: np.ndarray, sampled: bool) -> np.ndarray:
+def _usual_meat(block: Block, family: Family, theta: np.ndarray, sampled: bool) -> tuple[float, float]:
+    """The meat's size beside the Hessian's. Sampling weights, and an outcome's units, scale one but not the other."""
+    weight, squares, curve = sums.weight_of(block), 1.0, 1.0
+    if not family.classes:
+        _, slopes, curves = family.loss(sums.scores(block, family, theta), block.y)
+        squares, curve = np.square(slopes).sum(axis=0), np.abs(curves).sum(axis=0)
+    return (weight * squares * (sums.copies_of(block) if sampled else 1)).sum(), (weight * curve).sum()
+
+
+def _score_products(family: Family, theta: np.ndarray, sampled: bool, block: Block) -> Callable:
     slope, weight = _slopes(block, family, theta), sums.weight_of(block)
     squared = weight * (weight if sampled else 1 if block.trials is None else block.trials)
-    return sums.cross_products(block.matrix, family, lambda c, d: squared * slope[c] * slope[d], centre)
+    return lambda c, d, rows: squared[rows] * slope[c, rows] * slope[d, rows]
 
 
-def _scores_of_some(block: Block, family: Family, theta: np.ndarray, centre: np.ndarray, codes: range) -> Any:
+def _cluster_meat(rows: Rows, family: Family, theta: np.ndarray, root: np.ndarray, n_clusters: int) -> np.ndarray:
+    centre = sums.centre_of(rows, family)
+    root = Places(family, rows.n_columns).centred(root, centre)
+
+    def scores() -> Iterator[Any]:
+        """Rows in chunks hold no more than so many clusters' scores at a time, at the price of more passes."""
+        at_once = n_clusters if rows.is_local else max(_MOST_SCORES // len(theta), 1)
+        for first in range(0, n_clusters, at_once):
+            yield rows.reduce(_cluster_scores, family, theta, centre, range(n_clusters)[first : first + at_once])
+
+    gram = np.zeros((len(theta), len(theta)))
+    for some in scores():
+        gram += some.T @ some
+    if (meat := whiten(gram, root)) is None:
+        meat = np.zeros((root.shape[1], root.shape[1]))
+        for some in scores():
+            with one_blas_thread():
+                whitened = some @ root
+                meat += whitened.T @ whitened
+    return meat
+
+
+def _cluster_scores(block: Block, family: Family, theta: np.ndarray, centre: np.ndarray, codes: range) -> Any:
+    """The scores of the clusters with these codes, as [cluster, θ], dense or sparse."""
+    from scipy.sparse import csc_array, hstack, issparse
+
     assert block.cluster is not None
     inside = (codes.start <= block.cluster) & (block.cluster < codes.stop)
     if not inside.any():
         return None
+    cluster = block.cluster[inside] - codes.start
     block = block if inside.all() else block.take(np.flatnonzero(inside))
-    return _cluster_scores(block, family, theta, centre, codes)
-
-
-def _cluster_scores(block: Block, family: Family, theta: np.ndarray, centre: np.ndarray, codes: range) -> Any:
-    """Each cluster's score, as [cluster, θ]. Sparse if X is, since clusters may be as many as rows."""
-    from scipy.sparse import csc_array, hstack
-
-    assert block.cluster is not None
-    matrix, constants, slopes = block.matrix, [], []
-    cluster, n_codes = block.cluster - codes.start, len(codes)
-    order = np.arange(block.n_columns) if matrix.order is None else matrix.order
-    for c, values in enumerate(_slopes(block, family, theta) * sums.weight_of(block)):
-        members = csc_array((values, cluster, np.arange(block.n_rows + 1)), (n_codes, block.n_rows))
-        constants.append(members @ np.ones((block.n_rows, 1)))
-        if c < family.predictors:
-            if matrix.by_row:
-                part = members @ matrix.dense
-            else:
-                part = np.reshape([members @ matrix.column(j) for j in range(matrix.width)], (-1, n_codes)).T
-            part -= constants[-1] * centre[order[: matrix.width]]
-            if matrix.sparse is not None:
-                part = hstack([csc_array(part), members.tocsr() @ matrix.sparse], format="csc")
-            slopes.append(part[:, np.argsort(order)])
-    if matrix.sparse is None:
-        return np.hstack(constants + slopes)
-    return hstack([csc_array(np.hstack(constants)), *slopes], format="csr")
+    values = _slopes(block, family, theta) * sums.weight_of(block)
+    constants = np.column_stack([np.bincount(cluster, channel, len(codes)) for channel in values])
+    slopes = [group_sums(block.matrix, channel, cluster, len(codes), centre) for channel in values[: family.predictors]]
+    if issparse(slopes[0]):
+        return hstack([csc_array(constants), *slopes], format="csr")
+    return np.hstack([constants, *slopes])

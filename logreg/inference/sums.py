@@ -1,7 +1,5 @@
 """Sums over one block of rows, for `Rows.reduce`, and the pieces they are made of."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from logreg.families import Family
@@ -9,6 +7,8 @@ from logreg.families.theta import Places
 from logreg.rows.base import Request, Rows
 from logreg.rows.block import Block, Survey
 from logreg.rows.matrix import Matrix
+
+EPSILON = 2.0**-52
 
 
 def centre_of(rows: Rows, family: Family) -> np.ndarray:
@@ -42,37 +42,27 @@ def total_loss(block: Block, family: Family, theta: np.ndarray) -> float:
     return block.sums(Request(family, theta)).loss
 
 
+def total_weight(block: Block) -> float:
+    return weight_of(block).sum()
+
+
 def column_sums(block: Block) -> np.ndarray:
     """The total weight, then each column's weighted sum."""
     weight = weight_of(block)
     return np.concatenate([[weight.sum()], block.matrix.transpose_dot(weight[None])[0]])
 
 
+def score_rounding(rows: Rows, family: Family, sizes: np.ndarray) -> float:
+    """The rounding error to expect in a row's z, for entries of θ of these sizes."""
+    totals = rows.reduce(column_sums)
+    typical = Places(family, rows.n_columns).spread(np.abs(totals[1:]) / totals[0], 1.0)
+    return EPSILON * weighted_sum(typical, sizes)
+
+
 def pull_back(matrix: Matrix, family: Family, by_channel: np.ndarray) -> np.ndarray:
     """The chain rule: from derivatives in each row's z to the derivative of their sum in θ."""
     slopes = matrix.transpose_dot(by_channel[: family.predictors])
     return np.concatenate([by_channel.sum(axis=1), slopes.ravel()])
-
-
-def cross_products(
-    matrix: Matrix, family: Family, weight: Callable[[int, int], np.ndarray], centre: np.ndarray | None
-) -> np.ndarray:
-    """Σ over rows of Jᵀ W J, where J = ∂z/∂θ for centred columns and W[c, d] = weight(c, d)."""
-    layout = Places(family, matrix.shape[1])
-    total = np.zeros((layout.size, layout.size))
-    for d in range(family.channels):
-        for c in range(d + 1):
-            values = weight(c, d)
-            if d < family.predictors:
-                part = matrix.gram(values, centre)
-            elif c < family.predictors:
-                slopes = matrix.transpose_dot(values[None])[0] - (0 if centre is None else values.sum() * centre)
-                part = np.concatenate([[values.sum()], slopes])[:, None]
-            else:
-                part = values.sum(keepdims=True)[None]
-            total[np.ix_(layout.of_channel(c), layout.of_channel(d))] = part
-            total[np.ix_(layout.of_channel(d), layout.of_channel(c))] = part.T
-    return total
 
 
 def class_terms(family: Family, z: np.ndarray, k: int, against: int = -1) -> tuple[np.ndarray, ...]:

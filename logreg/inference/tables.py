@@ -1,17 +1,20 @@
 """Tables of estimates. They stay plain arrays until a data frame is asked for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from logreg.inference.covariance import SINGULAR
+from logreg.inference.estimability import warn
+from logreg.inference.fit import Fit
 from logreg.inference.normal import critical_value, two_sided_p, wald
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from logreg.model.model import Model
+_MOST_WARNED = 3
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Table:
     columns: dict[str, np.ndarray]
     level: float | None = None
     method: str | None = None  # None: estimates only
+    notes: list[str] = field(default_factory=list)  # why some values are NaN
 
     @property
     def caption(self) -> str | None:
@@ -31,77 +35,86 @@ class Table:
     def frame(self) -> "pd.DataFrame":
         import pandas as pd
 
+        from logreg.inference.frames import ResultFrame
+
         if self.classes is None:
             index = pd.Index(self.names)
         else:
             codes = np.indices((len(self.classes), len(self.names))).reshape(2, -1)
             index = pd.MultiIndex([self.classes, self.names], codes, names=["class", "name"])
         values = np.column_stack([values.ravel() for values in self.columns.values()])
-        frame = pd.DataFrame(values, index, pd.Index(list(self.columns), name=self.caption))
+        frame = ResultFrame(values, index, pd.Index(list(self.columns), name=self.caption))
         frame.attrs = {"method": self.method, "level": self.level}
+        if self.notes:
+            frame.attrs["notes"] = self.notes
+            more = [f'The table\'s attrs["notes"] has all {len(self.notes):,} reasons.']
+            warn(" ".join(self.notes[:_MOST_WARNED] + more * (len(self.notes) > _MOST_WARNED)))
         return frame
 
 
-def check_method(method: str) -> None:
+def chosen_method(fit: Fit, method: str | None) -> str:
+    if method is None:  # Firth's fits are for data so sparse that Wald's intervals and tests mislead
+        return "profile" if fit.firth and fit.converged and fit.has_intact_rows() else "wald"
     if method not in ("wald", "profile"):
         raise ValueError(f'method must be "wald" or "profile", not {method!r}')
+    return method
 
 
-def intervals(model: "Model", positions: np.ndarray, level: float, method: str) -> np.ndarray:
+def intervals(fit: Fit, positions: np.ndarray, level: float, method: str) -> np.ndarray:
     """The lower and upper limits of some entries of θ, along a last axis."""
-    check_method(method)
-    margin = critical_value(level) * model.errors_at(positions)
+    margin = critical_value(level) * fit.require_covariance().errors_at(positions)
     if method == "profile":
         from logreg.inference.profile import profile_intervals
 
-        return profile_intervals(model, positions, level)
-    estimate = model.state.theta[positions]
-    return np.stack([estimate - margin, estimate + margin], axis=-1)
+        return profile_intervals(fit, positions, level)
+    return np.stack([fit.theta[positions] - margin, fit.theta[positions] + margin], axis=-1)
 
 
-def coefficient_table(model: "Model", level: float, method: str) -> Table:
-    classes = model.state.classes[1:] if model.positions.ndim == 2 else None
-    return _table(model, Table(model.names, classes, {"coef": model.coef}), model.positions, level, method)
+def coefficient_table(fit: Fit, level: float, method: str | None, first: int = 0) -> Table:
+    """Of the coefficients from the `first` on."""
+    classes = fit.classes[1:] if fit.positions.ndim == 2 else None
+    estimates = Table(fit.names[first:], classes, {"coef": fit.coef[..., first:]})
+    return _with_errors(fit, estimates, fit.positions[..., first:], level, method)
 
 
-def cutpoint_table(model: "Model", level: float, method: str) -> Table:
-    positions = model.layout.of_cutpoints()
-    names = [f"{below}|{above}" for below, above in pairwise(model.state.classes)]
-    estimates = Table(names, None, {"coef": model.state.theta[positions]})
-    return _table(model, estimates, positions, level, method, tested=False)
+def cutpoint_table(fit: Fit, level: float, method: str | None) -> Table:
+    positions = fit.places.of_cutpoints()
+    if not len(positions):
+        raise ValueError("only an ordinal model has cutpoints")
+    names = [f"{below}|{above}" for below, above in pairwise(fit.classes)]
+    return _with_errors(fit, Table(names, None, {"coef": fit.theta[positions]}), positions, level, method, tested=False)
 
 
-def _table(
-    model: "Model", estimates: Table, positions: np.ndarray, level: float, method: str, tested: bool = True
+def _with_errors(
+    fit: Fit, estimates: Table, positions: np.ndarray, level: float, method: str | None, tested: bool = True
 ) -> Table:
-    check_method(method)
+    method = chosen_method(fit, method)
     critical_value(level)
-    if not model.has_errors and method == "wald":
+    if fit.covariance is None and method == "wald":
         return estimates
-    coef = estimates.columns["coef"]
-    columns = {"coef": coef, **wald(coef, model.errors_at(positions), level)}
+    coef, errors = estimates.columns["coef"], fit.require_covariance().errors_at(positions)
+    columns = {"coef": coef, **wald(coef, errors, level)}
     if method == "profile":
         from logreg.inference.profile import signed_roots
 
-        columns["lower"], columns["upper"] = np.moveaxis(intervals(model, positions, level, method), -1, 0)
+        columns["lower"], columns["upper"] = np.moveaxis(intervals(fit, positions, level, method), -1, 0)
         if tested:
-            columns["z"] = signed_roots(model, positions)
+            columns["z"] = signed_roots(fit, positions)
             columns["p"] = two_sided_p(columns["z"])
     if not tested:  # zero is no special value for a cutpoint
         columns["z"] = columns["p"] = np.full(len(coef), np.nan)
-    return replace(estimates, columns=columns, level=level, method=method)
+    unknown = np.count_nonzero(np.isnan(errors) & ~np.isnan(coef))
+    notes = [f"{unknown:,} of the estimates have no standard error: {SINGULAR}."] if unknown else []
+    return replace(estimates, columns=columns, level=level, method=method, notes=notes)
 
 
-def odds_ratio_table(model: "Model", level: float, method: str) -> Table:
-    if not model.has_odds:
+def odds_ratio_table(fit: Fit, level: float, method: str | None) -> Table:
+    if not fit.family.has_odds:
         raise ValueError("odds ratios need the logit link; marginal_effects() works with any")
-    first = int(model.state.intercept)
-    classes = model.state.classes[1:] if model.positions.ndim == 2 else None
-    slopes = Table(model.names[first:], classes, {"coef": model.coef[..., first:]})
-    table = _table(model, slopes, model.positions[..., first:], level, method)
+    table = coefficient_table(fit, level, method, first=int(fit.intercept))
     titles = {"coef": "odds_ratio", "lower": "lower", "upper": "upper"}
     with np.errstate(over="ignore"):
         columns = {title: np.exp(table.columns[key]) for key, title in titles.items() if key in table.columns}
-    if model.has_errors:
+    if fit.covariance is not None:
         columns["p"] = table.columns["p"]
     return replace(table, columns=columns)

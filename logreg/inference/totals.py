@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from logreg.families import Family
 from logreg.inference.sums import copies_of, weight_of, weighted_sum
 from logreg.rows.block import Block
 
@@ -17,21 +18,12 @@ class Totals(NamedTuple):
     n_offset_blocks: int
 
 
-def _x_log_x(x: np.ndarray) -> np.ndarray:
-    return x * np.log(np.where(x > 0, x, 1))
-
-
-def saturated_loss(fraction: np.ndarray) -> np.ndarray:
-    """The binomial loss of a row that is given its own probability."""
-    return -_x_log_x(fraction) - _x_log_x(1 - fraction)
-
-
 def base_rate_loss(class_counts: np.ndarray) -> float:
     """The loss of giving every row the classes' shares."""
     return float(-class_counts @ np.log(class_counts / class_counts.sum()))
 
 
-def totals(block: Block, n_classes: int) -> Totals:
+def totals(block: Block, family: Family, n_classes: int) -> Totals:
     y, weight, offsets = block.y, block.weight, int(block.offset is not None)
     n_rows = block.n_rows if weight is None else int(np.count_nonzero(weight))
     total = block.n_rows if weight is None else weight.sum()
@@ -40,12 +32,15 @@ def totals(block: Block, n_classes: int) -> Totals:
         counts = np.array([total - successes if weight is None else weighted_sum(1 - y, weight), successes])
     else:
         counts = np.bincount(y.astype(np.intp), weight, n_classes).astype(float) if n_classes else np.zeros(0)
+    saturated = 0.0  # a single trial's class can be predicted with certainty
+    if block.trials is not None or not n_classes:
+        counted = weight_of(block) > 0
+        saturated = weighted_sum(family.saturated_loss(y[counted]), weight_of(block)[counted])
     if block.trials is None:
-        return Totals(n_rows, total, counts, 0.0, 0.0, offsets)
+        return Totals(n_rows, total, counts, saturated, 0.0, offsets)
 
     from scipy.special import gammaln
 
     trials, copies, successes = block.trials, copies_of(block), np.rint(y * block.trials)
     choices = gammaln(trials + 1) - gammaln(successes + 1) - gammaln(trials - successes + 1)
-    saturated = weighted_sum(saturated_loss(y), weight_of(block))
     return Totals(n_rows, copies.sum(), counts, saturated, weighted_sum(choices, copies), offsets)

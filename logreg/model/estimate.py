@@ -1,4 +1,4 @@
-"""From training rows of any kind to a `State`."""
+"""From training rows of any kind to a `Fit`."""
 
 from functools import partial
 
@@ -11,12 +11,15 @@ from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solution import Solution
 from logreg.engine.solve import Task, solve
 from logreg.families.theta import Places
+from logreg.inference.covariance import Covariance
+from logreg.inference.estimability import Aliasing
 from logreg.inference.firth import solve_firth
+from logreg.inference.fit import Fit
 from logreg.inference.sandwich import sandwich
 from logreg.inference.sums import total_loss
 from logreg.inference.totals import Totals, base_rate_loss, totals
 from logreg.model.penalty_options import penalty_of, rests_on_a_bound
-from logreg.model.state import State
+from logreg.rows.threads import one_blas_thread
 
 _PENALISED = (
     "A penalised fit has no standard errors, intervals or p-values: shrinkage and selection make the usual "
@@ -29,33 +32,30 @@ _BOUNDED = (
 _TOO_LARGE = f"Standard errors are offered for at most {LARGEST_HESSIAN:,} parameters."
 
 
-def estimate(training: Training, options: Options) -> State:
+def estimate(training: Training, options: Options) -> Fit:
     rows, family, penalty = training.rows, training.family, penalty_of(training, options)
-    counts = rows.reduce(totals, len(training.classes))
+    counts = rows.reduce(totals, family, len(training.classes))
     if not counts.class_counts.all():
         raise ValueError(f"{training.outcome} has one class only: the trials all succeed, or all fail")
     solution, no_errors = _solve(training, options, penalty)
-    theta, free, covariance = solution.theta, solution.free, None
+    theta, free, aliasing = solution.theta, solution.free, Aliasing.none(rows.n_columns)
     if family.predictors > 1:
         theta, free = _against_baseline(solution, Places(family, rows.n_columns))
-    if no_errors is None:
-        covariance = solution.covariance()
-        if options.errors != "model":
-            covariance = sandwich(training, theta, covariance, options.sampling_weights is not None)
-        covariance = covariance if free.all() else covariance[np.ix_(free, free)]
+    if len(solution.aliased):
+        aliasing = Aliasing.of(rows, solution.aliased, solution.dependencies)
     is_plain = no_errors is None and options.tol is None  # else the solver's last loss is an estimate
     loss = solution.loss if is_plain else rows.reduce(total_loss, family, theta)
     null_loss = _null_loss(training, counts)
-    return State(
-        family=family.name,
-        link=family.link,
+    return Fit(
+        family=family,
         classes=training.classes,
         outcome=training.outcome,
         columns=training.columns,
         intercept=training.intercept,
         source=training.source,
         trials=training.trials,
-        offset=options.column_of("offset"),
+        offset=training.offset,
+        coding=training.coding,
         weighting=options.weighting,
         firth=bool(options.firth),
         alpha=penalty.alpha,
@@ -64,7 +64,8 @@ def estimate(training: Training, options: Options) -> State:
         theta=theta,
         free=free,
         aliased=[training.columns[j] for j in solution.aliased],
-        covariance=covariance,
+        aliasing=aliasing,
+        covariance=None if no_errors else _covariance(training, options, solution, theta, free),
         no_errors=no_errors,
         errors=options.errors,
         n_clusters=training.n_clusters,
@@ -82,6 +83,7 @@ def estimate(training: Training, options: Options) -> State:
         history=solution.history,
         n_iter=solution.n_iter,
         converged=bool(solution.converged),
+        training=training,
     )
 
 
@@ -108,12 +110,27 @@ def _solve(training: Training, options: Options, penalty: Penalty) -> tuple[Solu
     return task(information=True).solve(Penalty(), solution.theta), None  # the bounds played no part
 
 
-def _against_baseline(solution: Solution, layout: Places) -> tuple[np.ndarray, np.ndarray]:
+def _covariance(
+    training: Training, options: Options, solution: Solution, theta: np.ndarray, free: np.ndarray
+) -> Covariance:
+    root = solution.root()
+    if root.shape[1] > np.count_nonzero(free):  # the solver also moved along a shift that changes nothing
+        with one_blas_thread():
+            square = np.linalg.qr(root[free].T, mode="r").T
+        root = np.zeros((len(free), len(square)))
+        root[free] = square
+    if options.errors == "model":
+        return Covariance(root, root[:, :0])
+    sampled = options.sampling_weights is not None
+    return sandwich(training.rows, training.family, theta, root, training.n_clusters, sampled)
+
+
+def _against_baseline(solution: Solution, places: Places) -> tuple[np.ndarray, np.ndarray]:
     """A multinomial's θ with its first class at zero, and which entries that leaves estimated."""
     theta, free = solution.theta.copy(), solution.free.copy()
-    for part in layout.split(theta):
+    for part in places.split(theta):
         part -= part[0].copy()
-    free[layout.of_channel(0)] = False
+    free[places.of_channel(0)] = False
     return theta, free
 
 
@@ -121,6 +138,6 @@ def _null_loss(training: Training, counts: Totals) -> float:
     rows, family = training.rows, training.family
     if not training.has_constant:
         return rows.reduce(total_loss, family, np.zeros(Places(family, rows.n_columns).size))
-    if family.classes and not counts.n_offset_blocks:
+    if family.classes and not family.is_derived and not counts.n_offset_blocks:
         return base_rate_loss(counts.class_counts)
     return solve(rows.select(np.empty(0, dtype=np.intp)), family, Penalty(), fixed={}, information=True).loss

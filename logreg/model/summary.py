@@ -4,15 +4,11 @@ import math
 import textwrap
 from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from logreg.inference.fit import ERRORS, Fit
 from logreg.inference.tables import Table, coefficient_table, cutpoint_table
-from logreg.model.state import ERRORS
-
-if TYPE_CHECKING:
-    from logreg.model.model import Model
 
 # A fit without standard errors may have a million columns; its summary lists this many.
 LONGEST_LIST = 100
@@ -59,12 +55,12 @@ class Summary:
         return '<div class="logreg-summary tex2jax_ignore mathjax_ignore">\n' + "\n".join(parts) + "\n</div>"
 
 
-def summarise(model: "Model", level: float, method: str) -> Summary:
-    table = coefficient_table(model, level, method)
-    notes = _notes(model, table, method)
-    shown = np.arange(len(model.names))
-    if not model.has_errors and len(shown) > LONGEST_LIST:
-        size = np.nan_to_num(np.abs(np.atleast_2d(model.coef))).max(axis=0)
+def summarise(fit: Fit, level: float, method: str | None) -> Summary:
+    table = coefficient_table(fit, level, method)
+    notes = _notes(fit, table)
+    shown = np.arange(len(fit.names))
+    if fit.covariance is None and len(shown) > LONGEST_LIST:
+        size = np.nan_to_num(np.abs(np.atleast_2d(fit.coef))).max(axis=0)
         shown = np.sort(np.argsort(-size, kind="stable")[: min(LONGEST_LIST, np.count_nonzero(size))])
         notes.append(
             f"{np.count_nonzero(size):,} of {len(size):,} coefficients are not zero. "
@@ -73,92 +69,91 @@ def summarise(model: "Model", level: float, method: str) -> Summary:
     if table.classes is None:
         grids = [_grid("", table, shown)]
     else:
-        grids = [_grid(f"{c} vs {model.classes[0]}", table, shown, k) for k, c in enumerate(table.classes)]
-    if model.cutpoints is not None:
-        cutpoints = cutpoint_table(model, level, method)
+        grids = [_grid(f"{c} vs {fit.classes[0]}", table, shown, k) for k, c in enumerate(table.classes)]
+    if len(fit.places.of_cutpoints()):
+        cutpoints = cutpoint_table(fit, level, method)
         grids.append(_grid("Cutpoints", cutpoints, np.arange(len(cutpoints.names))))
-    return Summary(title(model), _setting(model), grids, _quality(model), notes + model.state.notes)
+    return Summary(title(fit), _setting(fit), grids, _quality(fit), notes + fit.notes)
 
 
-def title(model: "Model") -> str:
-    state = model.state
-    if not model.family.classes:
-        name = f"Regression with the likelihood {state.family!r}"
+def title(fit: Fit) -> str:
+    if fit.family.is_derived:
+        name = f"Regression with the likelihood {fit.family.name!r}"
     else:
-        name = f"{state.family.capitalize()} regression, {state.link} link"
-    return name + (", Firth's method" if state.firth else "")
+        name = f"{fit.family.name.capitalize()} regression, {fit.family.link} link"
+    return name + (", Firth's method" if fit.firth else "")
 
 
-def _setting(model: "Model") -> Facts:
-    state, coding = model.state, model.coding
+def _setting(fit: Fit) -> Facts:
+    coding = fit.coding
     facts = [] if coding is None else [("Formula", coding.formula)]
-    facts.append(("Outcome", _outcome(model)))
+    facts.append(("Outcome", _outcome(fit)))
     if coding is not None and coding.references:
         facts.append(("Reference levels", ", ".join(f"{f} = {v}" for f, v in coding.references.items())))
-    facts.append(("Rows used", _rows(model)))
-    if state.classes:
-        counts = zip(state.classes, state.class_counts, strict=True)
+    facts.append(("Rows used", _rows(fit)))
+    if fit.classes:
+        counts = zip(fit.classes, fit.class_counts, strict=True)
         facts.append(("Class totals", ", ".join(f"{label}: {count:,.10g}" for label, count in counts)))
-    if state.weighting:
-        kind = "counts" if state.weighting == "weights" else "sampling weights"
-        facts.append(("Weights", f"{kind}, {state.total_weight:,.10g} in all"))
-    for label, column in (("Trials", state.trials), ("Offset", state.offset)):
+    if fit.weighting:
+        kind = "counts" if fit.weighting == "weights" else "sampling weights"
+        facts.append(("Weights", f"{kind}, {fit.total_weight:,.10g} in all"))
+    for label, column in (("Trials", fit.trials), ("Offset", fit.offset)):
         if column is not None:
             facts.append((label, column or "given"))
-    if state.alpha:
-        facts.append(("Penalty", f"alpha = {state.alpha:g}, l1_ratio = {state.l1_ratio:g}"))
-    if model.has_errors:
-        clusters = f" ({state.n_clusters:,} clusters)" if state.n_clusters else ""
-        facts.append(("Standard errors", ERRORS[state.errors] + clusters))
+    if fit.alpha:
+        facts.append(("Penalty", f"alpha = {fit.alpha:g}, l1_ratio = {fit.l1_ratio:g}"))
+    if fit.covariance is not None:
+        clusters = f" ({fit.n_clusters:,} clusters)" if fit.n_clusters else ""
+        facts.append(("Standard errors", ERRORS[fit.errors] + clusters))
     return facts
 
 
-def _outcome(model: "Model") -> str:
-    name, classes = model.state.outcome, model.state.classes
-    if model.state.trials is not None:
+def _outcome(fit: Fit) -> str:
+    name, classes = fit.outcome, fit.classes
+    if fit.trials is not None:
         return f"{name}, modelling the probability of a success"
-    if model.state.family == "multinomial":
+    if fit.family.outcome == "nominal":
         return f"{name}, modelling each class against the baseline {classes[0]}"
-    if model.state.family == "ordinal":
+    if fit.family.outcome == "ordered":
         return f"{name}, in the order {' < '.join(map(str, classes))}"
     return f"{name}, modelling P({name} = {classes[1]}) against {classes[0]}" if classes else name
 
 
-def _rows(model: "Model") -> str:
-    state = model.state
-    if not state.n_dropped:
-        return f"{state.n_obs:,}"
-    causes = ", ".join(f"{column}: {count:,}" for column, count in state.dropped.items())
-    return f"{state.n_obs:,}; {state.n_dropped:,} dropped for missing values ({causes})"
+def _rows(fit: Fit) -> str:
+    if not fit.n_dropped:
+        return f"{fit.n_obs:,}"
+    causes = ", ".join(f"{column}: {count:,}" for column, count in fit.dropped.items())
+    return f"{fit.n_obs:,}; {fit.n_dropped:,} dropped for missing values ({causes})"
 
 
-def _quality(model: "Model") -> Facts:
-    pseudo = model.state.weighting == "sampling_weights"
+def _quality(fit: Fit) -> Facts:
+    pseudo = fit.weighting == "sampling_weights"
     values = {
-        "Log pseudo-likelihood" if pseudo else "Log-likelihood": model.loglik,
-        "Deviance": model.deviance,
-        "Null deviance": model.null_deviance,
-        "AIC": model.aic,
-        "BIC": model.bic,
+        "Log pseudo-likelihood" if pseudo else "Log-likelihood": fit.loglik,
+        "Deviance": fit.deviance,
+        "Null deviance": fit.null_deviance,
+        "AIC": fit.aic,
+        "BIC": fit.bic,
     }
     facts = [(label, f"{value:.3f}") for label, value in values.items() if not math.isnan(value)]
-    if not math.isnan(model.pseudo_r2):
-        facts.append(("Pseudo-R² (McFadden)", f"{model.pseudo_r2:z.4f}"))
+    if not math.isnan(fit.pseudo_r2):
+        facts.append(("Pseudo-R² (McFadden)", f"{fit.pseudo_r2:z.4f}"))
     return facts
 
 
-def _notes(model: "Model", table: Table, method: str) -> list[str]:
-    state = model.state
-    notes = [state.no_errors or f"Intervals and tests: {table.caption}."]
-    if not state.converged:
-        notes.insert(0, f"NOT CONVERGED: stopped by max_iter after {state.n_iter} iterations.")
-    if state.firth and method == "wald":
-        notes.append('With few events or separation, method="profile" is more reliable.')
-    if model.has_errors and state.n_clusters is not None and state.n_clusters < FEW_CLUSTERS:
-        notes.append(f"With only {state.n_clusters} clusters, the standard errors may be far too small.")
-    if state.aliased:
-        notes.append(f"Aliased (collinear with earlier columns, so no estimate): {', '.join(state.aliased)}.")
-    return notes
+def _notes(fit: Fit, table: Table) -> list[str]:
+    notes = [fit.no_errors or f"Intervals and tests: {table.caption}."]
+    if not fit.converged:
+        notes.insert(0, f"NOT CONVERGED: stopped by max_iter after {fit.n_iter} iterations.")
+    if fit.firth and table.method == "wald":
+        notes.append('With few events or separation, method="profile" is more reliable. It needs the rows of the fit.')
+    if fit.covariance is not None and fit.n_clusters is not None and fit.n_clusters < FEW_CLUSTERS:
+        notes.append(f"With only {fit.n_clusters} clusters, the standard errors may be far too small.")
+    if fit.aliased:
+        notes.append(f"Aliased (collinear with earlier columns, so no estimate): {', '.join(fit.aliased)}.")
+    if causes := [fit.aliasing.describe(i, fit.columns) for i in range(len(fit.aliasing.columns))[:LONGEST_LIST]]:
+        notes.append(f"In these rows {'; '.join(causes)}.")
+    return notes + table.notes
 
 
 def _grid(heading: str, table: Table, shown: np.ndarray, predictor: int = 0) -> Grid:

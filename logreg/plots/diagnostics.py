@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from logreg.model.model import fit_of
 from logreg.plots.canvas import GUIDE, MANY_POINTS, axes, legend, plain
-from logreg.plots.outcomes import Contest, contests, require_model
+from logreg.plots.outcomes import Contest, contests
 
 
 def roc(fitted: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
@@ -14,16 +15,17 @@ def roc(fitted: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) ->
 
     A Model needs no X and y for its own rows, and no y for a table that holds the outcome.
     """
-    from sklearn.metrics import RocCurveDisplay
+    from sklearn.metrics import auc, roc_curve
 
     curves = [contest for contest in contests(fitted, X, y) if 0 < contest.happened.mean() < 1]
     if not curves:
         raise ValueError("A ROC curve needs rows of at least two classes, but these all have the same")
     ax = axes(ax)
     for label, happened, probability, weight in curves:
-        display = RocCurveDisplay.from_predictions(happened, probability, sample_weight=weight, ax=ax)
-        display.line_.set_label(f"{plain(label)} (AUC = {display.roc_auc:.3f})")
+        false, true, _ = roc_curve(happened, probability, sample_weight=weight)
+        ax.plot(false, true, label=f"{plain(label)} (AUC = {auc(false, true):.3f})")
     ax.plot([0, 1], [0, 1], **GUIDE)
+    ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), aspect="equal")
     ax.set(xlabel="False positive rate", ylabel="True positive rate", title="ROC curve")
     legend(ax, loc="lower right")
     return ax
@@ -31,16 +33,12 @@ def roc(fitted: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) ->
 
 def calibration(fitted: Any, X: Any = None, y: Any = None, *, bins: int = 10, ax: Axes | None = None) -> Axes:
     """Draw observed against predicted frequency, in groups of about equal weight. X and y: see roc."""
-    from sklearn.calibration import CalibrationDisplay
-
     if not isinstance(bins, int | np.integer) or bins < 1:
         raise ValueError(f"bins must be a whole number, 1 or more, not {bins!r}")
     curves = list(contests(fitted, X, y))
     ax = axes(ax)
     for contest in curves:
-        display = CalibrationDisplay(*_grouped(contest, bins), contest.probability)
-        display.plot(ax=ax, name="class", ref_line=False, marker="o", markersize=5)
-        display.line_.set_label(plain(contest.label))  # as name=, a leading "_" would draw a warning
+        ax.plot(*_grouped(contest, bins), marker="o", markersize=5, label=plain(contest.label))
     # A rare outcome fills only a corner of the unit square.
     top = min(1.0, 1.1 * max(ax.dataLim.x1, ax.dataLim.y1))
     ax.axline((0, 0), slope=1, **GUIDE)
@@ -52,26 +50,27 @@ def calibration(fitted: Any, X: Any = None, y: Any = None, *, bins: int = 10, ax
 
 
 def _grouped(contest: Contest, bins: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each group's observed frequency and mean prediction. calibration_curve would take no weights."""
+    """Each group's mean prediction and observed frequency. calibration_curve would take no weights."""
     _, happened, probability, weight = contest
     edges = np.quantile(probability, np.arange(1, bins + 1) / bins, weights=weight, method="inverted_cdf")
     group = np.searchsorted(edges[:-1], probability)
     total, observed, predicted = (np.bincount(group, weight * part) for part in (1, happened, probability))
     used = total > 0
-    return observed[used] / total[used], predicted[used] / total[used]
+    return predicted[used] / total[used], observed[used] / total[used]
 
 
 def influence(model: Any, *, named: int = 3, ax: Axes | None = None) -> Axes:
     """Draw each row's residual against its leverage, with Cook's distance as its area.
 
-    The `named` rows with the largest distance get their position in the data, counted from 0.
+    The `named` rows with the largest distance get their pandas label, or else their position, counted from 0.
     """
-    table = require_model(model).influence()
+    fit_of(model, "This plot")
+    table = model.influence()
     largest, many = table.nlargest(named, "cooks"), len(table) > MANY_POINTS
     if many:
         # Of rows that would cover the same pixels, one will do.
         place = table[["leverage", "deviance", "cooks"]]
-        table = table[~(place * (500 / place.abs().max())).round().duplicated()]
+        table = table[~(place * (500 / place.abs().max())).round().duplicated().to_numpy()]
     share = (table["cooks"] / table["cooks"].max()).fillna(0.0)
 
     ax = axes(ax)
@@ -81,7 +80,7 @@ def influence(model: Any, *, named: int = 3, ax: Axes | None = None) -> Axes:
     for rank, (row, values) in enumerate(largest.iterrows()):
         point = (values["leverage"], values["deviance"])
         shift = (8, (4, -9, 15)[rank % 3])  # at three heights, since such rows are often neighbours
-        ax.annotate(f"row {row}", point, shift, textcoords="offset points", fontsize="small")
+        ax.annotate(f"row {plain(row)}", point, shift, textcoords="offset points", fontsize="small")
     ax.margins(x=0.12, y=0.08)
     ax.set_xlim(left=0.0)
     title = f"Influence (area: Cook's distance, at most {table['cooks'].max():.2g})"

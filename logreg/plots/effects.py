@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import AutoLocator, LogLocator, NullLocator, StrMethodFormatter
 
+from logreg.inference.curves import is_discrete
+from logreg.model.model import fit_of
 from logreg.plots.canvas import GUIDE, axes, legend, plain
-from logreg.plots.outcomes import require_model
 
 MOST_ROWS = 50
 MOST_TICKS = 20
@@ -16,10 +17,11 @@ FURTHEST = 1e100
 
 
 def odds_ratios(
-    model: Any, *, level: float = 0.95, method: str = "wald", top: int = MOST_ROWS, ax: Axes | None = None
+    model: Any, *, level: float = 0.95, method: str | None = None, top: int = MOST_ROWS, ax: Axes | None = None
 ) -> Axes:
     """Draw a forest plot of the odds ratios, or of the `top` that are furthest from 1."""
-    return forest(require_model(model).odds_ratios(level=level, method=method), top, ax)
+    fit_of(model, "This plot")
+    return forest(model.odds_ratios(level=level, method=method), top, ax)
 
 
 def forest(ratios: Any, top: int = MOST_ROWS, ax: Axes | None = None) -> Axes:
@@ -74,9 +76,12 @@ def _ratio_ticks(ax: Axes) -> None:
 
 def effect(model: Any, variable: str, *, values: Any = None, level: float = 0.95, ax: Axes | None = None) -> Axes:
     """Draw the prediction as one variable changes and the others stay typical, with its confidence band."""
-    table = require_model(model).effect(variable, values=values, level=level)
+    fit, table = fit_of(model, "This plot"), model.effect(variable, values=values, level=level)
+    table = table.rename(columns=dict.fromkeys(("probability", "mean"), "estimate"))
+    if table["estimate"].isna().all():
+        raise ValueError(f"No prediction along {variable} is estimable with the other variables at typical values")
     curves = list(table.groupby("class", sort=False, dropna=False))
-    is_factor = model.coding is not None and model.coding.variables[variable].kind == "factor"
+    is_factor = is_discrete(fit, variable)
 
     ax = axes(ax)
     for k, (label, curve) in enumerate(curves):
@@ -85,8 +90,8 @@ def effect(model: Any, variable: str, *, values: Any = None, level: float = 0.95
             _draw_levels(ax, curve, 0.5 * ((k + 0.5) / len(curves) - 0.5), name)
         else:
             _draw_curve(ax, curve.sort_values("value"), name)
-    outcome = plain(model.state.outcome)
-    if not len(model.classes):
+    outcome = plain(fit.outcome)
+    if not fit.classes:
         measure = f"Mean of {outcome}"
     else:
         measure = f"P({outcome} = {plain(curves[0][0])})" if len(curves) == 1 else "Probability"
@@ -98,14 +103,14 @@ def effect(model: Any, variable: str, *, values: Any = None, level: float = 0.95
 
 
 def _draw_curve(ax: Axes, curve: Any, name: str | None) -> None:
-    (line,) = ax.plot(curve["value"], curve["probability"], label=name)
+    (line,) = ax.plot(curve["value"], curve["estimate"], label=name)
     if "lower" in curve:
         ax.fill_between(curve["value"], curve["lower"], curve["upper"], color=line.get_color(), alpha=0.2, lw=0)
 
 
 def _draw_levels(ax: Axes, curve: Any, shift: float, name: str | None) -> None:
     places = np.arange(len(curve))
-    (dots,) = ax.plot(places + shift, curve["probability"], "o", label=name)
+    (dots,) = ax.plot(places + shift, curve["estimate"], "o", label=name)
     if "lower" in curve:
         ax.vlines(places + shift, curve["lower"], curve["upper"], color=dots.get_color(), linewidth=1.8)
     step = -(-len(curve) // MOST_TICKS)

@@ -15,12 +15,6 @@ class Contest(NamedTuple):
     weight: np.ndarray
 
 
-def require_model(model: Any) -> Any:
-    if not hasattr(model, "odds_ratios"):
-        raise ValueError(f"This plot needs a Model from logreg.fit, not a {type(model).__name__}")
-    return model
-
-
 def classes_of(fitted: Any) -> list[Any]:
     classes = list(getattr(fitted, "classes_", getattr(fitted, "classes", ())))
     if not classes:

@@ -7,6 +7,7 @@ import narwhals as nw
 import numpy as np
 from matplotlib.axes import Axes
 
+from logreg.model.model import Model, fit_of
 from logreg.plots.canvas import MANY_POINTS, axes, legend, plain
 from logreg.plots.outcomes import class_indices, classes_of
 
@@ -28,15 +29,17 @@ def boundary(
     across, up = np.meshgrid(_span(points[:, 0]), _span(points[:, 1]))
     grid = _like(X, np.column_stack([across.ravel(), up.ravel()]), names)
     scores = _scores(fitted, features(grid) if features else grid)
+    if np.isnan(scores).all():
+        raise ValueError("The model has no estimable prediction in this plane, since one column is aliased")
 
     ax = axes(ax)
     many = len(points) > MANY_POINTS
     for k, label in enumerate(classes):
         lead = (scores[:, k] - np.delete(scores, k, axis=1).max(axis=1)).reshape(across.shape)
-        if lead.max() > 0:
-            ax.contourf(across, up, lead, levels=[0, lead.max()], colors=f"C{k}", alpha=0.13)
+        if np.nanmax(lead) > 0:
+            ax.contourf(across, up, lead, levels=[0, np.nanmax(lead)], colors=f"C{k}", alpha=0.13)
         # The last class's edges are all edges of the others too.
-        if lead.min() < 0 < lead.max() and k < len(classes) - 1:
+        if np.nanmin(lead) < 0 < np.nanmax(lead) and k < len(classes) - 1:
             ax.contour(across, up, lead, levels=[0], colors="0.15", linewidths=1.4)
         ax.scatter(
             points[indices == k, 0],
@@ -60,7 +63,7 @@ def _plane(fitted: Any, X: Any) -> tuple[np.ndarray, list[Any] | None]:
     table = nw.from_native(X, eager_only=True, pass_through=True)
     names = None
     if isinstance(table, nw.DataFrame):
-        own = list(getattr(fitted, "variables", ()))
+        own = fit_of(fitted).variables if isinstance(fitted, Model) else []
         names = own if len(table.columns) > 2 and own and set(own) <= set(table.columns) else table.columns
         X = table.select(nw.col(*names)).to_numpy() if names is own else table.to_numpy()
     points = np.asarray(X)

@@ -11,7 +11,8 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from logreg import plots
-from logreg.model.model import Model
+from logreg.inference.estimability import NotEstimableWarning
+from logreg.model.model import Model, fit_of
 from logreg.plots import effects
 
 MOST_EFFECTS = 20
@@ -26,7 +27,7 @@ STYLE = {
 }
 RANKING = "How well the model ranks the rows: an area (AUC) of 0.5 is chance, and 1 is perfect."
 CALIBRATION = "Points near the diagonal mean that the probabilities can be taken at face value."
-INFLUENCE = "Large circles are the rows that move the fit most. Rows are counted from 0."
+INFLUENCE = "Large circles are the rows that move the fit most. Rows have their pandas labels, or count from 0."
 
 
 class Image(NamedTuple):
@@ -43,7 +44,8 @@ class Gallery:
         self.notes: list[str] = []
 
     def add(self, name: str, draw: Callable[..., Any], caption: str = "", size: tuple[float, float] = SIZE) -> None:
-        with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", NotEstimableWarning)
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
             figure = Figure(figsize=size, layout="constrained")
             try:
@@ -53,6 +55,11 @@ class Gallery:
                 return
             svg = io.BytesIO()
             figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
+        for each in caught:
+            if each.category is NotEstimableWarning:
+                self.notes.append(f"{name} has gaps. {each.message}")
+            else:
+                warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
         self.images.append(Image(name, f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}", caption))
 
 
@@ -69,7 +76,7 @@ def _forest(model: Model, ratios: Any) -> Gallery:
 
 
 def _effects(model: Model, level: float) -> Gallery:
-    gallery, variables = Gallery(), model.variables
+    gallery, variables = Gallery(), fit_of(model).variables
     if len(variables) > MOST_EFFECTS:
         gallery.notes.append(
             f"The first {MOST_EFFECTS} of {len(variables):,} variables; logreg.plots.effect draws any."
@@ -80,13 +87,13 @@ def _effects(model: Model, level: float) -> Gallery:
 
 
 def _checks(model: Model) -> Gallery:
-    gallery = Gallery()
-    if not model.has_data:
+    gallery, fit = Gallery(), fit_of(model)
+    if fit.training is None:
         gallery.notes.append("These plots need the rows of the fit, which a saved model does not hold.")
         return gallery
-    if len(model.classes):
+    if fit.classes:
         gallery.add("The ROC curve", partial(plots.roc, model), RANKING)
         gallery.add("The calibration plot", partial(plots.calibration, model), CALIBRATION)
-    if model.state.family == "binomial" and model.has_errors:
+    if fit.family.outcome == "binary" and fit.covariance is not None:
         gallery.add("The influence plot", partial(plots.influence, model), INFLUENCE)
     return gallery

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
-from logreg.model.model import Model
+from logreg.model.model import Model, fit_of
 from logreg.model.saving.atomic import replacing
 from logreg.report.figures import figures
 from logreg.report.wording import cautions, meanings
@@ -13,19 +13,16 @@ from logreg.report.wording import cautions, meanings
 
 def render_report(model: Model, title: str | None = None, *, level: float = 0.95, method: str | None = None) -> str:
     """The report as HTML that needs no other file and no network."""
-    if not isinstance(model, Model):
-        raise ValueError(f"A report needs a Model from logreg.fit, not a {type(model).__name__}")
-    if method is None:  # Firth's fits are for data so sparse that Wald intervals mislead
-        method = "profile" if model.state.firth and model.has_data and model.state.errors == "model" else "wald"
-    ratios = model.odds_ratios(level=level, method=method) if model.has_odds else None
+    fit = fit_of(model, "A report")
+    ratios = model.odds_ratios(level=level, method=method) if fit.family.has_odds else None
     source = files("logreg.report").joinpath("page.html").read_text(encoding="utf-8")
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     return environment.from_string(source).render(
-        title=f"A model of {model.state.outcome}" if title is None else title,
+        title=f"A model of {fit.outcome}" if title is None else title,
         summary=model.summary(level=level, method=method)._repr_html_(),
         interval=None if ratios is None else ratios.columns.name,
-        meanings=[] if ratios is None else meanings(model, ratios),
-        cautions=cautions(model, ratios),
+        meanings=[] if ratios is None else meanings(fit, ratios),
+        cautions=cautions(fit, ratios),
         **figures(model, ratios, level),
     )
 

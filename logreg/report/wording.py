@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from logreg.data.formula.expression import Call, Column
-from logreg.model.model import Model
+from logreg.inference.fit import Fit
 from logreg.plots.effects import strongest
 
 if TYPE_CHECKING:
@@ -29,27 +29,26 @@ class Meaning(NamedTuple):
     sentence: str
 
 
-def meanings(model: Model, ratios: Any) -> list[Meaning]:
+def meanings(fit: Fit, ratios: Any) -> list[Meaning]:
     """A line for each row of the table of odds ratios, or for the strongest of very many."""
-    columns, found = model.state.columns, []
+    columns, found = fit.columns, []
     for position in strongest(ratios, MOST_SENTENCES):
         values, (k, column) = ratios.iloc[position], divmod(int(position), len(columns))
         ratio, name = values["odds_ratio"], columns[column]
-        if model.state.family == "multinomial":
-            name = f"{model.classes[k + 1]}: {name}"
+        if fit.family.outcome == "nominal":
+            name = f"{fit.classes[k + 1]}: {name}"
         if math.isnan(ratio):
             found.append(Meaning(name, "", "", "No estimate: this column is a combination of earlier ones."))
             continue
         interval = f"{number(values['lower'])} to {number(values['upper'])}" if "lower" in values else ""
-        found.append(Meaning(name, number(ratio), interval, _sentence(model, column, _odds(model, k), number(ratio))))
+        found.append(Meaning(name, number(ratio), interval, _sentence(fit, column, _odds(fit, k), number(ratio))))
     return found
 
 
-def cautions(model: Model, ratios: Any) -> list[str]:
+def cautions(fit: Fit, ratios: Any) -> list[str]:
     """What a reader must know before reading the ratios, or why there are none."""
-    state = model.state
     if ratios is None:
-        kind = f"the {state.link} link" if state.classes else "a likelihood of its own"
+        kind = f"the {fit.family.link} link" if fit.classes else "a likelihood of its own"
         return [f"This model uses {kind}, so its coefficients are not log-odds and it has no odds ratios."]
     if not len(ratios):
         return ["This model has no predictors, so it has no odds ratios."]
@@ -61,9 +60,9 @@ def cautions(model: Model, ratios: Any) -> list[str]:
     ]
     if "lower" in ratios:
         notes.append("Where an interval includes 1, the data do not settle the direction.")
-    elif state.penalised:
+    elif fit.penalised:
         notes.append("A penalty or a bound holds these ratios back, so they have no intervals.")
-    if state.aliased:
+    if fit.aliased:
         notes.append("Some columns have no estimate, and the ratios of those they repeat include their effect.")
     if len(ratios) > MOST_SENTENCES:
         notes.append(f"These are the {MOST_SENTENCES} of {len(ratios):,} ratios that are furthest from 1.")
@@ -77,19 +76,19 @@ def number(ratio: float) -> str:
     return f"{ratio:,.0f}" if 999.5 <= ratio < 1e6 else f"{ratio:#.3g}".removesuffix(".")
 
 
-def _odds(model: Model, k: int) -> str:
-    outcome, classes = model.state.outcome, model.state.classes
-    if model.state.family == "ordinal":
+def _odds(fit: Fit, k: int) -> str:
+    outcome, classes = fit.outcome, fit.classes
+    if fit.family.outcome == "ordered":
         return f"odds of {outcome} being above any given level"
-    if model.state.family == "multinomial":
+    if fit.family.outcome == "nominal":
         return f"odds of {outcome} = {classes[k + 1]} against {classes[0]}"
-    return "odds of a success" if model.state.trials is not None else f"odds of {outcome} = {classes[1]}"
+    return "odds of a success" if fit.trials is not None else f"odds of {outcome} = {classes[1]}"
 
 
-def _sentence(model: Model, column: int, odds: str, ratio: str) -> str:
-    coding = model.coding
+def _sentence(fit: Fit, column: int, odds: str, ratio: str) -> str:
+    coding = fit.coding
     if coding is None:
-        return f"The {odds} are multiplied by {ratio} for each increase of 1 in {model.state.columns[column]}."
+        return f"The {odds} are multiplied by {ratio} for each increase of 1 in {fit.columns[column]}."
     skips, chosen = _locate(coding, column)
     for index in skips:
         if reason := _not_alone(coding, coding.parts[index]):
@@ -101,7 +100,7 @@ def _sentence(model: Model, column: int, odds: str, ratio: str) -> str:
     levels = [f"{_name(coding.parts[i])} is {coding.parts[i].levels[chosen[i]]}" for i in within]
     if not varied:
         where = _listed(levels + ["every other term is 0"] * (len(coding.terms) > 1))
-        if coding.intercept or model.state.family == "ordinal":
+        if coding.intercept or fit.family.outcome == "ordered":
             return f"The {odds} are {ratio} times those of the baseline when {where}."
         return f"Not a ratio, as the model has no intercept: the {odds} are {ratio} when {where}."
     held = _held(coding, skips, varied)

@@ -1,5 +1,9 @@
-"""Models as versioned JSON. docs/saved-models.md describes the format."""
+"""Models as versioned JSON. docs/saved-models.md describes the format, and `logreg.saving` has the public names."""
 
-from logreg.model.saving.document import dumps, load, loads, save
+from typing import Any
 
-__all__ = ["dumps", "load", "loads", "save"]
+from logreg.model.saving.document import write
+
+
+def save(estimator: Any, path: Any) -> None:  # until the estimators call `write`
+    write(estimator, estimator.to_state(), path)

@@ -3,15 +3,14 @@
 import hashlib
 import json
 import os
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
-import logreg
 from logreg.model.saving.atomic import replacing
 from logreg.model.saving.values import decode, encode, plain
 
 FORMAT = "logreg"
-VERSION = 1
+VERSION = 2
 
 # The only classes that a file can name, by the package that defines them.
 _KINDS = {
@@ -21,27 +20,25 @@ _KINDS = {
 }
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted model or estimator as JSON. An existing file is replaced whole, or not at all."""
-    text = dumps(model)
+def kind_of(model: Any) -> str:
+    kind = type(model).__name__
+    if kind not in _KINDS or not type(model).__module__.startswith(_KINDS[kind]):
+        raise ValueError(f"Only logreg's {', '.join(_KINDS)} can be saved, not a {kind}. Use pickle for it.")
+    return kind
+
+
+def write(model: Any, state: dict[str, Any], path: str | os.PathLike[str]) -> None:
+    text = as_text(model, state)
     with replacing(path) as draft:
         draft.write_text(text, encoding="ascii")
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model or estimator that `save` wrote. No code from the file runs, now or at prediction."""
-    return loads(Path(path).expanduser().read_bytes(), name=os.fspath(path))
-
-
-def dumps(model: Any) -> str:
-    kind = type(model).__name__
-    if kind not in _KINDS or not type(model).__module__.startswith(_KINDS[kind]):
-        raise ValueError(f"Only logreg's {', '.join(_KINDS)} can be saved, not a {kind}. Use pickle for it.")
-    state = dict(model.to_state())
+def as_text(model: Any, state: dict[str, Any]) -> str:
+    state = dict(state)
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "kind": kind,
+        "kind": kind_of(model),
         "names": list(map(str, state.pop("names"))),
         "coef": plain(state.pop("coef")),
         "se": plain(state.pop("se")),
@@ -50,14 +47,16 @@ def dumps(model: Any) -> str:
     return _lay_out(document | {"checksum": checksum(document)}, depth=0) + "\n"
 
 
-def loads(text: str | bytes, name: str = "The text") -> Any:
+def read(text: str | bytes, name: str, rebuild: Callable[[str, int, dict[str, Any]], Any]) -> Any:
+    """`rebuild` takes the kind, the version and the state. Whatever it trips over is reported as damage."""
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{name} is damaged, or is not a saved model: it is not valid JSON ({error}).") from None
     _check_header(document, name)
     try:
-        return _rebuild(document)
+        _check_content(document)
+        return rebuild(document["kind"], document["version"], decode(document["state"]))
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         fault = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise ValueError(f"{name} is damaged: {fault}. Restore a copy, or fit and save the model again.") from error
@@ -66,6 +65,7 @@ def loads(text: str | bytes, name: str = "The text") -> Any:
 def checksum(document: dict[str, Any]) -> str:
     """Finds accidents. Anyone can compute it, so the checks on the content do not rely on it."""
     content = {key: value for key, value in document.items() if key != "checksum"}
+    content |= {key: plain(content[key]) for key in ("coef", "se")}  # a formatter may write 1e20 as an integer
     text = json.dumps(content, sort_keys=True, separators=(",", ":"), allow_nan=False)
     return hashlib.sha256(text.encode("ascii")).hexdigest()
 
@@ -82,12 +82,11 @@ def _check_header(document: Any, name: str) -> None:
         )
 
 
-def _rebuild(document: dict[str, Any]) -> Any:
+def _check_content(document: dict[str, Any]) -> None:
     if document["checksum"] != checksum(document):
         raise ValueError("its content does not match its checksum, so it was changed after saving")
     if document["kind"] not in _KINDS:
         raise ValueError(f"{document['kind']!r} is not a kind of model")
-    return getattr(logreg, document["kind"]).from_state(decode(document["state"]))
 
 
 def _lay_out(value: Any, depth: int) -> str:

@@ -1,6 +1,7 @@
 """Python and NumPy values as strict JSON, and back without losing a bit.
 
-No number is written as 1.0, which jq or a JavaScript formatter would rewrite as 1.
+No number is written as 1.0, which jq or a JavaScript formatter would rewrite as 1, nor as an integer that a
+double cannot hold, which they would round.
 """
 
 import math
@@ -11,6 +12,7 @@ import numpy as np
 
 _DTYPE = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)|str|object")
 _EXACT_INTEGERS = 2.0**53
+_MOST_CHARACTERS = 1 << 24  # in an array of text, where each item takes the room of the longest
 
 
 def encode(value: Any) -> Any:
@@ -20,6 +22,8 @@ def encode(value: Any) -> Any:
         value = value.item()
     if isinstance(value, float):
         return value if math.isfinite(value) and not value.is_integer() else {"$float": str(value)}
+    if isinstance(value, int) and abs(value) >= _EXACT_INTEGERS:
+        return {"$int": str(value)}
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, tuple):
@@ -43,7 +47,7 @@ def _encode_array(array: np.ndarray) -> dict[str, Any]:
         special = ~(np.abs(flat.astype(np.float64)) < _EXACT_INTEGERS) | ((flat == 0) & np.signbit(flat))
         items[special] = encode(flat[special].tolist())
         flat = items
-    listed = encode(flat.tolist()) if dtype == "object" else flat.tolist()
+    listed = encode(flat.tolist()) if array.dtype.kind in "Oiu" else flat.tolist()
     return {"$array": listed, "dtype": dtype, "shape": list(array.shape)}
 
 
@@ -61,17 +65,37 @@ def decode(value: Any) -> Any:
     match value:
         case {"$float": str(text)}:
             return float(text)
+        case {"$int": str(text)}:
+            return int(text)
         case {"$tuple": list(items)}:
             return tuple(decode(items))
         case {"$dict": list(pairs)}:
             return dict(decode(pairs))
         case {"$array": list(items), "dtype": str(dtype), "shape": list(shape)} if _DTYPE.fullmatch(dtype):
-            return np.array(decode(items), dtype=dtype).reshape(shape)
+            return _decode_array(decode(items), dtype).reshape(shape)
         case dict() if any(key.startswith("$") for key in value):
             raise ValueError("it holds a value of an unknown type")
         case dict():
             return {key: decode(item) for key, item in value.items()}
     return value
+
+
+def _decode_array(items: list, dtype: str) -> np.ndarray:
+    if dtype == "object":
+        return np.fromiter(items, object, len(items))
+    if not set(map(type, items)) <= ({str} if dtype == "str" else {bool, int, float}):
+        raise ValueError(f"an array of {dtype} holds a value of another type")
+    if dtype == "str":
+        check_text_array(items)
+    with np.errstate(over="raise"):
+        return np.array(items, dtype)
+
+
+def check_text_array(items: list) -> None:
+    """Refuse one long label among very many short ones, which a small file could use to exhaust the memory."""
+    lengths = [len(item) if isinstance(item, str) else 1 for item in items]
+    if len(lengths) * max(lengths, default=0) > max(_MOST_CHARACTERS, 16 * sum(lengths)):
+        raise ValueError(f"it has {len(lengths):,} labels, and one of them is {max(lengths):,} characters long")
 
 
 def plain(values: Any) -> Any:

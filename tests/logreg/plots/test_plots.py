@@ -203,7 +203,7 @@ def test_a_factors_effect_has_a_point_for_each_level_and_class(table):
 @pytest.mark.parametrize("name", ["$5 to $10", r"$\frac$", "_hidden", "<b>&amp;", r"a\$b"])
 def test_names_stay_text(name, table):
     X = table[["a", "b"]].rename(columns={"a": name})
-    y = np.where(table["y"], name, " ")
+    y = np.where(table["y"], name, "!")
     model = logreg.fit(X, y)
     assert drawn_text(plots.boundary(model, X, y)).count(name) == 2
     for ax in (plots.odds_ratios(model), plots.effect(model, name), plots.calibration(model)):

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import logreg
+from logreg.model.model import fit_of
 from logreg.report import render_report, write_report
 from logreg.report.wording import meanings, number
 
@@ -40,7 +41,7 @@ class Page(HTMLParser):
 
 
 def sentence(model, name):
-    return {line.name: line.sentence for line in meanings(model, model.odds_ratios())}[name]
+    return {line.name: line.sentence for line in meanings(fit_of(model), model.odds_ratios())}[name]
 
 
 def odds(model, **values):

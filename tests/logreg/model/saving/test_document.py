@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import logreg
-from logreg.model.saving import dumps, loads
 from logreg.model.saving.document import checksum
+from logreg.saving import dumps, loads
 
 
 @pytest.fixture(scope="module")
@@ -37,8 +37,12 @@ def text(table):
 
 
 def reformatted(text):
-    """As jq or JavaScript rewrite JSON: with sorted keys, and 1 for 1.0."""
-    document = json.loads(text, parse_float=lambda number: int(x) if (x := float(number)).is_integer() else x)
+    """As jq or JavaScript rewrite JSON: with sorted keys, every number through a double, and 1 for 1.0."""
+
+    def through_a_double(number):
+        return int(x) if (x := float(number)).is_integer() else x
+
+    document = json.loads(text, parse_float=through_a_double, parse_int=through_a_double)
     return json.dumps(document, indent=4, sort_keys=True)
 
 
@@ -66,10 +70,21 @@ def test_a_model_comes_back_the_same(tmp_path, table, formula, options):
     assert_array_equal(loaded.predict_proba(table), model.predict_proba(table))
     tidied = loads(reformatted(dumps(model)))
     assert_array_equal(tidied.predict_proba(table), model.predict_proba(table))
-    assert str(tidied.summary()) == str(model.summary())
+    assert str(tidied.summary()) == str(model.summary(method="wald"))
     assert pd.Series(loaded.predict(table)).equals(pd.Series(model.predict(table)))
-    assert str(loaded.summary()) == str(model.summary())
+    assert str(loaded.summary()) == str(model.summary(method="wald"))
     assert dumps(loaded) == dumps(model)
+
+
+def test_huge_levels_classes_and_coefficients_survive_a_formatter(table):
+    data = table.assign(k=table.k + 2**60, y=(table.y == "yes") * 4096 + 2**62 + 1, x=table.x * 1e-20)
+    for fitted, new in (
+        (logreg.fit("y ~ C(k) + x", data), data),
+        (logreg.LogisticRegression().fit(table[["x"]], data.y), table[["x"]]),
+    ):
+        loaded = loads(reformatted(dumps(fitted)))
+        assert_array_equal(loaded.predict_proba(new), fitted.predict_proba(new))
+        assert_array_equal(loaded.predict(new), fitted.predict(new), strict=True)
 
 
 def test_a_model_of_arrays_comes_back_the_same(table):
@@ -98,7 +113,7 @@ def test_an_estimator_comes_back_the_same(tmp_path, table, kind, options, outcom
 def test_other_programs_find_strict_json_with_the_estimates_on_top(table):
     model = logreg.fit("y ~ x + I(2 * x)", table)
     document = json.loads(dumps(model), parse_constant=pytest.fail)
-    assert (document["version"], document["names"]) == (1, ["Intercept", "x", "I(2 * x)"])
+    assert (document["version"], document["names"]) == (2, ["Intercept", "x", "I(2 * x)"])
     assert document["coef"] == [*model.coef[:2], None]
     assert document["se"] == [*model.se[:2], None]
     assert json.loads(dumps(logreg.fit("y ~ x", table, alpha=1.0)))["se"] is None
@@ -131,8 +146,8 @@ def test_a_model_that_cannot_be_saved_leaves_no_file(tmp_path, table):
 
 
 def test_a_newer_version_says_so(text):
-    with pytest.raises(ValueError, match=r"version 2, which is newer.*Upgrade"):
-        loads(text.replace('"version": 1', '"version": 2'))
+    with pytest.raises(ValueError, match=r"version 3, which is newer.*Upgrade"):
+        loads(text.replace('"version": 2', '"version": 3'))
 
 
 def test_a_damaged_file_is_named(tmp_path, text):

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import logreg
 from logreg.data import intake
+from logreg.model.model import fit_of
 from logreg.rows.base import Rows
 from logreg.rows.threads import add
 
@@ -35,14 +36,14 @@ class Pieces(Rows):
 )
 def test_rows_in_pieces(survey, monkeypatch, outcome, options):
     whole = logreg.fit(f"{outcome} ~ x + u + g", survey, **options)
-    pieces = replace(whole.training, rows=Pieces(whole.training.rows), used=None)
+    pieces = replace(fit_of(whole).training, rows=Pieces(fit_of(whole).training.rows), used=None)
     monkeypatch.setattr(intake, "of_formula", lambda *_: pieces)
     model = logreg.fit(f"{outcome} ~ x + u + g", survey, **options)
     for name in ("coef", "se", "loglik", "deviance", "null_deviance", "n_obs"):
         assert_allclose(getattr(model, name), getattr(whole, name), rtol=1e-8, err_msg=name)
     assert_allclose(model.drop1(), whole.drop1(), rtol=1e-6)
     assert_allclose(model.marginal_effects(variables=["x"]), whole.marginal_effects(variables=["x"]), rtol=1e-6)
-    if model.state.errors == "model":
+    if fit_of(model).errors == "model":
         assert_allclose(model.conf_int(method="profile"), whole.conf_int(method="profile"), rtol=1e-6)
     with pytest.raises(ValueError, match="in memory"):
         model.influence()

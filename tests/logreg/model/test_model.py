@@ -1,8 +1,12 @@
 """Prediction, the summary, and a model's life after the fit."""
 
+import copy
 import pickle
+import re
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -11,6 +15,7 @@ import sympy
 from numpy.testing import assert_allclose
 
 import logreg
+from logreg.model.fitted import Fitted
 
 
 def test_columns_are_matched_by_name(survey):
@@ -116,6 +121,14 @@ def test_later_edits_of_a_table_change_nothing_silently(survey):
     assert model.marginal_effects().equals(effects)
 
 
+def test_an_edit_of_the_memory_under_a_table_changes_nothing_silently(survey):
+    values = survey[["y", "u"]].to_numpy(float, copy=True)
+    model = logreg.fit("y ~ log(u)", pd.DataFrame(values, columns=["y", "u"], copy=False))
+    values[:, 1] *= 2
+    with pytest.raises(ValueError, match="changed after the fit"):
+        model.marginal_effects()
+
+
 def test_a_loaded_model_does_all_that_needs_no_rows(survey, case, tmp_path):
     outcome, options = case
     model = logreg.fit(f"{outcome} ~ x + g", survey, cluster="school", offset="o", **options)
@@ -128,13 +141,47 @@ def test_a_loaded_model_does_all_that_needs_no_rows(survey, case, tmp_path):
         with pytest.raises(ValueError, match="a saved model does not hold"):
             ask()
     assert loaded.drop1().equals(model.drop1())  # Wald tests need no rows
-    assert pickle.loads(pickle.dumps(model)).influence().equals(model.influence())
 
 
-def test_a_state_whose_parts_disagree_is_refused(survey):
-    state = logreg.fit("y ~ x", survey).to_state()
-    with pytest.raises(ValueError, match="theta"):
-        logreg.Model.from_state({**state, "theta": np.zeros(5)})
+@pytest.mark.parametrize("options", [{}, {"cluster": "school", "weights": "w", "offset": "o"}, {"firth": True}])
+@pytest.mark.parametrize("formula", ["y ~ ns(x, df=3) + g + u + I(2 * u)", None])
+def test_a_pickle_holds_nothing_of_the_rows(make_survey, formula, options):
+    sizes = []
+    for survey in (make_survey(0, 300), make_survey(0, 6000)):
+        given = {name: survey[value] if isinstance(value, str) else value for name, value in options.items()}
+        new = survey if formula else survey[["x", "u"]]
+        model = logreg.fit(formula, survey, **options) if formula else logreg.fit(new, survey.y, **given)
+        offset = {"offset": survey.o} if "offset" in options else {}
+        expected = model.predict_interval(new, **offset)  # whatever this caches must stay behind too
+        sizes.append(len(pickle.dumps(model)))
+        back = pickle.loads(pickle.dumps(model))
+        assert np.array_equal(back.predict_interval(new, **offset), expected)
+        with pytest.raises(ValueError, match="nor a pickled one"):
+            back.influence()
+    assert abs(sizes[1] - sizes[0]) < 200
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_a_copy_keeps_its_rows(survey, duplicate):
+    model = logreg.fit("y ~ x + g", survey)
+    assert duplicate(model).influence().equals(model.influence())
+
+
+def test_a_model_shows_only_documented_attributes(survey):
+    pages = "".join(page.read_text(encoding="utf-8") for page in (Path(__file__).parents[3] / "docs").glob("*.md"))
+    shown = [name for name in dir(logreg.fit("y ~ x", survey)) if not name.startswith("_")]
+    assert [name for name in shown if not re.search(rf"`{name}[`(]", pages)] == []
+
+
+@pytest.mark.parametrize("outcome", ["y", "kind"])
+def test_a_model_and_an_estimator_have_one_interface(survey, outcome):
+    X = survey[["x", "u"]]
+    new = survey[["u", "g", "x"]].assign(x=survey.x.where(survey.index > 0))
+    for fitted in (logreg.fit(X, survey[outcome]), logreg.LogisticRegression().fit(X, survey[outcome])):
+        face = Fitted(fitted)
+        assert (face.classes, face.inputs()) == (sorted(set(survey[outcome])), {"x": None, "u": None})
+        assert np.isnan(face.predict_proba(new)[0]).all()
+        assert_allclose(face.predict_proba(new)[1:], fitted.predict_proba(X)[1:], rtol=1e-14)
 
 
 def test_the_summary_says_what_was_fitted(survey):
@@ -184,7 +231,10 @@ def test_a_derived_likelihood_of_counts(survey, derived):
     assert model.influence()["leverage"].sum() == pytest.approx(3)
     assert_allclose(model.marginal_effects()["effect"], model.coef[1:] * survey["count"].mean())
     assert "count" in model.summary()
-    for ask in (model.predict_proba, model.residuals, model.to_state):
+    glm = sm.GLM(survey["count"], peer.model.exog, sm.families.Poisson(), offset=survey.o).fit(tol=1e-13)
+    assert_allclose([model.deviance, model.null_deviance], [glm.deviance, glm.null_deviance])
+    assert list(model.effect("x")) == ["value", "class", "mean", "lower", "upper"]
+    for ask in (model.predict_proba, model.residuals):
         with pytest.raises(ValueError, match="likelihood"):
             ask()
 

@@ -13,24 +13,30 @@ from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
 import logreg
+from logreg.model.model import fit_of
 
 CUTOFF = stats.chi2.ppf(0.95, 1)
 
 
 def moved(model, theta):
-    return logreg.Model(replace(model.state, theta=theta), model.coding)
+    return logreg.Model(replace(fit_of(model), theta=theta))
 
 
 def jacobian(model, function):
     """Of a function of the model, in its free parameters, by central differences."""
-    steps = 1e-5 * np.eye(len(model.state.theta))[model.state.free]
-    theta = model.state.theta
+    steps = 1e-5 * np.eye(len(fit_of(model).theta))[fit_of(model).free]
+    theta = fit_of(model).theta
     return np.stack([(function(moved(model, theta + h)) - function(moved(model, theta - h))) / 2e-5 for h in steps], -1)
+
+
+def covariance_of(model):
+    fit = fit_of(model)
+    return fit.covariance.matrix(np.flatnonzero(fit.free))
 
 
 def delta_se(model, function):
     gradient = jacobian(model, function)
-    return np.sqrt(np.einsum("...i,ij,...j", gradient, model.state.covariance, gradient))
+    return np.sqrt(np.einsum("...i,ij,...j", gradient, covariance_of(model), gradient))
 
 
 @given(st.integers(0, 10_000), st.sampled_from([25, 60, 300]), st.sampled_from(["logit", "probit", "cloglog"]))
@@ -48,13 +54,13 @@ def test_profile_limits_of_every_family(make_survey, case, n):
     X = survey[["x"]].to_numpy()
     model = logreg.fit(X, survey[outcome], **options)
     y = model.observed().y.astype(int)
-    limits = list(zip(model.positions.ravel(), model.conf_int(method="profile").reshape(-1, 2), strict=True))
+    limits = list(zip(fit_of(model).positions.ravel(), model.conf_int(method="profile").reshape(-1, 2), strict=True))
     if model.cutpoints is not None:
         limits += list(enumerate(model.cutpoint_table(method="profile")[["lower", "upper"]].to_numpy(), 1))
     for position, pair in limits:
-        others = model.state.free & (np.arange(len(model.state.free)) != position)
+        others = fit_of(model).free & (np.arange(len(fit_of(model).free)) != position)
         for limit in pair:
-            theta = model.state.theta.copy()
+            theta = fit_of(model).theta.copy()
             shifted = model.cutpoints is not None and position <= len(model.cutpoints)
             theta[slice(1, 4) if shifted else position] += limit - theta[position]
 
@@ -228,12 +234,12 @@ def test_cooks_distance_tracks_deleting_the_row(survey, case):
     X, y = survey[["x", "u"]].to_numpy(), survey[outcome].to_numpy()
     model = logreg.fit(X, y, **options)
     table = model.influence()
-    assert table["leverage"].sum() == pytest.approx(model.n_parameters)
+    assert table["leverage"].sum() == pytest.approx(fit_of(model).n_parameters)
     assert (table["deviance"] ** 2).sum() == pytest.approx(model.deviance)
     for row in range(5):
         without = logreg.fit(np.delete(X, row, 0), np.delete(y, row), **options)
-        step = (without.state.theta - model.state.theta)[model.state.free]
-        distance = step @ np.linalg.solve(model.state.covariance, step) / model.n_parameters
+        step = (fit_of(without).theta - fit_of(model).theta)[fit_of(model).free]
+        distance = step @ np.linalg.solve(covariance_of(model), step) / fit_of(model).n_parameters
         assert table["cooks"][row] == pytest.approx(distance, rel=0.15)  # one Newton step, not a refit
 
 

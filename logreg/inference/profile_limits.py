@@ -6,22 +6,32 @@ Where the objective is too far from that quadratic the steps do not shrink, and 
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
+from logreg.engine.solve import Task
 from logreg.families import Family
-from logreg.rows.base import Request, Sums
+from logreg.inference.jeffreys import Jeffreys
+from logreg.rows.base import Request, Rows, Sums
 from logreg.rows.block import Block
 from logreg.rows.threads import over_chunks
-
-if TYPE_CHECKING:
-    from logreg.inference.jeffreys import Jeffreys
-    from logreg.inference.profile import Profile
 
 # The error allowed in a limit, in standard errors. More digits of Firth's would cost n p² for every limit.
 _ERROR, _FIRTH_ERROR, _ROUGH_ERROR = 1e-9, 5e-7, 1e-4
 _SLOWEST_RATE = 0.7
+
+
+class Minimum(Protocol):
+    """An objective about its minimum."""
+
+    rows: Rows
+    family: Family
+    task: Task
+    jeffreys: Jeffreys | None
+    theta: np.ndarray
+    least: float
+    root: np.ndarray  # of the inverse Hessian
 
 
 def _losses(block: Block, family: Family, thetas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -39,7 +49,7 @@ _times = partial(np.einsum, "ij,jk->ik")
 class _Expansion:
     """Firth's penalty as a quadratic for each limit, about the point where it was last computed."""
 
-    def __init__(self, jeffreys: "Jeffreys", theta: np.ndarray, count: int) -> None:
+    def __init__(self, jeffreys: Jeffreys, theta: np.ndarray, count: int) -> None:
         self.jeffreys, point = jeffreys, jeffreys.evaluate(theta, curvature=True)
         self.hessian, self.values = point.hessian, np.full(count, point.value)
         self.anchors, self.gradients = np.tile(theta, (count, 1)), np.tile(point.gradient, (count, 1))
@@ -53,13 +63,14 @@ class _Expansion:
         return self.values[limits] + _dot_rows(moves, gradients + bend / 2), gradients + bend
 
 
-class Contour:
+class LimitSearch:
     """Limit i is the least (side −1) or the greatest (side 1) value of θ[places[i]] on the contour."""
 
-    def __init__(self, profile: "Profile", places: np.ndarray, sides: np.ndarray, critical: float) -> None:
+    def __init__(self, profile: Minimum, places: np.ndarray, sides: np.ndarray, critical: float) -> None:
         self.profile, self.places, self.sides, self.critical = profile, places, sides, critical
-        self.errors = np.sqrt(profile.covariance[places, places])
-        self.axes = profile.covariance[places] / self.errors[:, None]  # each is one standard error long
+        self.errors = np.linalg.norm(profile.root[places], axis=1)
+        self.units = profile.root[places] / self.errors[:, None]
+        self.axes = _times(self.units, profile.root.T)  # each is one standard error long
         self.thetas = profile.theta + (sides * critical)[:, None] * self.axes
         self.penalty = profile.jeffreys and _Expansion(profile.jeffreys, profile.theta, len(places))
         self.gram_cost = profile.task.survey.costs.gram
@@ -93,14 +104,14 @@ class Contour:
             for limit in active[start:stop]:
                 self.penalty.move(limit, self.thetas[limit])
 
-        is_local = isinstance(self.profile.rows, Block)  # other rows share out each pass themselves
+        is_local = self.profile.rows.is_local  # other rows share out each pass themselves
         over_chunks(renew, len(active), 1, 2 * len(active) * self.gram_cost * is_local)
         return self._repeat(self._step, active, self.firth_error)[active]
 
     def _step(self, active: np.ndarray) -> np.ndarray:
         """One step for each of these limits. Returns the steps' lengths, in standard errors."""
         profile, thetas, axes = self.profile, self.thetas[active], self.axes[active]
-        values, gradients = profile.rows.reduce(_losses, profile.model.family, thetas)
+        values, gradients = profile.rows.reduce(_losses, profile.family, thetas)
         if self.penalty:
             penalties, slopes = self.penalty.at(active, thetas)
             values, gradients = values + penalties, gradients + slopes
@@ -108,8 +119,9 @@ class Contour:
         own = np.arange(len(active)), self.places[active]
         pull = gradients[own] * self.errors[active]
         gradients[own] = 0
-        descent = _times(gradients, profile.covariance)
-        rest, shared = _dot_rows(gradients, descent), _dot_rows(gradients, axes)
+        whitened = _times(gradients, profile.root)
+        descent = _times(whitened, profile.root.T)
+        rest, shared = _dot_rows(whitened, whitened), _dot_rows(whitened, self.units[active])
         room = self.critical**2 - 2 * (values - profile.least) + rest + 2 * pull * shared + pull**2
         forward = self.sides[active] * np.sqrt(room) - pull
         self.thetas[active] = thetas - descent + forward[:, None] * axes

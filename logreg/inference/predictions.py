@@ -1,0 +1,75 @@
+"""The predictions for some coded rows, and their confidence limits."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from logreg.data.new_rows import NewRows
+from logreg.inference import sums
+from logreg.inference.covariance import SINGULAR, quadratic_form
+from logreg.inference.estimability import warn
+from logreg.inference.fit import Equation, Fit
+from logreg.inference.normal import critical_value
+
+
+class Interval(NamedTuple):
+    estimate: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+
+
+def predictions(equation: Equation, rows: NewRows) -> np.ndarray:
+    """Each class's probability as [row, class], or the mean in one column. NaN in a row that is not estimable."""
+    intercept, coef = equation.places.split(equation.theta)
+    if equation.family.classes:
+        values = rows.matrix.predict(equation.family, intercept, coef, rows.offset)
+    else:
+        values = _at_scores(equation, rows.matrix.scores(intercept, coef, rows.offset))
+    if equation.aliasing and (lost := (broken := equation.aliasing.broken_by(rows.matrix)) >= 0).any():
+        values[lost] = np.nan
+        reason = equation.aliasing.reason(broken[lost.argmax()], equation.columns)
+        warn(f"The prediction is NaN in some rows: {reason}.")
+    return values
+
+
+def _at_scores(equation: Equation, z: np.ndarray) -> np.ndarray:
+    if not equation.classes:
+        return equation.family.mean(z)[0].reshape(-1, 1)
+    return np.column_stack([sums.class_terms(equation.family, z, k)[0] for k in range(len(equation.classes))])
+
+
+def interval(fit: Fit, rows: NewRows, level: float) -> Interval:
+    critical, covariance = critical_value(level), fit.require_covariance()
+    z, estimate = rows.matrix.scores(*fit.places.split(fit.theta), rows.offset), predictions(fit, rows)
+    lower, upper = np.empty_like(estimate), np.empty_like(estimate)
+    limits = _through_the_link if fit.family.channels == 1 else _on_the_logit_scale
+    is_singular = False
+    for part, of_scores in covariance.of_scores(rows.matrix, fit.family):
+        lower[part], upper[part] = limits(fit, z[:, part].copy(), of_scores, critical)
+        is_singular |= bool(covariance.blind.size and (np.isnan(of_scores[0, 0]) & ~np.isnan(z[0, part])).any())
+    if is_singular:
+        warn(f"Some predictions have no interval: {SINGULAR}.")
+    if fit.aliasing:
+        lower[np.isnan(estimate)] = upper[np.isnan(estimate)] = np.nan
+    return Interval(estimate, lower, upper)
+
+
+def _through_the_link(fit: Fit, z: np.ndarray, covariance: np.ndarray, critical: float) -> tuple:
+    margin = critical * np.sqrt(covariance[0])
+    below, above = _at_scores(fit, z - margin), _at_scores(fit, z + margin)
+    lower, upper = np.minimum(below, above), np.maximum(below, above)
+    if fit.family.is_derived:  # a user's mean may turn, or have a pole, between the two
+        centre = _at_scores(fit, z)
+        outside = (centre < lower - 1e-12 * np.abs(lower)) | (centre > upper + 1e-12 * np.abs(upper))
+        lower[outside] = upper[outside] = np.nan
+    return lower, upper
+
+
+def _on_the_logit_scale(fit: Fit, z: np.ndarray, covariance: np.ndarray, critical: float) -> tuple:
+    """The delta method for log(P / (1 − P)), which keeps the limits between 0 and 1."""
+    terms = [sums.class_terms(fit.family, z, k) for k in range(len(fit.classes))]
+    p = np.column_stack([probability for probability, _, _ in terms])
+    variance_of_log = np.column_stack([quadratic_form(slope, covariance) for _, slope, _ in terms])
+    rest = np.einsum("nk,kj->nj", p, 1 - np.eye(p.shape[1])).clip(np.finfo(float).tiny)  # 1 − P without cancellation
+    odds = np.exp(np.minimum(critical * np.sqrt(np.maximum(variance_of_log, 0)) / rest, 700))
+    return p / (p + rest * odds), p * odds / (p * odds + rest)

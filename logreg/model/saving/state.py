@@ -1,0 +1,127 @@
+"""A `Fit` as plain data, and back. A file may hold anything, and compiled code trusts what it is given."""
+
+import math
+from dataclasses import fields
+from types import GenericAlias
+from typing import Any, get_args, get_origin
+
+import numpy as np
+
+from logreg.families import Family, builtin
+from logreg.families.theta import Places
+from logreg.inference.covariance import Covariance
+from logreg.inference.estimability import Aliasing
+from logreg.inference.fit import ERRORS, SOURCES, Fit
+from logreg.model.saving.values import check_text_array
+
+_OBJECTS = ("family", "coding", "aliasing", "covariance", "training")
+_PLAIN = {field.name: field.type for field in fields(Fit) if field.name not in _OBJECTS}
+
+
+def state_of(fit: Fit) -> dict[str, Any]:
+    if fit.family.is_derived:
+        raise ValueError("a model with a derived likelihood cannot be saved as data; pickle it instead")
+    covariance = fit.covariance
+    return {
+        "names": fit.names,
+        "coef": fit.coef,
+        "se": None if covariance is None else covariance.errors_at(fit.positions),
+        "family": fit.family.name,
+        "link": fit.family.link,
+        **{name: getattr(fit, name) for name in _PLAIN},
+        "root": None if covariance is None else covariance.root[fit.free],
+        "blind": None if covariance is None else covariance.blind[fit.free],
+        "related": fit.aliasing.columns.tolist(),
+        "relations": fit.aliasing.relations,
+        "slack": fit.aliasing.slack,
+        "coding": None if fit.coding is None else fit.coding.to_state(),
+    }
+
+
+def fit_from(state: dict[str, Any]) -> Fit:
+    plain = {name: state[name] for name in _PLAIN}
+    for name, kind in _PLAIN.items():
+        _require(name, _is_of(plain[name], kind))
+    family = _family(state)
+    places = Places(family, len(state["columns"]))
+    theta, free = require_array(state, "theta", (places.size,)), require_array(state, "free", (places.size,), bool)
+    _require("theta", not theta[~free].any() and bool((np.diff(theta[places.of_cutpoints()]) >= 0).all()))
+    _require("intercept", not (state["intercept"] and len(places.of_cutpoints())))
+    _require("class_counts", len(state["class_counts"]) == len(state["classes"]))
+    _require("aliased", set(state["aliased"]) <= set(state["columns"]))
+    _require("errors", state["errors"] in ERRORS)
+    _require("source", state["source"] in SOURCES and (state["source"] == "formula") == (state["coding"] is not None))
+    _require("no_errors", (state["root"] is None) == bool(state["no_errors"]))
+    _require("total_weight", 0 < state["total_weight"] < math.inf)
+    _require("history", state["history"].ndim == 1 and state["history"].dtype == float)
+    objects = {"coding": _coding(state), "aliasing": _aliasing(state), "covariance": _covariance(state, free)}
+    return Fit(family=family, **objects, **plain)
+
+
+def _family(state: dict[str, Any]) -> Family:
+    classes = state["classes"]
+    _require("classes", all(isinstance(label, str | int | float) for label in classes))
+    _require("classes", len(set(classes)) == len(classes) >= 2)
+    check_text_array(classes)
+    family = builtin(state["family"], state["link"], len(classes))
+    _require("classes", family.classes == len(classes) and (family.channels > 1 or len(classes) == 2))
+    return family
+
+
+def _coding(state: dict[str, Any]) -> Any:
+    if state["coding"] is None:
+        return None
+    from logreg.data.formula import Coding
+
+    coding = Coding.from_state(state["coding"])
+    if list(coding.names) != state["columns"]:
+        raise ValueError("the model's formula does not give its columns")
+    return coding
+
+
+def _covariance(state: dict[str, Any], free: np.ndarray) -> Covariance | None:
+    size, parts = int(np.count_nonzero(free)), []
+    if state["root"] is None:
+        _require("blind", state["blind"] is None)
+        return None
+    rank = np.shape(state["root"])[-1]
+    # An aliased column takes a few bytes of the file, but a row of these arrays.
+    _require("free", len(free) * size <= max(64 * size * size, 1 << 26))
+    for name, width in (("root", rank), ("blind", size - rank)):
+        values = require_array(state, name, (size, width))
+        parts.append(np.zeros((len(free), width)))
+        parts[-1][free] = values
+    return Covariance(*parts)
+
+
+def _aliasing(state: dict[str, Any]) -> Aliasing:
+    related, p = state["related"], len(state["columns"])
+    _require("related", _is_of(related, list[int]) and all(0 <= j < p for j in related))
+    _require("related", not related or sorted(state["columns"][j] for j in set(related)) == sorted(state["aliased"]))
+    columns, relations = np.array(related, np.intp), require_array(state, "relations", (len(related), 1 + p))
+    _require("relations", np.array_equal(relations[:, 1 + columns], np.eye(len(related))))
+    return Aliasing(columns, relations, require_array(state, "slack", (len(related),)))
+
+
+def require_array(state: dict[str, Any], name: str, shape: tuple, dtype: type = float) -> np.ndarray:
+    array = state[name]
+    _require(name, isinstance(array, np.ndarray) and array.shape == shape and array.dtype == dtype)
+    _require(name, bool(np.isfinite(array).all()))
+    return array
+
+
+def _is_of(value: Any, kind: Any) -> bool:
+    """Whether a value has the type that a field declares."""
+    if isinstance(kind, GenericAlias):
+        if not isinstance(value, get_origin(kind)):
+            return False
+        parts = (value, value.values()) if isinstance(value, dict) else (value,)
+        return all(_is_of(item, of) for items, of in zip(parts, get_args(kind), strict=True) for item in items)
+    if isinstance(value, int) and abs(value) >= 2**63:
+        return False
+    return isinstance(value, int | float if kind is float else kind)
+
+
+def _require(name: str, agrees: bool) -> None:
+    if not agrees:
+        raise ValueError(f"the model's {name!r} does not agree with the rest of it")

@@ -1,0 +1,47 @@
+"""Nearly collinear columns give the inference of the same model on well-conditioned ones."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import logreg
+from logreg.saving import dumps, loads
+
+CODINGS = {
+    "years": ("year + I(year^2) + I(year^3)", "I(year - 2021) + I((year - 2021)^2) + I((year - 2021)^3)", "year"),
+    "times": ("start + end", "I(start - 1.7e9) + I(end - start)", "end"),
+}
+
+
+@pytest.fixture
+def data(survey):
+    start = 1.7e9 + np.rint(survey.u * 1e6)
+    return survey.assign(year=2018 + survey.school % 7, start=start, end=start + survey.w)
+
+
+@pytest.mark.parametrize("errors", [{}, {"robust": True}, {"cluster": "school"}], ids=["model", "robust", "cluster"])
+@pytest.mark.parametrize("coding", CODINGS)
+def test_intervals_effects_and_influence_keep_their_digits(data, case, coding, errors):
+    (outcome, options), (*formulas, name) = case, CODINGS[coding]
+    raw, centred = (logreg.fit(f"{outcome} ~ {terms} + x", data, **options, **errors) for terms in formulas)
+    assert not raw.aliased
+    for model in (raw, loads(dumps(raw))):
+        assert_allclose(model.predict_interval(data), centred.predict_interval(data), rtol=1e-4, equal_nan=False)
+    assert_allclose(raw.drop1().iloc[-2:], centred.drop1().iloc[-2:], rtol=1e-4, atol=1e-7)
+    assert_allclose(raw.influence(), centred.influence(), rtol=1e-4)
+    found, expected = (
+        model.marginal_effects(variables=["x", "year"][: 1 + (name == "year")]) for model in (raw, centred)
+    )
+    assert_allclose(found[["effect", "se"]], expected[["effect", "se"]], rtol=1e-3, atol=1e-6)
+    if name == "year":
+        assert_allclose(*(model.effect(name)[["lower", "upper"]] for model in (raw, centred)), rtol=1e-4)
+
+
+def test_profile_intervals_and_nesting(data):
+    raw, centred = (logreg.fit(f"y ~ {terms} + x", data) for terms in CODINGS["years"][:2])
+    assert_allclose(raw.conf_int(method="profile")[-2:], centred.conf_int(method="profile")[-2:], rtol=1e-4)
+    quadratic = logreg.fit("y ~ poly(year, 2) + x", data)
+    assert_allclose(raw.lr_test(quadratic)[:3], centred.lr_test(quadratic)[:3], rtol=1e-4)
+    assert logreg.fit("y ~ C(year) + x", data).lr_test(raw).df == 3
+    with pytest.raises(ValueError, match="not nested"):
+        logreg.fit("y ~ poly(year, 2) + x + u + s", data).lr_test(raw)
