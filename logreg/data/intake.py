@@ -18,7 +18,7 @@ from logreg.data.per_row import check_aligned, pandas_index
 from logreg.data.spec import Spec
 from logreg.data.training import Training
 from logreg.data.vectors import as_vector
-from logreg.rows.matrix import as_matrix
+from logreg.rows.matrix import Matrix, as_matrix
 
 if TYPE_CHECKING:
     from logreg.data.formula import Formula
@@ -29,14 +29,14 @@ _STORED_INDEX = re.compile(r"__null_dask_index__|__index_level_\d+__")  # what D
 def of_arrays(X: Any, y: Any, spec: Spec, stack: ExitStack) -> Training:
     if getattr(y, "ndim", None) != 1:
         y = _only_column(y)
-    if len(getattr(X, "shape", None) or np.shape(X)) == 1:
+    if len(getattr(X, "shape", None) or np.shape(X)) == 1 and not hasattr(X, "tocsr"):
         X = _as_column(X)
     vectors, name, index = {"y": y, **spec.per_row()}, "y", pandas_index(X)
     if type(y) is not np.ndarray or spec.reference or len(vectors) > 1:
         name = _outcome_name(vectors, spec)
         check_aligned(X, vectors)
         index = pandas_index(y) if index is None else index
-    if not comes_in_chunks(X):
+    if isinstance(X, Matrix) or not comes_in_chunks(X):
         matrix = as_matrix(X)
         return arrays.training_rows(Whole(Piece(0, matrix, vectors)), matrix, y, name, spec, index)
     from logreg.data.chunks.sources import example_of, of_collection

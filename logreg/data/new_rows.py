@@ -143,7 +143,7 @@ class Reader:
                 new = source.read(columns, like=dict.fromkeys(columns))
         if isinstance(new, dict) or hasattr(new, "columns"):
             new = _select(new, columns, by_name)
-        elif len(np.shape(new)) == 1:
+        elif len(np.shape(new)) == 1 and not hasattr(new, "tocsr"):
             new = as_vector(new)[:, None] if len(columns) == 1 else as_vector(new)[None]
         matrix = as_matrix(new)
         if matrix.shape[1] != len(columns):

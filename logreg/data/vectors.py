@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from logreg.compile.jit import jit
 from logreg.errors import RowError
 from logreg.rows.convert import without_dictionary
 
@@ -63,10 +64,10 @@ def _number(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """Two numbers, or whole numbers in a short range, need no sorting."""
     if labels.dtype.kind not in "biuf":
         return None
-    is_high = labels == 1
-    n_high = np.count_nonzero(is_high)
-    if 0 < n_high < len(labels) == n_high + np.count_nonzero(labels == 0):
-        return np.array([0, 1], labels.dtype), labels if labels.dtype == np.float64 else is_high.astype(np.float64)
+    numbers = np.ascontiguousarray(labels, np.float64)
+    numbers = numbers if numbers.flags.writeable else numbers.copy()  # Numba would compile anew for read-only
+    if _holds_0_and_1(numbers):
+        return np.array((0, 1), labels.dtype), numbers
     low, high = labels.min(), labels.max()
     if not -np.inf < low <= high < np.inf:
         finite_numbers(labels, "y")
@@ -77,6 +78,14 @@ def _number(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         present = np.bincount(whole) > 0
         return np.flatnonzero(present).astype(labels.dtype), (np.cumsum(present) - 1.0)[whole]
     return None
+
+
+@jit()
+def _holds_0_and_1(numbers: np.ndarray) -> bool:
+    zeros = ones = 0
+    for i in range(len(numbers)):
+        zeros, ones = zeros + (numbers[i] == 0.0), ones + (numbers[i] == 1.0)
+    return 0 < ones < len(numbers) == zeros + ones
 
 
 def _factorize(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
