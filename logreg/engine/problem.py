@@ -50,8 +50,9 @@ class Problem(Objective):
         self.steepness, self.has_hessian = 1.0 if family.has_odds else 100.0, len(pinned) <= LARGEST_HESSIAN
         self.known_extents: Array | None = None  # a pass over all rows finds them on its way
         self.goes_by_column = False  # whether coordinate descent was needed, and so will be again
+        self.edges: dict[int, float] = {}  # the channels that are held at an end of their range, and its sign
         self.loose_pivot = 1.0  # how well conditioned the columns without a penalty are
-        self.size = 0.0 if family.classes else self.weight
+        self.size = 0.0 if family.classes and not family.is_derived else self.weight
         self.step = 1  # a sample visits every step-th block, and counts it step times
         self.curvature = 0.0  # the rows' total when last seen; it sets the rate at which a Hessian samples them
         self.shifts = self._shifts() if family.is_shift_invariant else []
@@ -61,6 +62,12 @@ class Problem(Objective):
         constants, slopes = self.places.split(np.arange(self.places.size))
         groups = [constants[None], slopes.T] if len(slopes) > 1 and self.penalty.smooth else [constants[None]]
         return [group[~self.pinned[group].any(axis=1)] for group in groups]
+
+    def hold(self, channel: int, side: float) -> None:
+        """Keep a further parameter at one end of its range."""
+        self.pinned, self.edges = self.pinned.copy(), self.edges | {channel: side}
+        self.pinned[self.places.of_channel(channel)] = True
+        self.free = np.flatnonzero(~self.pinned)
 
     def sample(self, step: int) -> "Problem":
         sample = copy(self)

@@ -25,6 +25,7 @@ _SMALL, _SMALL_BUT_WIDE, _LARGE, _LARGE_LASSO = 1e-17, 1e-13, 8e-9, 1e-7
 _SMALL_COST = 3e6  # nanoseconds for an exact Hessian
 _UNDERFLOW = 1e-280
 _WIDE = 400  # parameters; beyond, the last digits would come from L-BFGS, and slowly
+_WIDE_LASSO = 1000  # and with an L1 penalty from coordinate descent, more slowly still
 
 
 @dataclass
@@ -38,6 +39,9 @@ class Setup:
     names: Sequence | None = None
     information: bool = False
     levels: Levels | None = None
+    # Where further parameters have formulas: the predictor of each column, and the channels that have no constant.
+    owners: Array | None = None
+    without_constant: Sequence[int] = ()
 
     def __post_init__(self) -> None:
         if self.tol is not None and not (isinstance(self.tol, Real) and 0 <= self.tol < np.inf):
@@ -64,9 +68,14 @@ class Setup:
         pinned = np.zeros(len(theta), dtype=bool)
         if start is not None:
             theta[:] = start
-        elif self.intercept or channels > family.predictors:
-            theta[:channels] = family.null_start(self.survey.totals)
-        if not self.intercept:
+        elif self.intercept or channels > 1:
+            theta[:channels] = family.null_start(self.survey.totals, self.survey.outcomes)
+        centre = self.survey.centre if self.intercept else None
+        if self.owners is not None:
+            pinned[[*self.without_constant, *([] if self.intercept else [0])]] = True
+            places.split(pinned)[1][:] = self.owners != np.arange(family.predictors)[:, None]
+            theta[pinned], centre = 0.0, self.survey.centre * ~pinned[self.owners]
+        elif not self.intercept:
             pinned[: family.predictors], theta[: family.predictors] = True, 0.0
         if len(aliased):
             dropped = places.spread(np.isin(np.arange(p), aliased), False)
@@ -75,12 +84,12 @@ class Setup:
             self._pin_shifts(penalty, theta, pinned, bool(fixed))
         for place, value in fixed.items():
             pinned[place], theta[place] = True, value
-        centred = self.intercept and min(fixed, default=channels) >= channels
-        problem = Problem(self.rows, family, penalty, self.survey, pinned, self.survey.centre if centred else None)
+        centre = centre if min(fixed, default=channels) >= channels else None
+        problem = Problem(self.rows, family, penalty, self.survey, pinned, centre)
         theta = theta if start is None else places.centred(theta, problem.centre)
         if problem.kinks is not None:
             theta = np.clip(theta, problem.kinks.lower, problem.kinks.upper)
-        if family.is_shift_invariant and pinned[0] and centred:
+        if family.is_shift_invariant and pinned[0] and centre is not None:
             theta[:channels] -= theta[0]
         return problem, theta
 
@@ -101,10 +110,11 @@ class Setup:
         if self.information:
             return TO_ROUNDING
         costs, predictors = self.survey.costs, self.family.predictors
-        if costs.sweep + costs.gram * predictors <= _SMALL_COST:
+        has_l1 = problem.penalty.alpha * problem.penalty.l1_ratio > 0
+        if costs.sweep + costs.gram * predictors <= _SMALL_COST and not (has_l1 and len(problem.free) > _WIDE_LASSO):
             tolerance = _SMALL if len(problem.free) <= _WIDE else _SMALL_BUT_WIDE
         else:
-            tolerance = _LARGE_LASSO if problem.penalty.alpha * problem.penalty.l1_ratio else _LARGE
+            tolerance = _LARGE_LASSO if has_l1 else _LARGE
         # Beside a few heavy rows, the others' whole loss could be within the tolerance.
         lightness = 1e3 * self.survey.lightest * self.rows.n_rows / problem.weight
         return tolerance * min(max(lightness, 1e-6), 1.0)
@@ -113,7 +123,7 @@ class Setup:
         self.rows.reduce(Block.check_finite, self.names)
 
     def conclude(self, problem: Problem, run: Run, aliasing: Aliasing = NO_ALIASING) -> Solution:
-        if not run.converged or (self.family.classes and 0 <= run.value < _UNDERFLOW):
+        if not run.converged or (not problem.size and 0 <= run.value < _UNDERFLOW):
             self._complain(run)
         theta, family = to_user(problem, run.theta), self.family
         # As scikit-learn reports them: summing to 0 over the classes.
@@ -132,7 +142,7 @@ class Setup:
             if 0 <= run.value < _UNDERFLOW:
                 advice = "The classes are separated, and the loss underflows before the penalty or a bound stops it. "
                 advice += "Rescale the columns, raise alpha or narrow the bounds."
-            elif not self.family.classes:
+            elif self.family.is_derived:
                 advice += " The maximum may also lie on the edge of the likelihood's domain."
             raise ConvergenceError(f"The fit did not converge: {reached}. {advice}")
         from sklearn.exceptions import ConvergenceWarning

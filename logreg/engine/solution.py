@@ -10,6 +10,8 @@ from logreg.engine.problem import Problem
 from logreg.errors import ConvergenceError
 from logreg.rows.threads import one_blas_thread
 
+_ROUNDING = 1e-12  # damping up to this only caps an error that is a million times its usual size
+
 
 @dataclass
 class Solution:
@@ -34,6 +36,11 @@ class Solution:
         free, family = ~self.problem.pinned, self.problem.family
         free[0] &= family.outcome != "ordered"
         return free
+
+    @property
+    def edges(self) -> dict[int, float]:
+        """The channels whose parameter ran to the lower (-1) or the upper (1) end of its range. They are not free."""
+        return self.problem.edges
 
     @property
     def history(self) -> Array:
@@ -61,7 +68,7 @@ class Solution:
         if factor is None or not (point.exact and point.hessian is not None and factor.intact):
             point = point if point.root is not None else problem.evaluate(self.run.theta, EXACT)
             factor = point.factor(problem.free)
-        if not factor.intact:
+        if factor.floored or factor.damping > _ROUNDING:
             raise ConvergenceError(
                 "The likelihood is flat or curves upward in some direction at the estimate, so there are no "
                 "standard errors. Drop or centre columns that nearly repeat others, or use a penalty."

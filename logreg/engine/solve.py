@@ -1,12 +1,14 @@
 """One fit, from the rows to a checked solution."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from logreg.engine.checks.aliasing import NO_ALIASING, Aliasing, find_aliased
 from logreg.engine.checks.counting import levels_within
+from logreg.engine.checks.edges import reach_edges
 from logreg.engine.checks.existence import is_certain
 from logreg.engine.checks.separation import FEW_PARAMETERS, Separation
 from logreg.engine.newton import working_set
@@ -75,7 +77,11 @@ class Task(Setup):
         """The same task with some columns alone, and no cap."""
         names = [f"x{j}" if self.names is None else self.names[j] for j in columns]
         levels = self.levels and partial(levels_within, self.levels, columns)
-        return Task(self.rows.select(columns), self.family, self.intercept, self.baseline, names=names, levels=levels)
+        owners = None if self.owners is None else self.owners[columns]
+        rows = self.rows.select(columns)
+        return replace(
+            self, rows=rows, tol=None, max_iter=None, names=names, information=False, levels=levels, owners=owners
+        )
 
     def _solve_checked(self, penalty: Penalty, start: Array | None) -> Solution:
         """A fit with nothing to keep it finite or unique. The costly checks run only if the cheap proof fails."""
@@ -90,7 +96,7 @@ class Task(Setup):
         run = self._run(problem, theta, start is None, _SUSPICION, may_rebase=False)
         if is_certain(problem, run):
             return self.conclude(problem, run)
-        aliasing = find_aliased(problem, self.intercept)
+        aliasing = find_aliased(problem)
         if len(aliasing.columns):
             problem, theta = self.pose(penalty, None, aliasing.columns, {})
             run = self._run(problem, theta, True, _SUSPICION)
@@ -119,7 +125,7 @@ class Task(Setup):
         if left <= 0:
             return run
         descent = Descent(self.names, end_exact=True, always_exact=True)
-        return descent.go_on(problem, run, self.tolerance(problem), left, patience)
+        return self._past_edges(problem, descent.go_on(problem, run, self.tolerance(problem), left, patience))
 
     def _run(
         self, problem: Problem, theta: Array, cold: bool, patience: float = PATIENCE, may_rebase: bool = True
@@ -130,8 +136,19 @@ class Task(Setup):
             problem.known_extents, problem.goes_by_column = self._last.known_extents, self._last.goes_by_column
         self._last = problem
         if working_set.suits(problem) and max_iter:
-            return self._run_on_working_set(problem, theta, cold, tolerance, max_iter, descent)
-        return descent.run(problem, theta, tolerance, max_iter, cold=cold, patience=patience)
+            return self._past_edges(
+                problem, self._run_on_working_set(problem, theta, cold, tolerance, max_iter, descent)
+            )
+        if self.family.parameters and patience > _SUSPICION:  # a run to an edge would use up any patience
+            run = self._run(problem, theta, cold, _SUSPICION)
+            return run if run.converged else self._go_on(problem, run, patience)
+        return self._past_edges(problem, descent.run(problem, theta, tolerance, max_iter, cold=cold, patience=patience))
+
+    def _past_edges(self, problem: Problem, run: Run) -> Run:
+        if not self.family.parameters or (self.max_iter is not None and len(run.history) >= self.max_iter):
+            return run
+        descent, tolerance = Descent(self.names, self.information, rebases=False), self.tolerance(problem)
+        return reach_edges(problem, run, lambda held, at: descent.run(held, at, tolerance, np.inf, patience=_SUSPICION))
 
     def _run_on_working_set(
         self, problem: Problem, theta: Array, cold: bool, tolerance: float, max_iter: float, descent: Descent

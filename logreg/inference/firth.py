@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from logreg.engine.checks.aliasing import NO_ALIASING, find_aliased
+from logreg.engine.basis import Basis
+from logreg.engine.checks.aliasing import NO_ALIASING, aliasing_of, plain_bases
 from logreg.engine.linalg import Cholesky
 from logreg.engine.newton import compiled_loop
 from logreg.engine.newton.loop import TO_ROUNDING, Run, minimize
@@ -14,6 +16,7 @@ from logreg.engine.newton.start import is_sound
 from logreg.engine.objective import EXACT, Effort, Objective, Point
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.problem import Problem
+from logreg.engine.rebased import Rebased
 from logreg.engine.solution import Solution, to_user
 from logreg.engine.solve import Task
 from logreg.inference.jeffreys import Jeffreys, recentred, uncentred
@@ -37,7 +40,7 @@ class _Penalised(Objective):
     def evaluate(self, theta: np.ndarray, effort: Effort) -> Point:
         problem, jeffreys = self.problem, self.jeffreys
         at = jeffreys.at(to_user(problem, theta))
-        is_same = problem.family.link == "logit" and problem.centre is not None  # Hessian and information
+        is_same = problem.family.is_canonical and problem.centre is not None  # Hessian and information
         loss = problem.evaluate(theta, EXACT if is_same else effort)
         information = loss.hessian if is_same else jeffreys.information(at)
         assert information is not None
@@ -85,12 +88,26 @@ def _first_steps(task: Task, problem: Problem, theta: np.ndarray) -> tuple[np.nd
     return minimize(problem, point, 1e-2, 4, rough=True).theta if _has_clear_rank(problem, point) else theta, point
 
 
-def solve_firth(task: Task) -> Solution:
+def _solve_rebased(task: Task, basis: Basis) -> Solution:
+    """The estimate does not depend on the basis of the columns, so nearly collinear ones can be replaced."""
+    found = solve_firth(replace(task, rows=task.rows.map(basis.apply)), may_rebase=False)
+    aliased = aliasing_of(basis)
+    problem = Rebased(task.pose(Penalty(), None, aliased.columns, {})[0], basis)
+    theta = np.einsum("ij,j", basis.matrix, problem.places.centred(found.theta, basis.new_centre))
+    point = problem.evaluate(theta, EXACT)
+    run = found.run._replace(theta=theta, value=point.value, point=point, factor=point.factor(problem.free))
+    return Solution(to_user(problem, theta), point.value, *aliased, problem, run)
+
+
+def solve_firth(task: Task, may_rebase: bool = True) -> Solution:
     problem, theta = task.pose(Penalty(), None, _NO_COLUMNS, {})
     (theta, point), aliased = _first_steps(task, problem, theta), NO_ALIASING
     if not _has_clear_rank(problem, point):
         task.check_finite()
-        aliased = find_aliased(problem, task.intercept)
+        (basis,) = plain_bases(problem)
+        if may_rebase and not basis.is_zero.all():
+            return _solve_rebased(task, basis)
+        aliased = aliasing_of(basis)
         problem, theta = task.pose(Penalty(), None, aliased.columns, {})
         theta = _first_steps(task, problem, theta)[0]
     objective = _Penalised(problem, Jeffreys.of(task, problem.free))

@@ -16,7 +16,7 @@ from logreg.rows.sweeps import sweep
 from logreg.rows.threads import add, over_chunks
 
 _NO_ROWS, _NOTHING_KEPT = np.empty(0, dtype=np.intp), np.empty((0, 0))
-_CENTRE_ROWS = 15
+_CENTRE_ROWS, _START_ROWS = 15, 500
 _PIECE = 1 << 19  # numbers of X
 
 
@@ -27,11 +27,13 @@ class Survey(NamedTuple):
     lightest: float  # the smallest weight above 0
     centre: np.ndarray | None  # a typical value of each dense column
     costs: Costs
+    outcomes: np.ndarray | None  # of some rows, if the outcome is a number
 
     def merge(self, other: "Survey") -> "Survey":
         centre = other.centre if self.centre is None else self.centre
         lightest = min(self.lightest, other.lightest)
-        return Survey(self.totals + other.totals, lightest, centre, add(self.costs, other.costs))
+        outcomes = other.outcomes if self.outcomes is None else self.outcomes
+        return Survey(self.totals + other.totals, lightest, centre, add(self.costs, other.costs), outcomes)
 
 
 class Block(Rows):
@@ -105,19 +107,25 @@ class Block(Rows):
     def survey(self, family: Family) -> Survey:
         totals = np.zeros(max(family.classes, 1))
         lightest = _tally(self.y, self.vectors()[-1], totals)
-        return Survey(totals, lightest, self._centre() if lightest < np.inf else None, self.costs(family))
+        if lightest == np.inf:
+            return Survey(totals, lightest, None, self.costs(family), None)
+        outcomes = None if family.classes else self.outcomes[self._few_rows(_START_ROWS)]
+        return Survey(totals, lightest, self._centre(), self.costs(family), outcomes)
+
+    def _few_rows(self, count: int) -> Any:
+        """About this many rows that have weight, evenly spread."""
+        rows = slice(None, None, max(self.n_rows // count, 1))
+        if self.weight is None or self.weight[rows].all():
+            return rows
+        used = np.flatnonzero(self.weight)
+        return used[:: max(len(used) // count, 1)]
 
     def _centre(self) -> np.ndarray:
         """The point nearest to 0 between the quartiles of a few rows.
 
         It shrugs off outliers and fill values, and turns a constant column into exact zeros.
         """
-        matrix, centre = self.matrix, np.zeros(self.n_columns)
-        step = max(self.n_rows // _CENTRE_ROWS, 1)
-        rows: Any = slice(None, None, step)
-        if self.weight is not None and not self.weight[rows].all():
-            rows = np.flatnonzero(self.weight)
-            rows = rows[:: max(len(rows) // _CENTRE_ROWS, 1)]
+        matrix, centre, rows = self.matrix, np.zeros(self.n_columns), self._few_rows(_CENTRE_ROWS)
         if matrix.width:
             dense = matrix.dense
             few = np.array([column[rows] for column in dense]).T if isinstance(dense, list) else dense[rows].copy()

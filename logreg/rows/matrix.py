@@ -59,12 +59,25 @@ class Matrix(Storage):
         return self._project(0, intercept, coef, offset, len(intercept), centre).T
 
     def predict(
-        self, family: Family, intercept: np.ndarray, coef: np.ndarray, offset: np.ndarray | None = None
+        self,
+        family: Family,
+        intercept: np.ndarray,
+        coef: np.ndarray,
+        offset: Vector | None = None,
+        extra: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Each class's probability, a column each. A row that holds NaN or infinity gets NaN."""
+        """Each class's probability, a column each. A row that holds NaN or infinity gets NaN.
+
+        `extra` holds the likelihood's further columns of data.
+        """
         if len(intercept) != family.channels:
             raise ValueError(f"The model needs {family.channels} intercepts, not {len(intercept)}.")
-        return self._project(family.address("probabilities"), intercept, coef, offset, family.classes, None)
+        y = NOTHING
+        if family.width > 1:
+            if np.shape(extra) != (self.shape[0], family.width - 1):
+                raise ValueError(f"Each row needs a value of {', '.join(family.columns)}.")
+            y = np.ascontiguousarray(np.insert(np.asarray(extra, np.float64), 0, 0.0, axis=1)).ravel()
+        return self._project(family.address("probabilities"), intercept, coef, offset, family.classes, None, y)
 
     def _project(
         self,
@@ -74,6 +87,7 @@ class Matrix(Storage):
         offset: Vector | None,
         columns: int,
         centre: Vector | None,
+        y: Vector = NOTHING,
     ) -> np.ndarray:
         n, channels, predictors = self.shape[0], len(intercept), len(coef)
         offset = NOTHING if offset is None else np.require(offset, np.float64, ["C", "W"])
@@ -82,7 +96,7 @@ class Matrix(Storage):
         theta = self.arrange(np.concatenate((intercept, coef), axis=None), channels, predictors)
         out = np.empty((n, columns))
         parts, block, _ = self.plan(predictors)
-        head = (parts, self.arrange_centre(centre), theta, offset, kernel, channels, predictors)
+        head = (parts, self.arrange_centre(centre), theta, offset, y, len(y) // (n or 1), kernel, channels, predictors)
         cost = n * (self.pass_cost(predictors) + 3 * columns)
         over_chunks(lambda start, stop: project(*head, start, stop, block, 1, out), n, block, cost)
         return out
@@ -90,7 +104,7 @@ class Matrix(Storage):
     def reach(self, theta: np.ndarray, channels: int, predictors: int, centre: np.ndarray | None, step: int) -> float:
         """The largest linear predictor in size, over the rows that a sweep with this `step` visits."""
         theta, (parts, block, unit) = self.arrange(theta, channels, predictors), self.plan(predictors, step)
-        head = (parts, self.arrange_centre(centre), theta, NOTHING, 0, channels, predictors)
+        head = (parts, self.arrange_centre(centre), theta, NOTHING, NOTHING, 0, 0, channels, predictors)
 
         def work(start: int, stop: int) -> list[float]:
             return [project(*head, start, stop, block, step, _NO_ROWS)]

@@ -109,8 +109,8 @@ def _uniform(row: int) -> float:
 
 @jit()
 def project(
-    parts: Array, centre: Array, theta: Array, offset: Array, kernel: int, channels: int, predictors: int,
-    start: int, stop: int, block: int, step: int, out: Array,
+    parts: Array, centre: Array, theta: Array, offset: Array, y: Array, y_width: int,
+    kernel: int, channels: int, predictors: int, start: int, stop: int, block: int, step: int, out: Array,
 ) -> float:  # fmt: skip
     """Write each row's predictors to `out`, or its probabilities if there is a kernel. Returns the largest |z|.
 
@@ -122,7 +122,8 @@ def project(
         rows = min(block, stop - first)
         _predictors(parts, centre, theta, offset, predictors, first, rows, block * step, z)
         if kernel:
-            call(kernel, (rows, STRIDE, channels, -1, z, z, lines[channels + 1], lines, lines[channels + 2]))
+            beside = y.ctypes.data + 8 * first * y_width if y_width else z.ctypes.data
+            call(kernel, (rows, STRIDE, channels, -1, z, beside, lines[channels + 1], lines, lines[channels + 2]))
         for c in range(out.shape[1]):
             for i in range(rows):
                 out[first + i, c] = result[c, i] + (z[0, i] - z[0, i] if kernel else 0.0)

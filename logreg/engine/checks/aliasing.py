@@ -23,20 +23,25 @@ class Aliasing(NamedTuple):
 NO_ALIASING = Aliasing(np.empty(0, dtype=np.intp), np.empty((0, 0)))
 
 
-def find_aliased(problem: Problem, intercept: bool) -> Aliasing:
-    """The columns that are, to rounding in every row, a combination of the intercept and earlier columns."""
-    return aliasing_of(plain_basis(problem, intercept))
+def find_aliased(problem: Problem) -> Aliasing:
+    """The columns that are, to rounding in every row, a combination of the constant and earlier columns."""
+    found = [aliasing_of(basis) for basis in plain_bases(problem)]
+    columns, dependencies = (np.concatenate(part) for part in zip(*found, strict=True))
+    return Aliasing(np.sort(columns), dependencies[np.argsort(columns)])
 
 
-def plain_basis(problem: Problem, intercept: bool) -> Basis:
-    """A bounded column plays no part, since the others could not always stand in for it."""
-    p = problem.rows.n_columns
-    extents = problem.extents()
+def plain_bases(problem: Problem) -> list[Basis]:
+    """One for each predictor with columns of its own. Bounded ones are left out: nothing can stand in for them."""
+    p, extents = problem.rows.n_columns, problem.extents()
     if ((extents > 0) & (extents < 1e-130)).any():
         raise ValueError("A column's values are all below 1e-130, too small to square. Rescale that column.")
     lower, upper = problem.penalty.limits(p)
-    candidates = np.append(intercept, (lower == -np.inf) & (upper == np.inf))
-    return find_basis(problem.rows, np.zeros(p) if problem.centre is None else problem.centre, candidates)
+    centre, is_open = np.zeros(p) if problem.centre is None else problem.centre, (lower == -np.inf) & (upper == np.inf)
+    constants, slopes = problem.places.split(~problem.pinned)
+    if problem.family.is_shift_invariant:  # the channels share their columns, and the first may be held as a baseline
+        constants, slopes = constants[-1:], slopes[-1:]
+    lines = [np.append(constant, line & is_open) for constant, line in zip(constants, slopes, strict=False)]
+    return [find_basis(problem.rows, centre, candidates) for candidates in lines]
 
 
 def aliasing_of(basis: Basis) -> Aliasing:

@@ -37,7 +37,7 @@ def count_outcomes(problem: Problem, levels: Levels | None) -> Counted:
     rows, p = problem.rows, problem.rows.n_columns
     pulls = rows.reduce(_pulls, problem.family)
     lower, upper = problem.penalty.limits(p)
-    is_free = ~problem.slopes(problem.pinned).all(axis=0)
+    is_free = ~problem.slopes(problem.pinned)[-1 if problem.family.is_shift_invariant else 0]
     rises, falls = is_free & (upper == np.inf), is_free & (lower == -np.inf)
     labels, covered = [], np.zeros(p, bool)
     if levels is not None:

@@ -51,5 +51,5 @@ def _is_constant(problem: Problem, hessian: Array) -> bool:
     if problem.centre is None:
         return False
     last, p = problem.family.predictors - 1, len(problem.centre)
-    diagonal = hessian.diagonal()
+    diagonal = np.abs(hessian.diagonal())
     return bool(np.count_nonzero(diagonal[len(diagonal) - p :] < problem.centre**2 * (1e-20 * diagonal[last])))

@@ -72,10 +72,13 @@ class Descent(NamedTuple):
         """
         problem.rows.reduce(Block.check_finite, self.names)
         theta = point.theta if cold else np.where(problem.pinned, point.theta, 0.0)
-        channels, null = problem.family.channels, problem.family.null_start(problem.survey.totals)
+        channels, null = (
+            problem.family.channels,
+            problem.family.null_start(problem.survey.totals, problem.survey.outcomes),
+        )
         for shift in (0.0, 1.0, -1.0, 0.5, 10.0, -10.0):  # a user's likelihood may not be defined at 0
             theta = np.append(np.where(problem.pinned[:channels], theta[:channels], null + shift), theta[channels:])
-            if problem.pinned[0] and not problem.family.classes and len(theta) <= LARGEST_HESSIAN:
+            if problem.pinned[0] and problem.family.is_derived and channels == 1 and len(theta) <= LARGEST_HESSIAN:
                 theta = np.where(problem.pinned, theta, shift * _constant(problem))
             if problem.kinks is not None:
                 theta = np.clip(theta, problem.kinks.lower, problem.kinks.upper)
