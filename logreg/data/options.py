@@ -68,7 +68,7 @@ class Options(Spec):
 
     @property
     def errors(self) -> str:
-        """The kind of standard errors: a key of `state.ERRORS`."""
+        """The kind of standard errors."""
         if self.cluster is not None:
             return "cluster"
         if self.sampling_weights is not None:

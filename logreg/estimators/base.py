@@ -181,9 +181,9 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the estimator as JSON, for `logreg.load`."""
-        from logreg.model.saving import save
+        from logreg.model.saving.document import write
 
-        save(self, path)
+        write(self, self.to_state(), path)
 
     def to_state(self) -> dict[str, Any]:
         check_is_fitted(self)

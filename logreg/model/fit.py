@@ -78,4 +78,4 @@ def fit(
             training = intake.of_formula(formula_or_X, data, options, caller_scope(1), stack)
         else:
             training = intake.of_arrays(formula_or_X, data, options, stack)
-        return Model(estimate(training, options), training.coding, training.family, training)
+        return Model(estimate(training, options))

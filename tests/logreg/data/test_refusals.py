@@ -100,7 +100,7 @@ def test_a_cap_on_iterations_warns_and_shows(survey, firth):
         (lambda model: model.residuals("working"), "pearson"),
         (lambda model: model.predict(threshold=50), "threshold"),
         (lambda model: model.effect("z"), "'z' is not a variable"),
-        (lambda model: model.lr_test("y ~ 1"), "a model"),
+        (lambda model: model.lr_test("y ~ 1"), "a Model"),
     ],
 )
 def test_methods(survey, ask, message):

@@ -139,7 +139,7 @@ def test_stored_row_labels_are_no_predictor(survey, wrap):
     assert len(logreg.fit("y ~ `__index_level_0__`", wrap(columns)).names) == 2
 
 
-@pytest.mark.parametrize("column", ["x", "o"])
+@pytest.mark.parametrize("column", ["x", "u", "o"])
 def test_effects_never_come_from_a_table_that_was_edited(survey, column):
     arrays = {name: survey[name].to_numpy(copy=True) for name in ("y", "x", "u", "o")}
     model = logreg.fit("y ~ x + log(u) + offset(o / 2)", pd.DataFrame(arrays, copy=False))

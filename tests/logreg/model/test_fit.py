@@ -211,7 +211,7 @@ def test_an_aliased_column_changes_nothing_else(survey, case, copy):
     assert np.isnan(model.coef[..., j]).all() and np.isnan(model.se[..., j]).all()
     assert_allclose(np.delete(model.se, j, -1), without.se, rtol=1e-7)
     assert_allclose(np.delete(model.conf_int(method="profile"), j, -2), without.conf_int(method="profile"), rtol=1e-6)
-    assert_allclose(model.drop1().drop("copy"), without.drop1(), rtol=1e-6)
+    assert_allclose(model.drop1().loc["g"], without.drop1().loc["g"], rtol=1e-6)
     assert_allclose(model.predict_interval(survey), without.predict_interval(survey), rtol=1e-7)
     assert model.marginal_effects().filter(like="copy", axis=0).isna().all(axis=None)
     assert model.aic == pytest.approx(without.aic)

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from logreg.model.model import fit_of
+
 N_ROWS = 3000
 
 
@@ -90,7 +92,7 @@ def partitioned():
 @pytest.fixture(scope="session")
 def assert_same():
     def check(model, whole):
-        assert model.training.used is None, "the fit was not made in chunks"
+        assert fit_of(model).training.used is None, "the fit was not made in chunks"
         assert model.names == whole.names
         for name in (
             "classes",
@@ -102,9 +104,9 @@ def assert_same():
             "n_clusters",
             "trials",
         ):
-            assert getattr(model.state, name) == getattr(whole.state, name), name
+            assert getattr(fit_of(model), name) == getattr(fit_of(whole), name), name
         numbers = ["coef", "loglik", "deviance", "null_deviance", "bic"]
-        numbers += ["se"] * whole.has_errors + ["cutpoints"] * (whole.cutpoints is not None)
+        numbers += ["se"] * (fit_of(whole).covariance is not None) + ["cutpoints"] * (whole.cutpoints is not None)
         for name in numbers:
             np.testing.assert_allclose(getattr(model, name), getattr(whole, name), 1e-8, 1e-10, err_msg=name)
 

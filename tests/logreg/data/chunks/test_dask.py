@@ -16,6 +16,7 @@ from distributed.stealing import fast_tasks
 import logreg
 from logreg.data.chunks import cluster
 from logreg.data.chunks.cluster import Cluster
+from logreg.model.model import fit_of
 
 COLUMNS = ["x1", "x2", "shift"]
 
@@ -252,5 +253,5 @@ def test_a_model_is_saved_and_pickled_without_its_rows(table, partitioned, sched
     model = logreg.fit("y ~ x1 + g", partitioned(table))
     model.save(tmp_path / "model.json")
     for copy in (pickle.loads(pickle.dumps(model)), logreg.load(tmp_path / "model.json")):
-        assert not copy.has_data
+        assert fit_of(copy).training is None
         np.testing.assert_array_equal(copy.predict_proba(table), model.predict_proba(table))
