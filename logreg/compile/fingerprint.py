@@ -7,7 +7,6 @@ likelihood has none. So it follows callees and constants into other modules, and
 import hashlib
 import re
 import sys
-from collections.abc import Iterator
 from enum import EnumMeta
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -19,6 +18,7 @@ import numpy as np
 from numba import types
 
 _LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}
+_PLAIN = {bool, int, float, str, bytes, type(None)}
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _TOOLCHAIN = (
     sys.implementation.cache_tag,
@@ -29,32 +29,33 @@ _TOOLCHAIN = (
 
 def fingerprint(*values: Any) -> str:
     settings = numba.config.OPT, numba.config.BOUNDSCHECK, numba.config.DEBUGINFO_DEFAULT
-    parts = _parts((_TOOLCHAIN, settings, values), set())
+    parts: list[str] = []
+    _describe((_TOOLCHAIN, settings, values), parts, set())
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
 
 
-def _parts(value: Any, seen: set[FunctionType]) -> Iterator[str]:
-    yield type(value).__name__
-    if isinstance(value, FunctionType):
-        yield f"{value.__module__}.{value.__qualname__}"
+def _describe(value: Any, parts: list[str], seen: set[FunctionType]) -> None:
+    parts.append(type(value).__name__)
+    if type(value) in _PLAIN:
+        parts.append(repr(value))
+    elif isinstance(value, FunctionType):
+        parts.append(f"{value.__module__}.{value.__qualname__}")
         if value not in seen and not _is_library(value.__module__):
             seen.add(value)
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
             named = _named(value.__globals__, _names(value.__code__))
-            yield from _parts((value.__code__, value.__defaults__, cells, named), seen)
+            _describe((value.__code__, value.__defaults__, cells, named), parts, seen)
     elif (inside := _contents(value)) is not None:
-        yield str(len(inside))
+        parts.append(str(len(inside)))
         for item in inside:
-            yield from _parts(item, seen)
+            _describe(item, parts, seen)
     else:
-        yield _ADDRESS.sub("", repr(value))
+        parts.append(_ADDRESS.sub("", repr(value)))
 
 
 def _contents(value: Any) -> tuple | list | None:
     """What a value is made of, where its repr does not say all of it or varies between processes."""
     match value:
-        case int() | float() | str() | bytes() | None:
-            return None
         case tuple() | list():
             return value
         case set() | frozenset():

@@ -118,7 +118,10 @@ class Delimited:
         return (_count(text, self.quote) - escaped) % 2 == 1
 
     def _parse(self, block: bytes, line: int, positions: Sequence[int], keep_empty: bool) -> Chunk:
-        if not keep_empty and not block.strip(f"{self.delimiter} \r\n".encode()):
+        # Empty lines at the end need not send a whole block to the slow parser.
+        filled = len(block if keep_empty else block.rstrip(f"{self.delimiter} \r\n".encode()))
+        block = block[: end + 1] if (end := block.find(b"\n", filled)) >= 0 else block
+        if not filled:
             return Chunk([pa.nulls(0, pa.string())] * len(positions), np.empty(0, int), self.title)
         last_line = block[-_TAIL_BYTES:].rstrip(b',;\t|" \r\n').splitlines()[-1:]
         refuse_totals(b"".join(last_line).decode(errors="replace"), self._records(block, line), self.title)

@@ -133,15 +133,16 @@ class Libsvm:
         line = 1
         with open_bytes(self.path, self.title) as stream:
             while block := stream.read(BLOCK_BYTES):
-                lines = io.BytesIO((block + rest_of_line(stream, self.title)).removeprefix(b"\xef\xbb\xbf")).readlines()
-                yield self._parse(lines, line)
-                line += len(lines)
+                block = (block + rest_of_line(stream, self.title)).removeprefix(b"\xef\xbb\xbf")
+                if not block.isspace():
+                    yield self._parse(block, line)
+                line += block.count(b"\n")
 
-    def _parse(self, lines: list[bytes], first: int) -> tuple[Any, np.ndarray]:
+    def _parse(self, block: bytes, first: int) -> tuple[Any, np.ndarray]:
         from sklearn.datasets import load_svmlight_file
 
         try:
-            X, y = load_svmlight_file(io.BytesIO(b"".join(lines)), zero_based=True)
+            X, y = load_svmlight_file(io.BytesIO(block), zero_based=True)
             if X.shape[1] > MAX_INDEX + 1:
                 fault = f"an index is above the limit of {MAX_INDEX:,}"
             elif self.zero_based is False and (X.indices == 0).any():
@@ -150,11 +151,12 @@ class Libsvm:
                 return X, y
         except (ValueError, OverflowError, IndexError) as error:
             fault = str(error)[:200].rstrip(".")
+        lines = io.BytesIO(block).readlines()
         if len(lines) > 1:
             # The loader does not say where; halving finds the line.
             half = len(lines) // 2
-            self._parse(lines[:half], first)
-            self._parse(lines[half:], first + half)
+            self._parse(b"".join(lines[:half]), first)
+            self._parse(b"".join(lines[half:]), first + half)
         text = shown(lines[0].decode(errors="replace").strip())
         raise ValueError(f"Line {first} of {self.title} is not valid LIBSVM ({fault}): {text}. Correct it.")
 

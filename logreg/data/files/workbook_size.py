@@ -17,6 +17,9 @@ MAX_EMPTINESS = 20  # cells of the area for each one that is filled
 _DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^<>/]*+>')
 _SHARED_CELL = re.compile(rb't="s"[^<>]{0,99}+><v>(\d{1,9})<')
+_OPEN_ELEMENT = re.compile(rb"<table:table(-row|-cell|)(?![\w-])([^<>]*+)>((?:[^<]++|<(?!/?table:))*+)")
+_REPEAT = re.compile(rb'-repeated="(\d{1,30})"')
+_SPACES = re.compile(rb'text:c="(\d{1,30})"')
 
 
 def check_archive(archive: ZipFile, title: str) -> None:
@@ -34,7 +37,8 @@ def check_archive(archive: ZipFile, title: str) -> None:
             uses = Counter(int(k) for piece in _pieces(archive, member) for k in _SHARED_CELL.findall(piece))
             if sum(lengths[k] * count for k, count in uses.items() if k < len(lengths)) > MAX_TEXT_BYTES:
                 raise _too_large(title, f"holds over {MAX_TEXT_BYTES >> 30} GB of text")
-        _check_spread(archive, member, title)
+        check = _check_repeats if member.filename == "content.xml" else _check_spread
+        check(archive, member, title)
 
 
 def check_area(rows: int, columns: int, filled: int, title: str) -> None:
@@ -58,6 +62,26 @@ def _check_spread(archive: ZipFile, member: ZipInfo, title: str) -> None:
             columns = max(columns, *map(_column, {letters for letters, _ in cells}))
             filled += len(cells)
     check_area(rows, columns, filled, title)
+
+
+def _check_repeats(archive: ZipFile, member: ZipInfo, title: str) -> None:
+    """OpenDocument writes a run of equal rows, cells or spaces once, with a count, and the library expands it."""
+    row = column = height = rows = columns = filled = text = 0
+    for piece in _pieces(archive, member):
+        for kind, attributes, content in _OPEN_ELEMENT.findall(piece):
+            count = int(repeat[1]) if (repeat := _REPEAT.search(attributes)) else 1
+            if not kind:  # a new sheet
+                row = 0
+            elif kind == b"-row":
+                row, column, height = row + count, 0, count
+            else:
+                column += count
+                if content.strip() or b"value" in attributes:
+                    rows, columns, filled = max(rows, row), max(columns, column), filled + 1
+                    text += height * count * (len(content) + sum(map(int, _SPACES.findall(content))))
+    check_area(rows, columns, filled, title)
+    if text > MAX_TEXT_BYTES:
+        raise _too_large(title, f"holds over {MAX_TEXT_BYTES >> 30} GB of text")
 
 
 def _pieces(archive: ZipFile, member: ZipInfo) -> Iterator[bytes]:

@@ -84,6 +84,18 @@ def test_one_long_text_in_many_cells_is_refused(read, monkeypatch):
         read(workbook({}, **members))
 
 
+@pytest.mark.parametrize(
+    ("rows", "columns", "text"),
+    [(10**6, 40, "a"), (10**5, 2, "a" * 30_000), (1, 1, '<text:s text:c="4000000000"/>')],
+    ids=["cells", "text", "spaces"],
+)
+def test_repeats_in_an_open_document_are_bounded(read, rows, columns, text):
+    cell = f'<table:table-cell table:number-columns-repeated="{columns}"><text:p>{text}</text:p></table:table-cell>'
+    row = f'<table:table-row table:number-rows-repeated="{rows}">{cell}</table:table-row>'
+    with pytest.raises(ValueError, match="limit for"):
+        read(workbook({}, **{"content.xml": f"<table:table>{row}</table:table>"}))
+
+
 def test_reading_leaves_the_csv_modules_limit_alone(write):
     path = write("y,note\n\n1," + "a" * 200_000 + "\n\n0,b\n")
     script = f"""
