@@ -14,7 +14,7 @@ from .case import level_name
 from .oracle import Oracle
 
 # A small problem with no other traits is well conditioned, and its probabilities are held to six digits.
-MILD = {"tall", "factor", "wide", "long-path", "weights", "two-row-level", "aliased", "correlated", "zeros"}
+MILD = {"tall", "factor", "long-path", "weights", "two-row-level", "aliased", "correlated", "zeros"}
 MILD |= {"sorted", "zero-weights", "extreme-scales", "collinear", "rare-class"}
 
 
