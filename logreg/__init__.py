@@ -14,6 +14,7 @@ _HOMES = {
     "LogisticRegression": "estimators.classifier",
     "LogisticRegressionCV": "estimators.cross_validated",
     "Model": "model.model",
+    "NotEstimableWarning": "inference.estimability",
     "SeparationError": "errors",
     "fit": "model.fit",
     "load": "saving",

@@ -24,10 +24,12 @@ class Cases(NamedTuple):
 
 def run(arguments: Namespace) -> None:
     scorer = Scorer(arguments.model, arguments.threshold)
+    if not scorer.classes:
+        raise ValueError("the scores are for classes, but this model's outcome is a number. predict gives its mean.")
     with open_data(data_file(arguments)) as source:
         cases, n_rows, n_dropped = _gather(scorer, source, arguments.outcome, arguments.weights)
     if n_dropped:
-        tell(f"note: left out {n_dropped:,} row(s) with a missing value.")
+        tell(f"note: left out {n_dropped:,} row(s) with {scorer.why_unscored}.")
     scores = {"rows": n_rows, **_scores(cases, scorer.classes)}
     print(json.dumps(scores, indent=2) if arguments.json else _as_text(scores))
 
@@ -38,7 +40,7 @@ def _gather(scorer: Scorer, source: Source, outcome: str | None, weights: str | 
         outcome = outcome or ("y" if source.is_sparse else _last_other(scorer, source, weights))
         extra = {outcome: scorer.classes}
     elif outcome is None:
-        extra = scorer.fitted.inputs(outcome=True)
+        extra = scorer.inputs(outcome=True)
     else:
         raise ValueError("--outcome is for a model without a formula: this one names its own outcome.")
     parts, n_rows, n_dropped = [], 0, 0
@@ -68,7 +70,7 @@ def _last_other(scorer: Scorer, source: Source, weights: str | None) -> str:
 def _observed(scorer: Scorer, scored: Scored, outcome: str | None) -> tuple[np.ndarray, np.ndarray]:
     if outcome is None:
         with counting_from(scored.first_row):
-            return scorer.fitted.observed(scored.table)
+            return scorer.observed(scored.table)
     position = {None: np.nan, **{label: k for k, label in enumerate(scorer.classes)}}
     try:
         y = np.array([position[label] for label in scored.table[outcome].to_pylist()], float)

@@ -8,6 +8,7 @@ from logreg.cli.messages import tell
 from logreg.cli.paths import check_outputs, data_file
 from logreg.data.formula import Restricted
 from logreg.model.fit import fit
+from logreg.model.fitted import Fitted
 from logreg.model.saving.atomic import replacing
 from logreg.saving import dumps
 
@@ -29,7 +30,7 @@ def run(arguments: Namespace) -> None:
     model = fit(formula, data_file(arguments), **_options(arguments))
     if arguments.json:
         text = dumps(model)
-        for note in model.state.notes:
+        for note in Fitted(model).notes:
             tell(f"note: {note}")
     else:
         text = str(model.summary(**intervals))

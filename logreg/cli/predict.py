@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> None:
         with open_data(data_file(arguments)) as source:
             unscored = _write(scorer, source, list(dict.fromkeys(arguments.keep)), output)
     if unscored:
-        tell(f"note: {unscored:,} row(s) have a missing value, so their predictions are empty.")
+        tell(f"note: {unscored:,} row(s) have {scorer.why_unscored}, so their predictions are empty.")
 
 
 @contextmanager
@@ -61,7 +61,7 @@ def _write(scorer: Scorer, source: Source, keep: list[str], output: IO[bytes]) -
         columns = [
             *map(as_text, copies.take(len(missing))),
             *(pa.array(column, mask=missing) for column in scored.probabilities.T),
-            labels.take(pa.array(scored.chosen, mask=missing)),
+            *([labels.take(pa.array(scored.chosen, mask=missing))] if scorer.classes else []),  # or else the mean is it
         ]
         output.write(_csv(pa.table(columns, names), header))
         unscored, header = unscored + int(missing.sum()), False

@@ -1,6 +1,7 @@
 """A saved model or estimator applied to a file, a batch at a time."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -10,8 +11,8 @@ import pyarrow as pa
 
 from logreg.cli.messages import tell
 from logreg.data.files import Source
-from logreg.model.model import Model
-from logreg.model.prediction import chosen_classes
+from logreg.inference.estimability import NotEstimableWarning
+from logreg.model.fitted import Fitted
 from logreg.saving import load
 
 _ROW = re.compile(r"(?<=row )\d+(?= \(counting from 0\)|, column)")
@@ -26,21 +27,18 @@ class Scored(NamedTuple):
     chosen: np.ndarray
 
 
-class Scorer:
-    """One face on `logreg.fit`'s models and on the estimators."""
+class Scorer(Fitted):
+    """A saved model, with the threshold that chooses between two classes."""
 
     def __init__(self, path: str, threshold: float) -> None:
-        self.fitted, self.threshold = load(path), threshold
-        is_model = isinstance(self.fitted, Model)
-        self.classes = list(self.fitted.state.classes) if is_model else self.fitted.classes_.tolist()
-        self.has_formula = is_model and self.fitted.coding is not None
-        if is_model:
-            self.columns, self.by_name = self.fitted.state.columns, self.fitted.state.source != "array"
-        else:
-            self.by_name = hasattr(self.fitted, "feature_names_in_")
-            numbered = [f"x{j + 1}" for j in range(self.fitted.n_features_in_)]
-            self.columns = self.fitted.feature_names_in_.tolist() if self.by_name else numbered
-        chosen_classes(np.empty((0, len(self.classes))), threshold)  # refuses a bad threshold before the work
+        super().__init__(load(path))
+        self.threshold = threshold
+        self._not_estimable: str | None = None
+        self.choose(np.empty((0, len(self.classes) or 1)), threshold)  # refuses a bad threshold before the work
+
+    @property
+    def why_unscored(self) -> str:
+        return "a missing value" + (" or no estimable prediction" if self._not_estimable else "")
 
     def batches(self, source: Source, extra: dict[str, list | None]) -> Iterator[Scored]:
         """Score the file, reading the `extra` columns too."""
@@ -48,14 +46,14 @@ class Scorer:
         for table, rows in self._read(source, extra):
             with counting_from(done):
                 probabilities = self._probabilities(rows)
-            yield Scored(done, table, probabilities, chosen_classes(probabilities, self.threshold))
+            yield Scored(done, table, probabilities, self.choose(probabilities, self.threshold))
             done += len(probabilities)
-        for note in source.notes:
+        for note in filter(None, [*source.notes, self._not_estimable]):
             tell(f"note: {note}")
 
     def _read(self, source: Source, extra: dict[str, list | None]) -> Iterator[tuple[Any, Any]]:
         if self.has_formula:
-            like = {**extra, **self.fitted.inputs()}
+            like = {**extra, **self.inputs()}
             # A model with only an intercept needs no column, but the rows must still be counted.
             columns = list(like) or source.names[:1]
             tables = map(pa.table, source.scan(columns, labels=columns, like=like).batches())
@@ -74,20 +72,16 @@ class Scorer:
         return ((batch, _matrix(batch, columns)) for batch in source.scan(list(like), like=like).batches())
 
     def _probabilities(self, rows: Any) -> np.ndarray:
-        if not isinstance(rows, np.ndarray):
-            return self.fitted.predict_proba(rows)
-        complete = ~np.isnan(rows).any(axis=1)
-        probabilities = np.full((len(rows), len(self.classes)), np.nan)
-        if complete.any():
-            probabilities[complete] = self.fitted.predict_proba(self._named(rows[complete]))
+        """Each batch would warn of the rows that are not estimable, so the first reason is kept for a note."""
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", NotEstimableWarning)
+            probabilities = self.predict_proba(rows)
+        for warning in caught:
+            if warning.category is NotEstimableWarning:
+                self._not_estimable = self._not_estimable or str(warning.message)
+            else:
+                tell(f"warning: {warning.message}")
         return probabilities
-
-    def _named(self, matrix: np.ndarray) -> Any:
-        if not self.by_name or isinstance(self.fitted, Model):
-            return matrix
-        import pandas as pd
-
-        return pd.DataFrame(matrix, columns=self.columns)
 
 
 @contextmanager

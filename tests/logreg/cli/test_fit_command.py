@@ -9,6 +9,7 @@ import statsmodels.formula.api as smf
 
 import logreg
 from logreg.cli.messages import tell
+from logreg.model.model import fit_of
 
 
 def test_json_agrees_with_statsmodels(ok, frame):
@@ -43,7 +44,7 @@ def test_options_reach_the_fit(ok, frame, formula, flags, options):
     model = logreg.fit(formula, frame, **options)
     assert printed["names"] == model.names
     np.testing.assert_allclose(printed["coef"], model.coef, rtol=1e-9)
-    if model.has_errors:
+    if fit_of(model).covariance is not None:
         np.testing.assert_allclose(printed["se"], model.se, rtol=1e-9)
 
 

@@ -3,6 +3,7 @@ import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from logreg.cli import main
@@ -56,3 +57,17 @@ def test_an_error_in_a_late_batch_gives_the_row_in_the_file(predictions, frame, 
 
 def test_a_formula_without_quotes_gets_a_hint(run):
     assert "in quotes" in run("fit", "data.csv", "y", "~", "x").err
+
+
+def test_rows_that_are_not_estimable_are_explained_once(frame, ok, run, monkeypatch):
+    frame["late"] = np.where(frame.site > 9, "u", "v")
+    unseen = (frame.g == "c") & (frame.late == "v")
+    frame[~unseen].to_csv("some.csv", index=False)
+    frame.to_csv("all.csv", index=False)
+    ok("fit", "some.csv", "y ~ g * late", "--save", "m.json")
+    monkeypatch.setattr("logreg.data.files.delimited.BLOCK_BYTES", 2000)
+    result = run("predict", "m.json", "all.csv")
+    assert [line == ",," for line in result.out.splitlines()[1:]] == unseen.tolist()
+    reason, count = result.err.splitlines()
+    assert "late" in reason
+    assert f"{unseen.sum()} row(s) have a missing value or no estimable" in count
