@@ -34,7 +34,7 @@ class Point(NamedTuple):
     hessian: Array | None = None
     diagonal: Diagonal | None = None
     exact: bool = True  # whether the Hessian, if there is one, is from all rows
-    fineness: float = 1.0  # below 1 where a sample may overstate the curvature of a rare direction
+    rate: float = np.inf  # if not: an average row's chance to be in it, per unit of curvature
     root: Array | None = None  # R with RᵀR = the Hessian, where the Hessian itself has lost digits
     pivot: float = 1.0  # how far above rounding R's weakest direction is
     by_column: ByColumn | None = None

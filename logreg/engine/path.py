@@ -22,6 +22,7 @@ class Fit(NamedTuple):
     theta: Array
     loss: float
     n_iter: int
+    aliased: Array
 
     @property
     def family(self) -> Family:
@@ -85,7 +86,10 @@ def follow(
             move = _trend(fits[0], fits[-1], alphas[i]) if guide is None else guide[i] - guide[i - 1]
             start = _moved(task, fits[-1].theta, move, keep_signs=penalty.l1_ratio > 0)
         solution = task.solve(replace(penalty, alpha=float(alphas[i])), start)
-        fits = [*fits[-1:], Fit(solution.problem.places, alphas[i], solution.theta, solution.loss, solution.n_iter)]
+        fits = [
+            *fits[-1:],
+            Fit(solution.problem.places, alphas[i], solution.theta, solution.loss, solution.n_iter, solution.aliased),
+        ]
         yield fits[-1]
         i += 1
         for fit in (
@@ -122,4 +126,4 @@ def _compiled_fits(task: Task, solution: Solution, alphas: Array) -> Iterator[Fi
     ):
         thetas = to_user(problem, thetas.T).T
         for theta, loss, count in zip(thetas, losses.tolist(), steps.tolist(), strict=True):
-            yield Fit(problem.places, next(remaining), theta, loss, count)
+            yield Fit(problem.places, next(remaining), theta, loss, count, solution.aliased)

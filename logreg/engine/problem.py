@@ -116,11 +116,9 @@ class Problem(Objective):
         rate, sums = self._rate(effort), self.sums(theta, effort, measures=True)
         if self.step > 1:
             sums = Sums._make(None if part is None else part * self.step for part in sums)
-        point = self.penalise(theta, sums, effort == EXACT)
-        # A drawn row brings 1/rate of curvature, however little the rows of its kind hold together.
-        return point._replace(fineness=min(2 * rate * self.weight / self.rows.n_rows, 1.0)) if rate else point
+        return self.penalise(theta, sums, effort == EXACT, rate * self.weight / self.rows.n_rows)
 
-    def penalise(self, theta: Array, sums: Sums, exact: bool = False) -> Point:
+    def penalise(self, theta: Array, sums: Sums, exact: bool = False, rate: float = np.inf) -> Point:
         gradient, hessian = sums.gradient, sums.hessian
         if self.ridge is not None:
             gradient = gradient + self.ridge * theta
@@ -131,7 +129,7 @@ class Problem(Objective):
                 stiffness = hessian.diagonal()[group].min(axis=1) / group.shape[1]
                 hessian[group[:, :, None], group[:, None, :]] += stiffness[:, None, None]
         diagonal = None if sums.diagonal is None else self._diagonal(sums)
-        return Point(theta, sums.loss + self.cost(theta), gradient, hessian, diagonal, exact)
+        return Point(theta, sums.loss + self.cost(theta), gradient, hessian, diagonal, exact, rate)
 
     def cost(self, theta: Array) -> float:
         """The penalty's value."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from logreg.engine.basis import Basis, find_basis
 from logreg.engine.linalg import Cholesky
-from logreg.engine.objective import EXACT, Array, Effort, Point
+from logreg.engine.objective import Array, Effort, Point
 from logreg.engine.problem import Problem
 from logreg.families import Family
 from logreg.families.theta import Places
@@ -64,7 +64,7 @@ class Rebased(Problem):
         request = Request(self.family, self._by_line(theta, self.inverse.T), self.basis.new_centre)
         sums = self.new_rows.reduce(Block.sums, request._replace(rate=0.0 if effort is None else np.inf))
         gradient = self._by_line(sums.gradient, self.inverse)
-        point = self.penalise(theta, Sums(sums.loss, gradient, None, None, None, 0.0), EXACT)
+        point = self.penalise(theta, Sums(sums.loss, gradient, None, None, None, 0.0), True)
         if effort is None or not np.isfinite(sums.hessian.trace() + point.value):
             return point._replace(hessian=sums.hessian)
         floor = sums.gradient * (sums.gradient / (4 * (abs(point.value) + self.size) + 1e-300))

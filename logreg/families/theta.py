@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from logreg.compile.jit import jit
 from logreg.families import Family
 
 INTERCEPT = "Intercept"
@@ -33,7 +34,7 @@ class Places:
 
     def first_channel(self, offset: np.ndarray | None) -> np.ndarray | None:
         """An offset as the engine takes it. Lowering a multinomial's baseline raises every other class."""
-        return -offset if offset is not None and self.family.predictors > 1 else offset
+        return -offset if offset is not None and self.family.outcome == "nominal" else offset
 
     def of_channel(self, channel: int) -> np.ndarray:
         """The positions of a channel's constant and, if it has any, its slopes."""
@@ -65,10 +66,11 @@ class Places:
 
     def centred(self, theta: np.ndarray, centre: np.ndarray | None, sign: int = 1) -> np.ndarray:
         """θ for the columns less `centre`, or with sign -1 the way back. Further axes hold further θs."""
-        moved = theta.copy()
+        moved = np.array(theta, np.float64, order="C")
         if centre is not None:
-            constants, slopes = self.split(moved)
-            constants[: len(slopes)] += sign * np.einsum("kj...,j->k...", slopes, centre)
+            if len(moved) != self.size or len(centre) != self.n_columns:
+                raise ValueError(f"θ must have {self.size} entries, and the centre {self.n_columns}.")
+            _shift(moved.reshape(len(moved), -1), centre, self.family.channels, self.family.predictors, float(sign))
         return moved
 
     def centred_gradient(self, gradient: np.ndarray, centre: np.ndarray | None, sign: int = 1) -> np.ndarray:
@@ -78,3 +80,11 @@ class Places:
             constants, slopes = self.split(moved)
             slopes -= sign * np.einsum("k...,j->kj...", constants[: len(slopes)], centre)
         return moved
+
+
+@jit()
+def _shift(thetas: np.ndarray, centre: np.ndarray, channels: int, predictors: int, sign: float) -> None:
+    for k in range(predictors):
+        for j in range(len(centre)):
+            for m in range(thetas.shape[1]):
+                thetas[k, m] += sign * centre[j] * thetas[channels + k * len(centre) + j, m]

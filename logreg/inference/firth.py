@@ -19,7 +19,7 @@ from logreg.engine.problem import Problem
 from logreg.engine.rebased import Rebased
 from logreg.engine.solution import Solution, to_user
 from logreg.engine.solve import Task
-from logreg.inference.jeffreys import Jeffreys, recentred, uncentred
+from logreg.inference.jeffreys import Jeffreys
 from logreg.inference.restarts import DISTINCT, Restarts
 
 _NO_COLUMNS = np.empty(0, dtype=np.intp)
@@ -51,9 +51,9 @@ class _Penalised(Objective):
         if is_stale:
             assert penalty.hessian is not None
             self.loss_at_bend = loss.value
-            self.bend = uncentred(penalty.hessian, jeffreys.centre if problem.centre is None else None)
+            self.bend = jeffreys.uncentred(penalty.hessian) if problem.centre is None else penalty.hessian
         hessian = None if effort is None or loss.hessian is None else self.bend + loss.hessian
-        gradient = loss.gradient + recentred(penalty.gradient, problem.centre, -1)
+        gradient = loss.gradient + problem.places.centred_gradient(penalty.gradient, problem.centre)
         return Point(theta, loss.value + penalty.value, gradient, hessian)
 
 

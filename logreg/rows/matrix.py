@@ -186,6 +186,11 @@ class Matrix(Storage):
             self._compressed = centre, (columns.indptr.astype(np.intp), columns.indices.astype(np.uint32), columns.data)
         return self._compressed[1]
 
+    def row_major(self) -> np.ndarray:
+        """X as one array in C order, with no copy if it is stored so."""
+        is_whole = self.sparse is None and self.order is None and not isinstance(self.dense, list)
+        return np.ascontiguousarray(self.dense) if is_whole else self.toarray()
+
     def toarray(self) -> np.ndarray:
         array = np.empty(self.shape)
         if self.width:

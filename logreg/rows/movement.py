@@ -7,7 +7,6 @@ import numpy as np
 from logreg.families.theta import Places
 from logreg.rows.base import Largest, Request
 from logreg.rows.block import Block
-from logreg.rows.threads import add
 
 _ROWS = 1 << 18  # predictors at a time
 
@@ -34,7 +33,8 @@ def movement(block: Block, at: Request, step: np.ndarray, limit: float) -> Movem
         after = family.loss(z + changes[:, is_far], far.outcomes)[1]
         change = np.nan_to_num(np.abs(after - before).max(axis=0), nan=np.inf)
         move = np.nan_to_num(moves[is_far], nan=np.inf)[(change > 0) | curve.any(axis=0)].max(initial=0.0)
-        diagonal = far.sums(at._replace(diagonal=True)).diagonal
-        assert diagonal is not None
-        total = add(total, Movement(Largest(np.array([move, change.max()])), np.abs(diagonal)))
+        total = total._replace(largest=total.largest + Largest(np.array([move, change.max()])))
+        if change.max() > limit:  # the step matters, whatever the other rows say
+            break
+        total = total._replace(curvatures=total.curvatures + np.abs(far.sums(at._replace(diagonal=True)).diagonal))
     return total

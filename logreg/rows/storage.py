@@ -1,6 +1,6 @@
 """How X lies in memory, as the compiled sweeps must know it: dense columns, a sparse part or both."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from logreg.rows import layouts, tiles
 from logreg.rows.sweeps import BACKWARD, FORWARD, INDEX
 
 _MANY = 10  # predictors, from which tiles are quicker
+_SHARED = 1000  # entries of θ, up to which matrices of one shape share their places
 _INTP = np.dtype(np.intp)
 
 
@@ -100,11 +101,10 @@ class Storage:
 
     def gram_places(self, channels: int, predictors: int) -> np.ndarray:
         """For each predictor, the places in theta of [dense | ones | sparse]."""
+        if self.order is None and predictors * self.shape[1] <= _SHARED:
+            return _plain_gram_places(channels, predictors, self.width, self.shape[1])
         if (channels, predictors) not in self._gram_places:
-            slopes, places = self._slopes(channels, predictors), np.empty((predictors, self.shape[1] + 1), np.intp)
-            places[:, : self.width], places[:, self.width + 1 :] = slopes[:, : self.width], slopes[:, self.width :]
-            places[:, self.width] = np.arange(predictors)
-            self._gram_places[channels, predictors] = places
+            self._gram_places[channels, predictors] = _with_constants(self._slopes(channels, predictors), self.width)
         return self._gram_places[channels, predictors]
 
     def _slopes(self, channels: int, predictors: int) -> np.ndarray:
@@ -133,3 +133,12 @@ class Storage:
         if centre is not None:
             arranged[:-LANES] = centre[: self.width] if self.order is None else centre[self.order[: self.width]]
         return arranged
+
+
+def _with_constants(slopes: np.ndarray, width: int) -> np.ndarray:
+    return np.ascontiguousarray(np.insert(slopes, width, np.arange(len(slopes)), axis=1))
+
+
+@lru_cache(64)
+def _plain_gram_places(channels: int, predictors: int, width: int, p: int) -> np.ndarray:
+    return _with_constants(np.arange(channels, channels + predictors * p).reshape(predictors, p), width)

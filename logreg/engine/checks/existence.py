@@ -33,6 +33,8 @@ def is_certain(problem: Problem, run: Run) -> bool:
         factor = factor or at.factor(moving)
         if not factor.intact or factor.pivot < SAFE_PIVOT or (at.root is None and _is_constant(problem, at.hessian)):
             return False
+        if run.reach < limit and factor is run.factor:
+            return True
         step = factor.solve(point.gradient)
         if dot(np.abs(step), problem.places.spread(problem.extents(), 1.0)) < limit or sample.reach(step) < limit:
             return True

@@ -14,7 +14,7 @@ from logreg.compile.jit import jit
 from logreg.compile.simd import compact
 from logreg.engine.linalg import Cholesky, decompose, gather, substitute
 from logreg.engine.newton.loop import Run
-from logreg.engine.newton.stopping import SAFE_PIVOT, STALE, before_exact, is_near, move_bound, row_limit
+from logreg.engine.newton.stopping import ALIGNED, SAFE_PIVOT, STALE, before_exact, is_near, move_bound, row_limit
 from logreg.engine.objective import Array, Point
 from logreg.engine.penalties.penalty import Kinks
 from logreg.engine.penalties.quadratic import Face, minimize_quadratic, smallest_pivot
@@ -27,7 +27,7 @@ _PENALTIES = 25  # in one call, so that progress shows and Ctrl-C is seen
 _QUICK = 0.2  # the decrease shrinks by this or more at each step, once Newton's method has taken hold
 _AS_GOOD_AS_NEW = 1e-4  # a Hessian serves again after a step this short, while it shrinks the gap this fast
 _ONCE = np.ones(1)
-_STEPS, _GAP, _PIVOT, _LOSS, _HISTORY = range(5)  # the columns of the notes on each fit
+_STEPS, _GAP, _PIVOT, _LOSS, _MOVE, _HISTORY = range(6)  # the columns of the notes on each fit
 
 
 def suits(problem: Problem) -> bool:
@@ -47,14 +47,14 @@ def run(
     stated = _stated(problem)
     done = _newton(*stated, _ONCE, *limits, theta, gradient, hessian, face, found, notes)
     problem.known_extents = stated[1]
-    steps, gap, pivot, _, *history = notes[0].tolist()
+    steps, gap, pivot, _, move, *history = notes[0].tolist()
     history = history[: int(steps)]
     if not done:
         return Run(theta, math.nan, Point(theta, math.nan, gradient), None, history, math.inf, False)
     factor = None if problem.kinks else Cholesky(face.lower, face.scale, problem.free, pivot)
     point = Point(theta, history[-1], gradient, hessian, exact=not may_reuse)
     share = gap / (abs(point.value) + problem.size)
-    return Run(found[0], point.value - gap, point, factor, history, share, True, None, pivot)
+    return Run(found[0], point.value - gap, point, factor, history, share, True, None, pivot, False, ALIGNED * move)
 
 
 def run_along(
@@ -141,13 +141,13 @@ def _newton(
                 if not (0.0 <= hessian[j, j] < math.inf and 0.0 <= decrement < 8 * scale):
                     return a
 
-            move = move_bound(step, extents, np.intp(1))
+            move = move_bound(step, extents, np.intp(1), ALIGNED)
             if is_near(decrement, tolerance, scale) and move <= limit:
                 if kinks is not None:
                     notes[a, _PIVOT] = smallest_pivot(face.lower, face.filled[0])
                 if not notes[a, _PIVOT] > SAFE_PIVOT:
                     return a
-                notes[a, _STEPS], notes[a, _GAP] = steps + 1, decrement / 2
+                notes[a, _STEPS], notes[a, _GAP], notes[a, _MOVE] = steps + 1, decrement / 2, move
                 break
             is_quick = decrement <= (_QUICK if fresh else _AS_GOOD_AS_NEW) * previous < math.inf
             drift += move

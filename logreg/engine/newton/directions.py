@@ -61,10 +61,6 @@ class Model:
         return None if self.source is None else self.source.theta
 
     @property
-    def fineness(self) -> float:
-        return 1.0 if self.source is None else self.source.fineness
-
-    @property
     def curvatures(self) -> Array | None:
         """For each entry, the curvature that is left to it once the others have moved, or a little less."""
         if self.source is None or self.source.hessian is None:

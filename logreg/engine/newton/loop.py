@@ -28,6 +28,7 @@ class Run(NamedTuple):
     step: Array | None = None  # the last Newton step
     pivot: float = 1.0  # how well conditioned the last Hessian was
     needs_basis: bool = False  # whether rounding in the Hessian leaves the answer in doubt
+    reach: float = math.inf  # a bound on how far the last step moved any row, if one is at hand
 
     def after(self, earlier: "Run | None") -> "Run":
         return self if earlier is None else self._replace(history=earlier.history + self.history)

@@ -16,7 +16,8 @@ from logreg.engine.objective import Array, Objective, Point
 
 SAFE_PIVOT = 1e-9  # below this, rounding in the Hessian could hide a direction
 STALE = 2.0  # a change in a row's predictor after which its curvature is no longer known
-_ALIGNED = 25  # the columns' moves may add up to this many times the limit on one
+ALIGNED = 25.0  # the columns' moves may add up to this many times the limit on one
+_FEW_ROWS = 5
 _STALLED = 400  # steps without progress; a far-out row leaves by one unit at each, and one of 1e150 needs 345
 
 
@@ -36,7 +37,7 @@ def is_near(decrement: float, tolerance: float, scale: float) -> bool:
 
 
 @jit()
-def move_bound(step: Array, extents: Array, channels: int) -> float:
+def move_bound(step: Array, extents: Array, channels: int, aligned: float) -> float:
     """The most that one column's part of a step moves any row, or a share of all the parts together if that is more."""
     compact()
     most = total = 0.0
@@ -48,7 +49,7 @@ def move_bound(step: Array, extents: Array, channels: int) -> float:
             move = abs(step[at + j]) * extents[j] if step[at + j] else 0.0
             most, line = max(most, move), line + move
         total = max(total, line)
-    return max(most, total / _ALIGNED)
+    return max(most, total / aligned)
 
 
 class StoppingRule:
@@ -100,16 +101,27 @@ class StoppingRule:
         """Whether some rows may have lost most of the curvature that the model's Hessian gives them."""
         if model.taken_at is None or model.taken_at is theta:
             return False
-        return self._bound(theta - model.taken_at) * self.objective.steepness > STALE
+        return self._bound(theta - model.taken_at, math.inf) * self.objective.steepness > STALE
 
-    def _bound(self, step: Array) -> float:
+    def _bound(self, step: Array, aligned: float = ALIGNED) -> float:
         extents = self.objective.extents()
-        return move_bound(step, extents, self.objective.channels) if extents is not None else 0.0
+        return move_bound(step, extents, self.objective.channels, aligned) if extents is not None else 0.0
+
+    def _fineness(self, model: Model) -> float:
+        """Below 1 if a sampled Hessian rests on a few rows in some direction, and so may overstate it.
+
+        A drawn row brings 1/rate of curvature, however little the rows of its kind hold together.
+        """
+        rate, extents = math.inf if model.source is None else model.source.rate, self.objective.extents()
+        if 2 * rate >= 1 or extents is None or (curvatures := model.curvatures) is None:
+            return 1.0
+        columns = curvatures[self.objective.channels :].reshape(-1, len(extents) or 1).sum(axis=0)
+        return 1.0 if (columns * rate >= _FEW_ROWS * extents**2).all() else 2 * rate
 
     def leaves_rows(self, point: Point, step: Step, model: Model) -> bool:
         """The test on the rows. Only a step that fails the cheap bound costs a pass."""
         change = step.direction if step.low is None else step.take(point.theta, 1.0) - point.theta
-        limit = self.limit * model.fineness
+        limit = self.limit * self._fineness(model)
         if self._bound(change) <= limit:
             return True
         move = self.objective.move(point.theta, change, limit, model.curvatures)
