@@ -38,7 +38,7 @@ def _gather(scorer: Scorer, source: Source, outcome: str | None, weights: str | 
     """The cases, and the counts of rows used and left out."""
     if not scorer.has_formula:
         outcome = outcome or ("y" if source.is_sparse else _last_other(scorer, source, weights))
-        extra = {outcome: scorer.classes}
+        extra: dict[str, list | None] = {outcome: scorer.classes}
     elif outcome is None:
         extra = scorer.inputs(outcome=True)
     else:
