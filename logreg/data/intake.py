@@ -106,7 +106,7 @@ def _of_file(text: str | None, path: Any, vectors: dict, spec: Spec, scope: Any,
             X, y, names = source.sparse()
             training = of_arrays(X, y, replace(spec, names=names), stack)
             return replace(training, source="libsvm", notes=list(source.notes))
-        formula, notes = _parse(text, source.names, spec, scope)
+        formula, notes = _parse(text, source.names, spec, scope, any_case=True)
         labels = [*formula.factor_columns, *(spec.reference or ()), spec.column_of("cluster")]
         outcomes = [name for response in formula.outcome for name in response.columns]
         labels += [] if spec.classes is None else outcomes
@@ -124,7 +124,9 @@ def _of_file(text: str | None, path: Any, vectors: dict, spec: Spec, scope: Any,
         return tables.training_rows(of_scan(scan, vectors, stack), formula, spec, notes)
 
 
-def _parse(text: str | None, names: list[str], spec: Spec, scope: Any) -> tuple["Formula", list[str]]:
+def _parse(
+    text: str | None, names: list[str], spec: Spec, scope: Any, any_case: bool = False
+) -> tuple["Formula", list[str]]:
     """The formula, and a note if it was assumed."""
     from logreg.data.formula import Formula
     from logreg.data.tables import NO_FORMULA
@@ -134,8 +136,8 @@ def _parse(text: str | None, names: list[str], spec: Spec, scope: Any) -> tuple[
     extra = spec.named_columns()
     names = [name for name in names if not _STORED_INDEX.fullmatch(name) or name in extra or name in (text or "")]
     if text is not None:
-        return Formula.parse(text, names, extra=extra, reference=spec.reference, scope=scope), []
+        return Formula.parse(text, names, extra=extra, reference=spec.reference, scope=scope, any_case=any_case), []
     if not (others := [name for name in names if name not in extra]):
         raise ValueError("The data has no column that could be the outcome.")
     note = f"{NO_FORMULA}, so the last column, {others[-1]}, is the outcome."
-    return Formula.on_all_others(others[-1], names, extra=extra, reference=spec.reference), [note]
+    return Formula.on_all_others(others[-1], names, extra=extra, reference=spec.reference, any_case=any_case), [note]

@@ -2,17 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from logreg.data.census import Census, Checked, Coder
 from logreg.data.chunks.pieces import Combine, Piece, Pieces
-from logreg.data.formula import Coding, Formula, Frame
-from logreg.data.formula.frame import read_frame
-from logreg.data.formula.learning import _learn
-from logreg.data.formula.scanning import scan
-from logreg.data.formula.summaries import Scan
+from logreg.data.formula import Coding, Formula, Frame, complete_rows, learn, read_frame, without_empty_rows
 from logreg.data.outcome import Outcome, design_y, success_fraction
 from logreg.data.per_row import CHECKS, among, spanning, weight_of
 from logreg.data.spec import Spec
@@ -24,17 +20,18 @@ NO_FORMULA = "No formula was given"
 
 def training_rows(pieces: Pieces, formula: Formula, spec: Spec, notes: list[str], index: Any = None) -> Training:
     named = {name: value for name, value in spec.per_row().items() if isinstance(value, str)}
-    checked, censuses = pieces.map(_check, formula, named), []
+    read, passes = pieces.map(_read, formula, named), []
 
-    def reduce(function: Callable, *args: Any, combine: Combine) -> Any:
+    def reduce(function: Callable, current: Formula, *, combine: Combine) -> Any:
         """The census is taken in the formula's own passes, since each may read a file."""
-        found, census = checked.reduce(_with_census, function, args, combine=partial(_merge_both, combine))
-        census.require_weight()
-        censuses.append(census)
+        found, census = read.reduce(_with_census, function, current, combine=partial(_merge_both, combine))
+        passes.append((current, census))
         return found
 
-    coding = _learn(formula, lambda current: reduce(scan, current, combine=Scan.merge))
-    census, whole = censuses[-1], checked.whole
+    coding = learn(formula, reduce)
+    formula, census = passes[-1]
+    checked = read.map(_check, formula)
+    whole = checked.whole
     trials = "" if coding.outcome.kind == "counts" else spec.column_of("trials")
     try:
         choice = spec.choose(Outcome.of_variable(coding.outcome), trials is not None)
@@ -63,23 +60,39 @@ def training_rows(pieces: Pieces, formula: Formula, spec: Spec, notes: list[str]
     )
 
 
-def _check(piece: Piece, formula: Formula, named: dict[str, str]) -> Checked:
-    """A row of weight 0, or with no trials, is a removed row: it must add no level, class or knot."""
+class _Read(NamedTuple):
+    """A piece's rows, complete or not: which are is known only once the formula has learnt its constants."""
+
+    frame: Frame
+    vectors: dict[str, np.ndarray]  # for all the piece's rows
+    named: dict[str, str]
+    checked: dict[Formula, Checked | None]  # so that rows in memory are checked once
+
+
+def _read(piece: Piece, formula: Formula, named: dict[str, str]) -> _Read:
     frame = read_frame(piece.data, formula.columns, piece.first_row)
-    n_complete, n_dropped = frame.n_rows, len(frame.rows) - frame.n_rows
-    if not n_complete:
+    vectors = {name: spanning(values, frame.n_rows, name) for name, values in piece.vectors.items()}
+    return _Read(without_empty_rows(frame, formula, vectors | named), vectors, named, {})
+
+
+def _check(rows: _Read, formula: Formula) -> Checked | None:
+    if formula not in rows.checked:
+        frame = complete_rows(rows.frame, formula)
+        rows.checked.clear()
+        rows.checked[formula] = frame and _check_complete(rows, frame, formula)
+    return rows.checked[formula]
+
+
+def _check_complete(rows: _Read, frame: Frame, formula: Formula) -> Checked:
+    n_dropped = rows.frame.n_rows - frame.n_rows
+    if not frame.n_rows:
         return Checked(frame, 0, n_dropped, {})
-    given = {name: spanning(values, len(frame.rows), name)[frame.rows] for name, values in piece.vectors.items()}
-    given |= {name: frame.values(column) for name, column in named.items()}
+    given = {name: values[frame.rows] for name, values in rows.vectors.items()}
+    given |= {name: frame.values(column) for name, column in rows.named.items()}
     with among(frame.kept):
         per_row = {name: CHECKS[name](vector, name) for name, vector in given.items()}
         y = _successes(formula, frame, per_row) if "trials" in per_row or formula.outcome[1:] else None
-    weight = weight_of(per_row)
-    if weight is not None and not weight.all():
-        frame, counted = frame.without(weight == 0), np.flatnonzero(weight)
-        per_row = {name: values.take(counted) for name, values in per_row.items()}
-        weight, y = weight[counted], None if y is None else y[counted]
-    return Checked(frame, n_complete, n_dropped, per_row, weight, y)
+    return Checked(frame, frame.n_rows, n_dropped, per_row, weight_of(per_row), y)
 
 
 def _successes(formula: Formula, frame: Frame, per_row: dict[str, Any]) -> np.ndarray | None:
@@ -95,12 +108,13 @@ def _successes(formula: Formula, frame: Frame, per_row: dict[str, Any]) -> np.nd
     return success_fraction(successes, per_row["trials"], formula.outcome_label)
 
 
-def _with_census(rows: Checked, function: Callable, args: tuple) -> tuple[Any, Census]:
-    return function(rows.data, *args), Census.of(rows)
+def _with_census(rows: _Read, function: Callable, formula: Formula) -> tuple[Any, Census | None]:
+    checked = _check(rows, formula)
+    return function(rows.frame, formula), checked and Census.of(checked)
 
 
 def _merge_both(combine: Combine, a: tuple, b: tuple) -> tuple:
-    return combine(a[0], b[0]), a[1].merge(b[1])
+    return combine(a[0], b[0]), a[1] and b[1] and a[1].merge(b[1])
 
 
 def _block(rows: Checked, coding: Coding, coder: Coder, is_stored: bool) -> Framed | None:
@@ -114,5 +128,5 @@ def _block(rows: Checked, coding: Coding, coder: Coder, is_stored: bool) -> Fram
     if design.offset is not None:
         offset = design.offset if offset is None else design.offset + offset
     if is_stored:  # in a file or on a cluster, so only what effects read
-        frame = Frame({name: frame.columns[name] for name in coding.columns}, frame.n_rows)
+        frame = frame.select(coding.columns)
     return Framed(coder.block(rows, design.matrix, y, offset), frame, design.offset)

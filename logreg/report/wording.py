@@ -1,15 +1,11 @@
 """What each odds ratio means, in a sentence."""
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from logreg.data.formula.expression import Call, Column
+from logreg.data.formula import Call, Coding, Column, Part
 from logreg.inference.fit import Fit
 from logreg.plots.effects import strongest
-
-if TYPE_CHECKING:
-    from logreg.data.formula.coding import Coding
-    from logreg.data.formula.layout import Part
 
 MOST_SENTENCES = 200
 STEPS = {
@@ -93,6 +89,8 @@ def _sentence(fit: Fit, column: int, odds: str, ratio: str) -> str:
     for index in skips:
         if reason := _not_alone(coding, coding.parts[index]):
             return reason
+        if (part := coding.parts[index]).levels and not part.is_marks(skips[index]):
+            return f"This is one of the {part.contrast} contrasts of {_name(part)}, {NO_MEANING}"
 
     # A factor with a column for every level compares nothing: it says which rows the ratio is about.
     within = [index for index, skip in skips.items() if coding.parts[index].levels and not skip]
@@ -117,9 +115,9 @@ def _sentence(fit: Fit, column: int, odds: str, ratio: str) -> str:
     return f"{subject} is itself multiplied by {ratio} {last}{provided}."
 
 
-def _locate(coding: "Coding", column: int) -> tuple[dict[int, int], dict[int, int]]:
+def _locate(coding: Coding, column: int) -> tuple[dict[int, int], dict[int, int]]:
     """The column's term, as its parts' skips, and which level of each part the column stands for."""
-    pairs = zip(coding.terms, coding.layout.skips, strict=True)
+    pairs = zip(coding.terms, coding.skips, strict=True)
     term, skips = next((term, skips) for term, skips in pairs if column in term.columns)
     rest, chosen = column - term.columns.start, {}
     for index, skip in skips.items():
@@ -128,7 +126,7 @@ def _locate(coding: "Coding", column: int) -> tuple[dict[int, int], dict[int, in
     return skips, chosen
 
 
-def _not_alone(coding: "Coding", part: "Part") -> str | None:
+def _not_alone(coding: Coding, part: Part) -> str | None:
     """Why this part cannot change while the rest of the model stays the same, if it cannot."""
     columns = part.expression.columns
     if not part.levels and part.width > 1:
@@ -141,16 +139,18 @@ def _not_alone(coding: "Coding", part: "Part") -> str | None:
     return None
 
 
-def _held(coding: "Coding", skips: dict[int, int], varied: list[int]) -> list[str] | None:
+def _held(coding: Coding, skips: dict[int, int], varied: list[int]) -> list[str] | None:
     """The values at which every other term that the change would move is zero, if there are such values."""
     conditions = []
-    for other in coding.layout.skips:
+    for other in coding.skips:
         if other is skips or not other.keys() >= set(varied):
             continue
         silencers = [
             coding.parts[index]
             for index, skip in other.items()
-            if index not in skips and (skip or not coding.parts[index].levels)
+            if index not in skips
+            and (skip or not coding.parts[index].levels)
+            and coding.parts[index].contrast == "treatment"
         ]
         if not silencers:
             return None
@@ -158,7 +158,7 @@ def _held(coding: "Coding", skips: dict[int, int], varied: list[int]) -> list[st
     return list(dict.fromkeys(conditions))
 
 
-def _change(part: "Part", level: int) -> str:
+def _change(part: Part, level: int) -> str:
     if part.levels:
         return f"for {_name(part)} = {part.levels[level]} rather than {part.levels[0]}"
     node = part.expression.node
@@ -169,7 +169,7 @@ def _change(part: "Part", level: int) -> str:
     return f"for each increase of 1 in {_name(part)}"
 
 
-def _name(part: "Part") -> str:
+def _name(part: Part) -> str:
     return part.expression.source or part.expression.label
 
 

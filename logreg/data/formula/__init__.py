@@ -1,16 +1,19 @@
 """From a formula and a table to the outcome and the matrix of a fit.
 
-parse reads the text, learning finds levels and constants in one table or in many chunks, and the
-resulting coding turns any table into a design.
+grammar reads the text, algebra multiplies out its terms, and translate makes each variable a tree of the listed
+transforms. learning then finds levels and constants in one table or in many chunks, and the resulting coding
+turns any table into a design.
 """
 
 from logreg.data.formula.coding import Coding, Design, Variable
-from logreg.data.formula.expression import Call, Column
 from logreg.data.formula.format1 import migrate_coding
-from logreg.data.formula.frame import Frame, column_names
-from logreg.data.formula.layout import Part, Term
+from logreg.data.formula.frame import Frame, column_names, read_frame
 from logreg.data.formula.learning import build, learn
 from logreg.data.formula.parse import Formula, Restricted, caller_scope
+from logreg.data.formula.scanning import complete_rows, without_empty_rows
+from logreg.data.formula.state import read_coding, write_coding
+from logreg.data.formula.terms import Part, Term
+from logreg.data.formula.tree import Call, Column
 
 __all__ = [
     "Call",
@@ -26,6 +29,11 @@ __all__ = [
     "build",
     "caller_scope",
     "column_names",
+    "complete_rows",
     "learn",
     "migrate_coding",
+    "read_coding",
+    "read_frame",
+    "without_empty_rows",
+    "write_coding",
 ]

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from logreg.data.formula.columns import is_factor, is_number
-from logreg.data.formula.expression import Expression
-from logreg.data.formula.frame import Frame, fill, read_frame, require_columns
-from logreg.data.formula.layout import Layout, Part, Term
-from logreg.data.formula.levels import Coded, Level, categorize, list_some
+from logreg.data.formula.expression import Expression, with_columns_present, with_values_present
+from logreg.data.formula.frame import Frame, read_frame, require_columns
+from logreg.data.formula.indicators import level_indicators
+from logreg.data.formula.levels import Coded, Level, categorize, list_some, looks_numeric
+from logreg.data.formula.terms import Part, Term, TermColumns
+from logreg.data.formula.values import gaps_of, is_factor, is_number
 from logreg.rows.matrix import Matrix
 
 
@@ -27,6 +28,7 @@ class Variable:
     typical: Level | None = None  # the mean, or the commonest level
     low: float | None = None
     high: float | None = None
+    binary: bool = False  # a number that was 0 in some rows and 1 in all others
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,40 +62,61 @@ class Coding:
     variables: dict[str, Variable]
     n_rows: int
     missing: dict[str, int]
+    required: tuple[str, ...] = ()  # in a model of format 1, the columns that no term may fill in
 
     @cached_property
-    def layout(self) -> Layout:
-        return Layout(self.parts, self.products, self.intercept)
+    def _columns(self) -> TermColumns:
+        return TermColumns(self.parts, self.products, self.intercept)
 
     @property
     def names(self) -> list[str]:
-        return self.layout.names
+        return self._columns.names
 
     @property
     def terms(self) -> list[Term]:
-        return self.layout.terms
+        return self._columns.terms
 
     @property
     def skips(self) -> list[dict[int, int]]:
-        return self.layout.skips
+        """For each term and each of its parts, 1 if the part has a column fewer than its size, else 0."""
+        return self._columns.skips
 
     @property
     def references(self) -> dict[str, Level]:
-        skipped = {index for skips in self.layout.skips for index, skip in skips.items() if skip}
-        factors = (self.parts[index] for index in sorted(skipped) if self.parts[index].levels)
+        skipped = {index for skips in self._columns.skips for index, skip in skips.items() if skip}
+        factors = (self.parts[index] for index in sorted(skipped) if self.parts[index].is_marks(1))
         return {part.expression.label: part.levels[0] for part in factors}
 
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(self.variables)
 
+    def level_indicators(self) -> tuple[list[str], Any]:
+        return level_indicators(self._columns, self.intercept)
+
+    def to_state(self) -> dict[str, Any]:
+        from logreg.data.formula.state import write_coding
+
+        return write_coding(self)
+
+    @classmethod
+    def from_state(cls, state: Any) -> "Coding":
+        from logreg.data.formula.state import read_coding
+
+        return read_coding(state)
+
     def encode(self, table: Any, *, outcome: bool = False, extra: Iterable[str] = (), first_row: int = 0) -> Design:
         """`first_row` is the place of a chunk in its file, for messages."""
+        expressions = [*(self.responses if outcome else ()), *(part.expression for part in self.parts), *self.offsets]
         responses = [name for response in self.responses if outcome for name in response.columns]
-        frame = read_frame(table, list(dict.fromkeys([*responses, *self.variables, *extra])), first_row)
-        if frame.n_rows:
-            self._check_kinds(frame)
-        matrix = self.layout.matrix([_values(part, frame) for part in self.parts], frame.n_rows)
+        required = [*self.required, *map(str, extra)]
+        keep_blanks = {*self.required, *(responses if any(not str(k).strip() for k in self.outcome.levels) else ())}
+        frame = read_frame(table, list(dict.fromkeys([*responses, *self.variables, *required])), first_row, keep_blanks)
+        frame = with_columns_present(frame, expressions, required)
+        self._check_kinds(frame)
+        frame = with_values_present(frame, expressions)
+        self._columns.check_rows(frame.n_rows)
+        matrix = self._columns.matrix([_values(part, frame) for part in self.parts], frame.n_rows)
         return Design(frame, matrix, self.offset(frame), *(self._outcome(frame) if outcome else ()))
 
     def offset(self, frame: Frame) -> np.ndarray | None:
@@ -113,8 +136,9 @@ class Coding:
             if variable.kind != "number" or is_number(column):
                 continue
             values = frame.values(name)
-            if values.dtype.kind not in "biuf":
-                row = next((at for at, value in enumerate(values) if not looks_numeric(value)), 0)
+            present = np.flatnonzero(~gaps_of(column)).tolist()
+            if present and values.dtype.kind not in "biuf":
+                row = next((at for at in present if not looks_numeric(values[at])), present[0])
                 raise ValueError(
                     f"The fit had numbers in {name!r}, but {frame.place(row)} holds {str(values[row])!r} as "
                     f"{'text' if is_factor(column) else values.dtype}. Convert the column to numbers."
@@ -128,26 +152,7 @@ class Coding:
         for name, value in chosen.items():
             if value is None:
                 raise ValueError(f"{name!r} has no typical value, being neither numbers nor a few levels.")
-        return Frame({name: fill(value, n_rows) for name, value in chosen.items()}, n_rows)
-
-    def to_state(self) -> dict[str, Any]:
-        from logreg.data.formula.state import write_coding
-
-        return write_coding(self)
-
-    @classmethod
-    def from_state(cls, state: Any) -> "Coding":
-        from logreg.data.formula.state import read_coding
-
-        return read_coding(state)
-
-
-def looks_numeric(value: Any) -> bool:
-    try:
-        float(value)
-    except (TypeError, ValueError):
-        return False
-    return True
+        return Frame({}, n_rows).assign(chosen)
 
 
 def _values(part: Part, frame: Frame) -> np.ndarray:

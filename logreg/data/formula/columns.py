@@ -1,12 +1,15 @@
 """One column of pandas or Arrow as numbers, codes or dates, with its missing rows."""
 
+from contextlib import suppress
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from logreg.data.formula.levels import Coded, as_level, categorize
+from logreg.data.formula.levels import Coded, Level, as_level, as_levels, categorize
+from logreg.data.formula.summaries import common_order
 
 # The values are a NumPy array of numbers or booleans, a Coded, or a pandas array (dates and durations).
 # They are arbitrary in the rows that the mask marks as missing; None stands for no such row.
@@ -18,8 +21,7 @@ _OBJECTS_THAT_ARE_NUMBERS = ("integer", "floating", "mixed-integer-float", "deci
 def read_pandas(series: pd.Series) -> Read:
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        levels = tuple(map(as_level, dtype.categories.tolist()))
-        return _with_gaps(Coded(series.array.codes, levels, True, bool(dtype.ordered)))
+        return _with_gaps(Coded(series.array.codes, as_levels(dtype.categories), True, bool(dtype.ordered)))
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         return _with_gaps(series.to_numpy())
     if dtype == np.dtype(object):
@@ -39,7 +41,14 @@ def read_arrow(array: pa.Array | pa.ChunkedArray) -> Read:
         return _read_dictionary(array.dictionary_encode(), ordered=False)
     if pa.types.is_floating(kind):
         return _with_gaps(np.asarray(array))
-    if pa.types.is_decimal(kind) or pa.types.is_null(kind):
+    if pa.types.is_decimal(kind) and kind.scale == 0:  # these are often ids, which float64 would merge
+        try:
+            return read_arrow(array.cast(pa.int64()))
+        except pa.ArrowInvalid:
+            return _read_dictionary(array.dictionary_encode(), ordered=False)
+    if pa.types.is_decimal(kind):  # Arrow's own cast can miss the nearest float
+        return _with_gaps(np.asarray(array.cast(pa.string()).cast(pa.float64())))
+    if pa.types.is_null(kind):
         return _with_gaps(np.asarray(array.cast(pa.float64())))
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         if not array.null_count:
@@ -49,20 +58,41 @@ def read_arrow(array: pa.Array | pa.ChunkedArray) -> Read:
 
 
 def _read_dictionary(array: pa.Array | pa.ChunkedArray, ordered: bool) -> Read:
+    # An unordered dictionary lists its values as they happened to appear, which is nobody's choice.
+    order = None
     if isinstance(array, pa.ChunkedArray):
+        if ordered and array.num_chunks > 1:
+            orders = sorted((_entries(chunk) for chunk in array.chunks), key=len, reverse=True)
+            order = reduce(lambda a, b: common_order(a, b, ordered), orders[1:], common_order(orders[0], (), ordered))
+            ordered = order is not None
+        if any(chunk.dictionary.null_count for chunk in array.chunks):  # Arrow cannot unify these
+            array = array.cast(array.type.value_type).dictionary_encode()
         array = array.unify_dictionaries().combine_chunks()
     codes = array.indices.cast(pa.int32())
-    codes = np.asarray(codes.fill_null(-1) if codes.null_count else codes)
-    if array.dictionary.null_count:
-        codes = np.where(np.asarray(array.dictionary.is_null())[codes], -1, codes)
-    # An unordered dictionary lists its values as they happened to appear, which is nobody's choice.
-    return _with_gaps(Coded(codes, tuple(map(as_level, array.dictionary.to_pylist())), ordered, ordered))
+    coded = Coded(np.asarray(codes.fill_null(-1) if codes.null_count else codes), _entries(array, nulls=True))
+    coded = coded.without(array.dictionary.is_null(nan_is_null=True).to_pylist())
+    if order is not None:
+        coded = Coded(coded.positions(order), order)
+    return _with_gaps(Coded(coded.codes, coded.levels, ordered, ordered))
+
+
+def _entries(array: pa.DictionaryArray, nulls: bool = False) -> tuple[Level, ...]:
+    entries = array.dictionary if nulls else array.dictionary.drop_null()
+    return tuple(map(as_level, np.asarray(entries) if entries.type == pa.float32() else entries.to_pylist()))
 
 
 def _read_objects(series: pd.Series) -> Read:
     holds = pd.api.types.infer_dtype(series, skipna=True)
     if holds in _OBJECTS_THAT_ARE_NUMBERS:
-        return _with_gaps(series.to_numpy(dtype=float, na_value=np.nan))
+        values = series.to_numpy(dtype=float, na_value=np.nan)
+        if holds in ("integer", "decimal") and (np.abs(values) >= 2**53).any():
+            with suppress(pa.ArrowInvalid, OverflowError):
+                return read_arrow(pa.array(series, from_pandas=True))
+            return _with_gaps(categorize(series.to_numpy()))
+        return _with_gaps(values)
+    if holds in ("date", "datetime"):
+        with suppress(ValueError):  # several time zones
+            series = pd.to_datetime(series)
     if holds in ("date", "datetime", "time", "timedelta"):
         return _read_other(series)
     try:
@@ -71,32 +101,25 @@ def _read_objects(series: pd.Series) -> Read:
         return _read_other(series)
 
 
+def without_blanks(values: Any, gaps: np.ndarray | None) -> Read:
+    """Empty text is a missing value, as it is in a file."""
+    if not isinstance(values, Coded):
+        return values, gaps
+    blank = [isinstance(level, str) and not level.strip() for level in values.levels]
+    return _with_gaps(values.without(blank)) if any(blank) else (values, gaps)
+
+
 def _read_other(series: pd.Series) -> Read:
     return series.array, _if_any(series.isna().to_numpy())
 
 
 def _with_gaps(values: np.ndarray | Coded) -> Read:
     if isinstance(values, Coded):
-        return values, _if_any(values.codes < 0)
+        return values, values.codes < 0 if values.has_gaps else None
+    if values.dtype == np.float16:
+        values = values.astype(str).astype(np.float64)
     return values, _if_any(np.isnan(values)) if values.dtype.kind == "f" else None
 
 
 def _if_any(mask: np.ndarray) -> np.ndarray | None:
     return mask if mask.any() else None
-
-
-def is_factor(values: Any) -> bool:
-    return isinstance(values, Coded) or (isinstance(values, np.ndarray) and values.dtype == bool)
-
-
-def is_number(values: Any) -> bool:
-    return isinstance(values, np.ndarray) and values.dtype.kind in "iuf"
-
-
-def to_pandas(values: Any) -> pd.Series:
-    """A copy of the column, as a user's own function expects it."""
-    if not isinstance(values, Coded):
-        return pd.Series(values, copy=True)
-    if values.own_order:
-        return pd.Series(pd.Categorical.from_codes(values.codes, values.levels, values.ordered), copy=True)
-    return pd.Series(values.decode())

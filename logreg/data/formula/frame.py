@@ -1,7 +1,7 @@
-"""The complete rows of the columns that a formula uses, from any kind of table."""
+"""The columns that a formula uses, from any kind of table."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,60 +10,92 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from logreg.data.formula.columns import Read, read_arrow, read_pandas
+from logreg.data.formula.columns import Read, read_arrow, read_pandas, without_blanks
 from logreg.data.formula.levels import Coded, categorize
 from logreg.errors import no_such_column
+
+# From version 3, pandas copies a column before it writes to one that a second frame shares.
+_COPIES_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """Columns of equal length with no missing value."""
+    """Columns of equal length, and their place in the user's table."""
 
     columns: dict[str, Any]
     n_rows: int
+    gaps: dict[str, np.ndarray] = field(default_factory=dict)  # marks the missing values of columns that have any
     kept: np.ndarray | None = None  # which rows of the table these are; None for all
-    missing: dict[str, int] = field(default_factory=dict)
+    missing: dict[str, int] = field(default_factory=dict)  # the missing values for which rows were left out
     first_row: int = 0
-    # While a second frame refers to the same memory, pandas copies before it writes. So a later edit of
-    # the user's table cannot reach these columns, although they are only views.
+    weights: np.ndarray | None = None  # how many rows each stands for
+    is_made_up: bool = False  # the values were set to ask what the model would predict, so no row may be left out
+    # The second frame, which keeps a later edit of the user's table from reaching these views of its columns.
     guard: Any = field(default=None, repr=False)
     _coded: dict[str, Coded] = field(default_factory=dict, init=False, repr=False)
+    # Every pass over the rows asks for the complete ones again: these are the answers, by the columns needed.
+    completed: dict[tuple[str, ...], "Frame"] = field(default_factory=dict, init=False, repr=False)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Frame, (self.columns, self.n_rows, self.kept, self.missing, self.first_row)
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"guard": None, "_coded": {}, "completed": {}}
 
     @property
     def rows(self) -> np.ndarray:
         """Marks these rows among the table's."""
         return np.ones(self.n_rows, dtype=bool) if self.kept is None else self.kept
 
+    def marked(self, name: str) -> Any:
+        """The column with its missing values marked in it, which whole numbers and booleans cannot do themselves."""
+        column, gaps = self.columns[name], self.gaps.get(name)
+        if gaps is None or not isinstance(column, np.ndarray) or column.dtype.kind == "f":
+            return column
+        return self.coded(name) if column.dtype == bool else np.where(gaps, np.nan, column)
+
     def values(self, name: str) -> np.ndarray:
-        column = self.columns[name]
+        column = self.marked(name)
         return column.decode() if isinstance(column, Coded) else np.asarray(column)
 
     def coded(self, name: str) -> Coded:
         if name not in self._coded:
-            self._coded[name] = categorize(self.columns[name])
+            coded = categorize(self.columns[name])
+            if name in self.gaps and not coded.has_gaps:
+                coded = replace(coded, codes=np.where(self.gaps[name], -1, coded.codes))
+            self._coded[name] = coded
         return self._coded[name]
 
     def take(self, rows: np.ndarray | slice) -> "Frame":
         n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else np.arange(self.n_rows)[rows])
-        return Frame({name: column[rows] for name, column in self.columns.items()}, n_rows)
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        gaps = {name: marks for name, whole in self.gaps.items() if (marks := whole[rows]).any()}
+        return Frame(columns, n_rows, gaps, weights=None if self.weights is None else self.weights[rows])
 
-    def without(self, dropped: np.ndarray) -> "Frame":
-        """Leave out the rows marked. The others still know their place in the table."""
+    def select(self, names: Sequence[str]) -> "Frame":
+        gaps = {name: self.gaps[name] for name in names if name in self.gaps}
+        return Frame({name: self.columns[name] for name in names}, self.n_rows, gaps)
+
+    def without(self, dropped: np.ndarray, missing: Mapping[str, int] | None = None) -> "Frame":
+        """Leave out the rows marked, for the `missing` values. The others still know their place in the table."""
         kept = ~dropped
         if self.kept is not None:
             kept = self.kept.copy()
             kept[self.kept] = ~dropped
         rest = self.take(np.flatnonzero(~dropped))
-        return replace(rest, kept=kept, missing=self.missing, first_row=self.first_row)
+        counts = dict(Counter(self.missing) + Counter(missing))
+        return replace(rest, kept=kept, missing=counts, first_row=self.first_row)
 
     def assign(self, changes: Mapping[str, Any]) -> "Frame":
         """The same rows with some columns replaced; a single value fills its column."""
-        require_columns(changes, list(self.columns))
-        columns = {name: fill(value, self.n_rows) for name, value in changes.items()}
-        changed = Frame(self.columns | columns, self.n_rows)
+        columns, gaps = dict(self.columns), {name: marks for name, marks in self.gaps.items() if name not in changes}
+        for name, value in changes.items():
+            is_single = np.ndim(value) == 0
+            column, marks = read_pandas(pd.Series([value] if is_single else value, copy=False))
+            if not is_single and len(column) != self.n_rows:
+                raise ValueError(f"Give {name!r} one value, or one for each of the {self.n_rows} rows.")
+            rows = np.zeros(self.n_rows, dtype=np.intp) if is_single else slice(None)
+            columns[name] = column[rows]
+            if marks is not None:
+                gaps[name] = marks[rows]
+        changed = Frame(columns, self.n_rows, gaps, is_made_up=True)
         changed._coded.update((name, coded) for name, coded in self._coded.items() if name not in changes)
         return changed
 
@@ -71,15 +103,6 @@ class Frame:
         """Where one of these rows is in the user's table."""
         position = row if self.kept is None else int(np.flatnonzero(self.kept)[row])
         return f"row {self.first_row + position} (counting from 0)"
-
-
-def fill(value: Any, n_rows: int) -> Any:
-    """A column from its values, or from one value for every row."""
-    is_single = np.ndim(value) == 0
-    column, gaps = read_pandas(pd.Series([value] if is_single else value, copy=False))
-    if gaps is not None or not (is_single or len(column) == n_rows):
-        raise ValueError(f"Give a column one value, or one for each of the {n_rows} rows, with none missing.")
-    return column[np.zeros(n_rows, dtype=np.intp)] if is_single else column
 
 
 def column_names(table: Any) -> list[str]:
@@ -101,22 +124,20 @@ def require_columns(wanted: Iterable[str], names: Sequence[str]) -> None:
             raise ValueError(f"The data has {counts[name]} columns named {name!r}. Rename all but one.")
 
 
-def read_frame(table: Any, wanted: Sequence[str], first_row: int = 0) -> Frame:
-    """The wanted columns, without the rows in which any of them is missing."""
+def read_frame(table: Any, wanted: Sequence[str], first_row: int = 0, keep_blanks: Container[str] = ()) -> Frame:
+    """All rows of the wanted columns."""
     names = column_names(table)
     require_columns(wanted, names)
     if isinstance(table, Frame):
         return table
     n_rows, read = _open(table, wanted, names)
-    columns, missing, dropped = {}, {}, None
-    for name in wanted:
-        columns[name], gaps = read(name)
-        if gaps is not None:
-            missing[name] = int(np.count_nonzero(gaps))
-            dropped = gaps if dropped is None else dropped | gaps
+    columns, gaps = {}, {}
+    for name in map(str, wanted):
+        columns[name], marks = read(name) if name in keep_blanks else without_blanks(*read(name))
+        if marks is not None:
+            gaps[name] = marks
     guard = table.copy(deep=False) if isinstance(table, pd.DataFrame) else None
-    frame = Frame(columns, n_rows, missing=missing, first_row=first_row, guard=guard)
-    return frame if dropped is None else frame.without(dropped)
+    return Frame(columns, n_rows, gaps, first_row=first_row, guard=guard)
 
 
 def _open(table: Any, wanted: Sequence[str], names: list[str]) -> tuple[int, Callable[[str], Read]]:
@@ -126,13 +147,28 @@ def _open(table: Any, wanted: Sequence[str], names: list[str]) -> tuple[int, Cal
         table = pd.DataFrame([table] if is_one_row else dict(table))
     if isinstance(table, pd.DataFrame):  # Arrow would lose the order of a categorical's levels
         labels = dict(zip(names, table.columns.tolist(), strict=True))
-        return len(table), lambda name: read_pandas(table[labels[name]])
+        return len(table), lambda name: read_pandas(table[labels[name]].copy(deep=not _COPIES_ON_WRITE))
     if isinstance(table, pa.Table):  # Narwhals would copy each column
-        return len(table), lambda name: read_arrow(table[name])
+        return len(table), lambda name: _read_field(table, name)
     frame = _wrap(table)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.select(_exactly(frame, wanted or names[:1])).collect()
-    return len(frame), lambda name: read_arrow(frame.get_column(name).to_arrow())
+    return len(frame), lambda name: _read_series(frame.get_column(name))
+
+
+def _read_field(table: pa.Table, name: str) -> Read:
+    values, gaps = read_arrow(table[name])
+    # Arrow has no mark for an unordered categorical whose levels the user listed, so the file readers add one.
+    is_listed = isinstance(values, Coded) and (table.field(name).metadata or {}).get(b"order") == b"own"
+    return replace(values, own_order=True) if is_listed else values, gaps
+
+
+def _read_series(series: Any) -> Read:
+    values, gaps = read_arrow(series.to_arrow())
+    if isinstance(series.dtype, nw.Enum):  # Polars 1 does not tell Arrow that an enum is ordered
+        levels = tuple(series.dtype.categories)
+        values = Coded(values.positions(levels), levels, own_order=True, ordered=True)
+    return values, gaps
 
 
 def _exactly(frame: Any, wanted: Sequence[str]) -> nw.Expr:

@@ -4,14 +4,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from logreg.data.formula.coding import Coding, Design, Variable, looks_numeric
-from logreg.data.formula.expression import Column, Expression, blame, with_options
+from logreg.data.formula.coding import Coding, Design, Variable
+from logreg.data.formula.contrasts import check_contrast
+from logreg.data.formula.evaluation import blame
+from logreg.data.formula.expression import Expression
+from logreg.data.formula.factors import first, reference_place
 from logreg.data.formula.frame import read_frame
-from logreg.data.formula.layout import Part
-from logreg.data.formula.levels import Level, as_level, find_levels, list_some
+from logreg.data.formula.grammar import shorten
+from logreg.data.formula.levels import MAX_LEVELS, Level, as_level, find_levels, list_some, looks_numeric
 from logreg.data.formula.parse import Formula
-from logreg.data.formula.scanning import describe, is_learnt, lessons, scan
-from logreg.data.formula.summaries import MAX_LEVELS, Scan, Spread, Tally
+from logreg.data.formula.scanning import describe, knows_its_rows, lessons, scan
+from logreg.data.formula.summaries import Scan, Spread, Tally
+from logreg.data.formula.terms import Part, has_all_margins
+from logreg.data.formula.tree import Call, Column, check_size, factor_calls, with_options
 
 # Text with more levels than this is checked for being names or damaged numbers.
 _FEW_LEVELS = 10
@@ -19,59 +24,68 @@ _FEW_LEVELS = 10
 
 def build(formula: Formula, table: Any) -> tuple[Coding, Design]:
     frame = read_frame(table, formula.columns)
-    coding = _learn(formula, lambda current: scan(frame, current))
-    return coding, coding.encode(frame, outcome=True)
+    coding = learn(formula, lambda function, *args, combine: function(frame, *args))
+    return coding, coding.encode(frame, outcome=True, extra=formula.extra)
 
 
 def learn(formula: Formula, reduce: Callable[..., Scan]) -> Coding:
     """reduce(function, *args, combine=) calls function(table, *args) on each chunk, and combines results."""
-    formula.require_knots()
-    return _learn(formula, lambda current: reduce(scan, current, combine=Scan.merge))
-
-
-def _learn(formula: Formula, scan_all: Callable[[Formula], Scan]) -> Coding:
     while True:
-        result = scan_all(formula)
+        result = reduce(scan, formula, combine=Scan.merge)
         _require_rows(result)
-        formula = _with_constants(formula, result)
-        if all(map(is_learnt, formula.expressions)) and _describe_the_rest(formula, result):
+        before, formula = formula, _with_constants(formula, result)
+        is_learnt = not any(call.lesson() for expression in formula.expressions for call in expression.calls)
+        if is_learnt and knows_its_rows(before, result.labelled) and _describe_the_rest(before, formula, result):
             return _finish(formula, result)
 
 
 def _require_rows(result: Scan) -> None:
-    if not result.n_rows and not result.missing:
+    if not result.n_given:
         raise ValueError("The data has no rows.")
+    if not result.n_counted:
+        raise ValueError("every row has weight zero or no trials, so there are no rows to fit")
     if not result.n_rows:
         worst = sorted(result.missing.items(), key=lambda item: -item[1])[:5]
-        counts = ", ".join(f"{count} in {name!r}" for name, count in worst)
+        counts = ", ".join(f"{count} in {shorten(name)!r}" for name, count in worst)
         raise ValueError(f"No rows are left: each has a missing value ({counts}). Leave out such a column.")
 
 
 def _with_constants(formula: Formula, result: Scan) -> Formula:
-    learnt = {}
-    for key, call, lesson in lessons(formula):
+    learnt: dict[Call, dict[str, Any] | None] = {
+        call: None for expression in formula.expressions for call in expression.calls if call.is_idle(result.labelled)
+    }
+    for key, call, lesson in lessons(formula, result.labelled):
         with blame(key[0]):
-            learnt[call] = lesson.finish(result.findings[key])
+            if key not in result.findings and call.function != "known":
+                raise ValueError(f"{call.function}() has no finite value to learn from")
+            learnt[call] = lesson.finish(result.findings[key]) if key in result.findings else None
+    if not learnt:
+        return formula
 
-    def rewrite(expressions: tuple[Expression, ...]) -> tuple[Expression, ...]:
-        return tuple(Expression(e.label, with_options(e.node, learnt)) for e in expressions)
+    def rewrite(expression: Expression) -> Expression:
+        with blame(expression.label):
+            rewritten = Expression(expression.label, with_options(expression.node, learnt))
+            rewritten.is_learnt(())  # checks the options that have just become constants
+        return rewritten
 
-    return replace(
-        formula,
-        parts=rewrite(formula.parts),
-        offsets=rewrite(formula.offsets),
-        outcome=rewrite(formula.outcome),
-    )
+    sides = ("parts", "offsets", "outcome")
+    changes: dict[str, Any] = {
+        side: tuple(rewrite(e) if e.calls else e for e in getattr(formula, side)) for side in sides
+    }
+    formula = replace(formula, **changes)
+    check_size(expression.node for expression in formula.expressions)
+    return formula
 
 
-def _describe_the_rest(formula: Formula, result: Scan) -> bool:
+def _describe_the_rest(before: Formula, formula: Formula, result: Scan) -> bool:
     """Add the widths of the expressions that have just learnt their constants; false if that takes a pass."""
-    for index, expression in enumerate(formula.expressions):
-        if (expression.label, index) in result.findings:
+    for index, (old, expression) in enumerate(zip(before.expressions, formula.expressions, strict=True)):
+        if old.is_learnt(result.labelled):
             continue
-        if expression in formula.outcome or any(call.is_own for call in expression.calls):
+        example = result.findings.get(("", "example"))
+        if example is None or expression in formula.outcome or any(call.is_own for call in expression.calls):
             return False
-        finding = describe(expression, result.findings["", "example"].frame)
+        finding = describe(expression, example.frame)
         if isinstance(finding, Tally):
             return False
         result.findings[expression.label, index] = finding
@@ -82,13 +96,10 @@ def _finish(formula: Formula, result: Scan) -> Coding:
     findings = [result.findings[e.label, index] for index, e in enumerate(formula.expressions)]
     described = list(zip(formula.expressions, findings, strict=True))
     _check_references(formula, described)
-    parts = tuple(_part(*pair, formula, result.n_rows) for pair in described[: len(formula.parts)])
+    parts = _parts(formula, described[: len(formula.parts)])
     references = {part.expression.source: part.levels[0] for part in parts if part.levels}
-    variables = {
-        name: _variable(name, finding, references.get(name), result.n_rows)
-        for (name, topic), finding in result.findings.items()
-        if topic == "column"
-    }
+    names = dict.fromkeys(name for e in (*formula.parts, *formula.offsets) for name in e.columns)
+    order = {name: at for at, name in enumerate(formula.columns)}
     return Coding(
         formula=formula.text,
         intercept=formula.intercept,
@@ -97,19 +108,58 @@ def _finish(formula: Formula, result: Scan) -> Coding:
         parts=parts,
         products=formula.terms,
         offsets=formula.offsets,
-        variables=variables,
+        variables={
+            name: _variable(name, result.findings.get((name, "column")), references.get(name)) for name in names
+        },
         n_rows=result.n_rows,
-        missing={name: result.missing[name] for name in formula.columns if name in result.missing},
+        missing=dict(sorted(result.missing.items(), key=lambda item: order.get(item[0], len(order)))),
     )
 
 
-def _part(expression: Expression, finding: Any, formula: Formula, n_rows: int) -> Part:
+def _parts(formula: Formula, described: list[tuple[Expression, Any]]) -> tuple[Part, ...]:
+    parts = [_part(*pair, formula) for pair in described]
+    ordered = [at for at, pair in enumerate(described) if _has_default_polynomials(*pair, formula)]
+    # R's polynomials for an ordered factor usually give the same model as treatment contrasts. Here they do not.
+    if ordered and not has_all_margins(parts, formula.terms, formula.intercept):
+        for at in ordered:
+            parts[at] = replace(parts[at], contrast="poly")
+    for part in parts:
+        check_contrast(part.expression.label, part.contrast, len(part.levels))
+    return tuple(parts)
+
+
+def _has_default_polynomials(expression: Expression, finding: Any, formula: Formula) -> bool:
+    if not isinstance(finding, Tally) or not finding.ordered or _asked_references(expression, formula):
+        return False
+    given = {name: value for call in expression.calls for name, value in call.constants.items()}
+    is_listed = "levels" in given or "breaks" in given  # these have an order, but R does not call them ordered
+    return "contrast" not in given and bool(given.get("ordered") or given.get("ordered_result") or not is_listed)
+
+
+def _part(expression: Expression, finding: Any, formula: Formula) -> Part:
     if not isinstance(finding, Tally):
         return Part(expression, width=finding.width)
     levels = _levels(expression, finding, formula)
     if isinstance(expression.node, Column):
-        _check_plain_factor(expression.label, finding, n_rows)
-    return Part(expression, levels)
+        _check_plain_factor(expression.label, finding)
+    given = {name: value for call in factor_calls(expression.node)[::-1] for name, value in call.constants.items()}
+    contrast = given.get("contrast", "treatment")
+    if given.get("n_levels", len(levels)) != len(levels):
+        raise ValueError(
+            f"{expression.label} is for {given['n_levels']!r} levels, and the rows used have {len(levels)}. To choose "
+            "the reference, write Treatment(level)."
+        )
+    if contrast != "treatment" and formula.reference.keys() & {expression.label, expression.source}:
+        raise ValueError(f"{expression.label} has no reference level. To order its levels, give C() levels=.")
+    return Part(expression, levels, contrast=contrast)
+
+
+def _asked_references(expression: Expression, formula: Formula) -> list[dict[str, Any]]:
+    options = [call.constants for call in factor_calls(expression.node)]
+    options += [
+        {"reference": formula.reference.get(name)} for name in (expression.label, expression.source) if name is not None
+    ]
+    return [{key: given[key]} for given in options for key in ("reference", "position") if given.get(key) is not None]
 
 
 def _levels(expression: Expression, tally: Tally, formula: Formula) -> tuple[Level, ...]:
@@ -120,21 +170,21 @@ def _levels(expression: Expression, tally: Tally, formula: Formula) -> tuple[Lev
             f"{label} has more than {MAX_LEVELS:,} different values, too many for a factor. If it identifies "
             f"the rows, leave it out: y ~ . - {label}."
         )
-    asked = [call.constants.get("reference") for call in expression.calls if call.function == "C"]
-    asked += [formula.reference.get(name) for name in (label, expression.source) if name is not None]
-    wanted = [as_level(level) for level in asked if level is not None]
-    places = find_levels(wanted, levels) if wanted else [0]
-    if min(places) < 0:
-        raise ValueError(
-            f"The reference {wanted[places.index(-1)]!r} is not a level of {label} in the rows used. "
-            f"Choose from {list_some(levels)}."
-        )
-    if len(set(places)) > 1:
-        raise ValueError(f"{label} is given different reference levels: {list_some(wanted)}. Keep one.")
-    return (levels[places[0]], *levels[: places[0]], *levels[places[0] + 1 :])
+    places = set()
+    for asked in _asked_references(expression, formula):
+        if "reference" in asked and find_levels([level := as_level(asked["reference"])], levels) == [-1]:
+            raise ValueError(
+                f"The reference {level!r} is not a level of {label} in the rows used. Choose from {list_some(levels)}."
+            )
+        with blame(label):
+            places.add(reference_place(levels, **asked))
+    if len(places) > 1:
+        wanted = list_some([levels[place] for place in sorted(places)])
+        raise ValueError(f"{label} is given different reference levels: {wanted}. Keep one.")
+    return first(levels, min(places, default=0))
 
 
-def _check_plain_factor(name: str, tally: Tally, n_rows: int) -> None:
+def _check_plain_factor(name: str, tally: Tally) -> None:
     """Text that the user has not called a factor may be names, or numbers with a slip in them."""
     counts = tally.counts or {}
     if len(counts) <= _FEW_LEVELS:
@@ -145,7 +195,7 @@ def _check_plain_factor(name: str, tally: Tally, n_rows: int) -> None:
             f"{name} holds numbers, and also {list_some(words, 3)}. Correct those cells or make them missing "
             f"values; or write C({name}) if it really is a factor."
         )
-    if len(counts) == n_rows:
+    if max(counts.values()) == 1:
         way_out = f"Leave it out, as in y ~ . - {name}" if words else "Convert it from text to numbers"
         raise ValueError(
             f"{name} has a different value in every row, so it cannot predict anything as a factor. "
@@ -165,10 +215,11 @@ def _check_references(formula: Formula, described: list[tuple[Expression, Any]])
             )
 
 
-def _variable(name: str, finding: Any, reference: Level | None, n_rows: int) -> Variable:
+def _variable(name: str, finding: Any, reference: Level | None) -> Variable:
     if isinstance(finding, Spread):
-        mean = min(max(finding.total / n_rows, finding.low), finding.high)
-        return Variable(name, "number", typical=mean, low=finding.low, high=finding.high)
+        mean = min(max(finding.total / finding.weight, finding.low), finding.high)
+        binary = finding.only_0_or_1 and finding.low < finding.high
+        return Variable(name, "number", typical=mean, low=finding.low, high=finding.high, binary=binary)
     if not isinstance(finding, Tally) or finding.counts is None:
         return Variable(name, "other")
     levels = finding.levels
@@ -183,4 +234,5 @@ def _outcome(formula: Formula, finding: Any, result: Scan) -> Variable:
     if not isinstance(finding, Tally):
         return Variable(label, "number", result.findings[response.label, "values"].levels)
     levels = _levels(response, finding, formula)
-    return Variable(label, "factor", levels, finding.ordered and levels == finding.levels, levels[0])
+    is_ordered = finding.ordered and finding.order is not None  # the alphabet is not an outcome's order
+    return Variable(label, "factor", levels, is_ordered and levels == finding.levels, levels[0])

@@ -9,8 +9,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 Level = str | int | float | bool
+
+MAX_LEVELS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +23,7 @@ class Coded:
     codes: np.ndarray
     levels: tuple[Level, ...]
     own_order: bool = False  # the levels are listed in the user's order, not in order of appearance
-    ordered: bool = False  # that order is declared to run from low to high
+    ordered: bool = False  # the levels are declared to run from low to high
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -29,19 +32,45 @@ class Coded:
         return Coded(self.codes[rows], self.levels, self.own_order, self.ordered)
 
     @cached_property
+    def has_gaps(self) -> bool:
+        return bool(self.codes.min(initial=0) < 0)
+
+    @cached_property
     def counts(self) -> np.ndarray:
-        return np.bincount(self.codes, minlength=len(self.levels))
+        return self.weigh(None)
+
+    def weigh(self, weights: np.ndarray | None) -> np.ndarray:
+        """Each level's total weight."""
+        if not self.has_gaps:
+            return np.bincount(self.codes, weights, len(self.levels))
+        return np.bincount(self.codes.astype(np.intp) + 1, weights, len(self.levels) + 1)[1:]
+
+    @property
+    def is_text(self) -> bool:
+        return any(isinstance(level, str) for level in self.levels)
 
     def decode(self) -> np.ndarray:
-        is_text = any(isinstance(level, str) for level in self.levels)
-        return np.array(self.levels, dtype=object if is_text else None)[self.codes]
+        """The values, with None or NaN for those that are missing."""
+        is_text = self.is_text
+        gap = [None if is_text else np.nan] if self.has_gaps else []
+        return np.array([*self.levels, *gap], dtype=object if is_text else None)[self.codes]
 
     def positions(self, levels: Sequence[Level]) -> np.ndarray:
         """Each row's place in another list of levels, or -1."""
-        places = find_levels(self.levels, levels)
+        return self.recode(find_levels(self.levels, levels))
+
+    def recode(self, places: list[int]) -> np.ndarray:
         if places == list(range(len(places))):
             return self.codes
-        return np.array(places, dtype=np.int32).take(self.codes)
+        return np.array([*places, -1], dtype=np.int32).take(self.codes)
+
+    def without(self, unwanted: Sequence[bool]) -> "Coded":
+        """The levels marked become missing values."""
+        if not any(unwanted):
+            return self
+        places = np.where(unwanted, -1, np.cumsum(np.logical_not(unwanted)) - 1).tolist()
+        levels = tuple(level for level, place in zip(self.levels, places, strict=True) if place >= 0)
+        return Coded(self.recode(places), levels, self.own_order, self.ordered)
 
 
 def as_level(value: Any) -> Level:
@@ -50,17 +79,33 @@ def as_level(value: Any) -> Level:
         return str(value)
     if isinstance(value, bool | np.bool_):
         return bool(value)
-    if isinstance(value, int | np.integer):
+    if isinstance(value, int | np.integer) or (isinstance(value, Decimal) and value == value.to_integral_value()):
         return int(value)
     if isinstance(value, float | np.floating | Decimal):
         number = float(value)
-        return int(number) if number.is_integer() and abs(number) < 2**53 else number
+        if number.is_integer():
+            return int(number) if abs(number) < 2**53 else number
+        return float(str(value)) if isinstance(value, np.floating) else number  # a float32 is the decimal it prints as
     return str(value).removesuffix(" 00:00:00")  # a day is one level, as a date or as its midnight
+
+
+def as_levels(values: Any) -> tuple[Level, ...]:
+    return tuple(map(as_level, values.to_numpy() if values.dtype == np.float32 else values.tolist()))
+
+
+def as_decimals(values: Any) -> Any:
+    """A column of float32 as the decimals that were typed: 5.7 rather than 5.699999809."""
+    if not isinstance(values, np.ndarray) or values.dtype != np.float32:
+        return values
+    printed = np.asarray(pa.array(values).cast(pa.string()).cast(pa.float64()))
+    return np.where(values == np.rint(values), values, printed)
 
 
 def categorize(values: Any) -> Coded:
     if isinstance(values, Coded):
         return values
+    if np.ndim(values) != 1:
+        raise ValueError("it needs a single column")
     if values.dtype == bool:
         return Coded(values.view(np.int8), (False, True))
     if isinstance(values, np.ndarray) and values.dtype.kind in "iu" and values.size:
@@ -68,14 +113,37 @@ def categorize(values: Any) -> Coded:
         if high - low < 100:  # small whole numbers are their own codes, with no hashing
             return Coded((values - low).astype(np.intp, copy=False), tuple(range(low, high + 1)))
     codes, distinct = pd.factorize(values)
-    return Coded(codes, tuple(map(as_level, distinct.tolist())))
+    return Coded(codes, tuple(map(as_level, as_decimals(distinct).tolist())))
+
+
+def as_text(level: Level) -> str:
+    """As R's as.character writes it."""
+    return str(level).upper() if isinstance(level, bool) else str(level)
 
 
 def find_levels(wanted: Iterable[Level], levels: Sequence[Level]) -> list[int]:
     """Where each wanted level is, or -1. The text "2" finds 2, since files and options blur the two."""
-    places: dict[Level, int] = {str(level): place for place, level in enumerate(levels)}
-    places.update((level, place) for place, level in enumerate(levels))
-    return [places.get(level, places.get(str(level), -1)) for level in wanted]
+    wanted = list(wanted)
+    exact = {level: place for place, level in reversed(list(enumerate(levels)))}
+    found = [exact.get(level, -1) for level in wanted]
+    if -1 not in found:
+        return found
+    alike = {_likeness(level): place for level, place in exact.items()}
+    return [alike.get(_likeness(level), -1) if at < 0 else at for level, at in zip(wanted, found, strict=True)]
+
+
+def _likeness(level: Level) -> str:
+    if isinstance(level, float) and abs(level) < 2**24 and float(np.float32(level)) == level:
+        return str(as_level(np.float32(level)))  # a float32 that was widened on its way here
+    return as_text(level).upper() if level in ("True", "False") else as_text(level)
+
+
+def looks_numeric(value: Any) -> bool:
+    try:
+        float(value)
+    except (TypeError, ValueError, OverflowError):
+        return False
+    return True
 
 
 def sort_levels(levels: Iterable[Level]) -> list[Level]:

@@ -1,21 +1,16 @@
 """Transforms whose constants are moments of a column: center, scale, poly, mean and sd."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from logreg.data.formula.summaries import Lesson
+from logreg.data.formula.values import flag, whole_number
+
 MAX_DEGREE = 25
-
-
-class Lesson(NamedTuple):
-    """What a transform still has to learn from its column."""
-
-    summarise: Callable[[np.ndarray], Any]  # one chunk to a summary that has .merge(other)
-    finish: Callable[[Any], dict[str, Any]]  # the summary of all rows to further arguments of the transform
-    in_chunks: bool = True
 
 
 @dataclass(frozen=True)
@@ -33,14 +28,15 @@ class Moments:
     beta: np.ndarray
 
     @classmethod
-    def of(cls, x: np.ndarray, steps: int) -> "Moments":
-        start = np.full(len(x), len(x) ** -0.5)
-        return cls(steps, len(x), float(x[0]), *_lanczos(x - x[0], start, steps))
+    def of(cls, x: np.ndarray, weights: np.ndarray | None, steps: int) -> "Moments":
+        count = len(x) if weights is None else float(weights.sum())
+        start = np.full(len(x), count**-0.5) if weights is None else np.sqrt(weights / count)
+        return cls(steps, count, float(x[0]), *lanczos(x - x[0], start, steps)[:2])
 
     def merge(self, other: "Moments") -> "Moments":
         count = self.count + other.count
         points, roots = np.hstack([self._rule(self.origin), other._rule(self.origin)])
-        return Moments(self.steps, count, self.origin, *_lanczos(points, roots / count**0.5, self.steps))
+        return Moments(self.steps, count, self.origin, *lanczos(points, roots / count**0.5, self.steps)[:2])
 
     def _rule(self, origin: float) -> np.ndarray:
         """The Gauss points, and the square roots of their weights."""
@@ -59,7 +55,8 @@ class Moments:
         return float(np.hypot(deviation, self.mean - centre) * (self.count / (self.count - ddof)) ** 0.5)
 
 
-def _lanczos(points: np.ndarray, start: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+def lanczos(points: np.ndarray, start: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    """The recurrence of the orthonormal polynomials on some points, and their values there."""
     # einsum rather than BLAS, whose sums depend on the number of threads
     dot = partial(np.einsum, "i,i")
     basis, alpha, beta = [start], [], []
@@ -76,13 +73,7 @@ def _lanczos(points: np.ndarray, start: np.ndarray, steps: int) -> tuple[np.ndar
             break
         beta.append(after)
         basis.append(vector / after)
-    return np.array(alpha), np.array(beta)
-
-
-def whole_number(value: Any, name: str, low: int, high: int) -> int:
-    if not isinstance(value, int | float) or not low <= value <= high or value != int(value):
-        raise ValueError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
-    return int(value)
+    return np.array(alpha), np.array(beta), basis
 
 
 def scale(x: np.ndarray, center: float | bool = True, scale: float | bool = True, ddof: float = 1) -> Any:
@@ -104,22 +95,26 @@ def center(x: np.ndarray, center: float | bool = True) -> Any:
     return scale(x, center, scale=False)
 
 
-def statistic(x: np.ndarray, value: float | None = None, ddof: float | None = None) -> Any:
-    """mean() and sd() are numbers of the fit, whatever rows they meet later."""
+def statistic(x: np.ndarray, *, value: Any = None) -> Any:
+    """A statistic is a number of the fit, whatever rows it meets later."""
     return value
 
 
-def statistic_lesson(value: float | None = None, ddof: float | None = None) -> Lesson | None:
-    """Learns the standard deviation with this ddof, or the mean without one."""
+def deviation(x: np.ndarray, *, ddof: float = 1, value: Any = None) -> Any:
+    return value
+
+
+def moment_lesson(power: int, value: Any = None, ddof: float = 1) -> Lesson | None:
+    """Learns the standard deviation to this power, or for 0 the mean."""
 
     def finish(moments: Moments) -> dict[str, Any]:
-        return {"value": moments.mean if ddof is None else moments.spread(moments.mean, ddof)}
+        return {"value": moments.spread(moments.mean, ddof) ** power if power else moments.mean}
 
     return Lesson(partial(Moments.of, steps=2), finish) if value is None else None
 
 
 def poly(
-    x: np.ndarray, degree: int = 1, raw: bool = False, alpha: Sequence[float] = (), beta: Sequence[float] = ()
+    x: np.ndarray, degree: int = 1, raw: bool = False, *, alpha: Sequence[float] = (), beta: Sequence[float] = ()
 ) -> np.ndarray:
     """R's polynomials: orthogonal and of length one over the fit's rows, or plain powers if raw."""
     degree = whole_number(degree, "degree", 1, MAX_DEGREE)
@@ -147,4 +142,4 @@ def poly_lesson(
             "beta": [moments.count**0.5, *moments.beta.tolist()],
         }
 
-    return None if raw or alpha else Lesson(partial(Moments.of, steps=degree + 1), finish)
+    return None if flag(raw, "raw") or alpha else Lesson(partial(Moments.of, steps=degree + 1), finish)

@@ -1,15 +1,21 @@
 """A formula's outcome, terms and offsets, known from the text and the column names alone."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
-from logreg.data.formula.expression import Call, Column, Expression
+import numpy as np
+
+from logreg.data.formula.algebra import Algebra, check_interactions
+from logreg.data.formula.expression import Expression
 from logreg.data.formula.frame import require_columns
-from logreg.data.formula.syntax import Translator
-from logreg.data.formula.tokens import Token, skeleton, split_sides
+from logreg.data.formula.grammar import MAX_NESTING, Syntax, names_in, read_sides, shorten
+from logreg.data.formula.labels import label_of
+from logreg.data.formula.transforms import SPLINES
+from logreg.data.formula.translate import CONSTANTS, Translator
+from logreg.data.formula.tree import Column, check_size
 
 
 def caller_scope(depth: int = 1) -> dict[str, Any]:
@@ -44,36 +50,17 @@ class Formula:
         extra: Iterable[str] = (),
         reference: Mapping[str, Any] | None = None,
         scope: Mapping[str, Any] | None = None,
+        any_case: bool = False,
     ) -> "Formula":
-        """`extra` names columns that travel with the rows, such as weights; `.` leaves them out."""
-        extra = tuple(dict.fromkeys(extra))
-        require_columns(extra, columns)
-        left, right = split_sides(text)
-        translator = Translator(list(columns), None if isinstance(text, Restricted) else scope)
-        label, outcome = _read_outcome(translator, left)
-        taken = {*extra, *(name for expression in outcome for name in expression.columns)}
-        variables = _Variables(translator, [name for name in columns if name not in taken])
-        intercept, terms = variables.expand(right, text)
-        offsets = tuple(variables.found[term[0]] for term in terms if term[0] in variables.offsets)
-        terms = sorted((term for term in terms if term[0] not in variables.offsets), key=len)
-        places = {index: at for at, index in enumerate(sorted({index for term in terms for index in term}))}
-        parts = tuple(variables.found[index] for index in places)
-        if any(part.source is not None and part.source == outcome[0].source for part in parts if not outcome[1:]):
-            raise ValueError(f"{label} is the outcome, so it cannot be a predictor too. Remove it from the right.")
-        used = taken.union(*(expression.columns for expression in (*parts, *offsets)))
-        require_columns(used, columns)
-        return cls(
-            text=str(text),
-            outcome_label=label,
-            outcome=outcome,
-            parts=parts,
-            terms=tuple(tuple(places[index] for index in term) for term in terms),
-            intercept=intercept,
-            offsets=offsets,
-            reference={str(name): level for name, level in (reference or {}).items() if name != label},
-            extra=extra,
-            columns=tuple(name for name in columns if name in used),
-        )
+        """`extra` names columns that travel with the rows, such as weights; `.` leaves them out.
+
+        With `any_case`, as for a file's header, a column that differs from a name only in case takes that name.
+        """
+        scope = None if isinstance(text, Restricted) else scope
+        left, right = read_sides(text, columns if "not" in text else ())
+        if left is None:
+            raise ValueError(f"Write the formula as 'outcome ~ predictors', not {shorten(text)!r}.")
+        return cls._of(str(text), left, right, columns, extra, reference, scope, any_case)
 
     @classmethod
     def on_all_others(
@@ -83,23 +70,44 @@ class Formula:
         *,
         extra: Iterable[str] = (),
         reference: Mapping[str, Any] | None = None,
+        any_case: bool = False,
     ) -> "Formula":
         """`outcome ~ .`, made from the names themselves. Its text is for display, and is never read."""
-        extra = tuple(dict.fromkeys(extra))
-        require_columns([outcome, *extra, *columns], columns)
-        parts = tuple(Expression(name, Column(name)) for name in columns if name != outcome and name not in extra)
-        return cls(
-            text=f"{outcome if outcome.isidentifier() else f'Q({outcome!r})'} ~ .",
-            outcome_label=outcome,
-            outcome=(Expression(outcome, Column(outcome)),),
-            parts=parts,
-            terms=tuple((index,) for index in range(len(parts))),
-            intercept=True,
-            offsets=(),
-            reference={str(name): level for name, level in (reference or {}).items() if name != outcome},
-            extra=extra,
-            columns=tuple(columns),
-        )
+        outcome = str(outcome)
+        text = f"{outcome if outcome.isidentifier() else f'Q({outcome!r})'} ~ ."
+        return cls._of(text, Syntax("quoted", outcome), Syntax("dot"), columns, extra, reference, None, any_case)
+
+    @classmethod
+    def _of(
+        cls,
+        text: str,
+        left: Syntax,
+        right: Syntax,
+        columns: Sequence[str],
+        extra: Iterable[str],
+        reference: Mapping[str, Any] | None,
+        scope: Mapping[str, Any] | None,
+        any_case: bool,
+    ) -> "Formula":
+        columns, extra = list(map(str, columns)), tuple(dict.fromkeys(map(str, extra)))
+        reference = {str(name): level for name, level in (reference or {}).items()}
+        if any_case:
+            written = [*names_in(left), *names_in(right)]
+            free = (name for name in written if name not in CONSTANTS and not np.isscalar((scope or {}).get(name)))
+            columns = _respelt(columns, [*free, *extra, *reference])
+        require_columns(extra, columns)
+        translator = Translator(columns, scope)
+        label, outcome = _read_outcome(translator, left)
+        taken = {*extra, *(name for expression in outcome for name in expression.columns)}
+        side = _read_terms(text, right, translator, [name for name in columns if name not in taken])
+        if any(part.source is not None and part.source == outcome[0].source for part in side.parts if not outcome[1:]):
+            raise ValueError(f"{label} is the outcome, so it cannot be a predictor too. Remove it from the right.")
+        used = taken.union(*(expression.columns for expression in (*side.parts, *side.offsets)))
+        require_columns(used, columns)
+        check_size(expression.node for expression in (*outcome, *side.parts, *side.offsets))
+        reference.pop(label, None)  # the outcome's reference is a class, which is not the coding's business
+        kept = tuple(name for name in columns if name in used)
+        return cls(text, label, outcome, **vars(side), reference=reference, extra=extra, columns=kept)
 
     @property
     def expressions(self) -> tuple[Expression, ...]:
@@ -107,88 +115,88 @@ class Formula:
 
     @property
     def factor_columns(self) -> tuple[str, ...]:
-        """The columns that C() makes factors of, whatever they hold."""
-        wrapped = (e.source for e in self.expressions if not isinstance(e.node, Column))
-        return tuple(dict.fromkeys(name for name in wrapped if name is not None))
+        """The columns that C() and its like make factors of, whatever they hold."""
+        calls = (call for e in self.expressions for call in e.calls if call.function in ("C", "as.character"))
+        return tuple(dict.fromkeys(x.name for call in calls if isinstance(x := call.arguments[0], Column)))
 
     def require_knots(self) -> None:
-        """Refuse a transform whose constants need all rows at once, as data that comes in chunks must."""
+        """Refuse a spline whose knots need all rows at once, as data that comes in chunks must."""
         for expression in self.expressions:
-            if any(lesson and not lesson.in_chunks for lesson in (call.lesson() for call in expression.calls)):
-                raise ValueError(
-                    f"{expression.label} would take its knots or bounds from data that is read in chunks. "
-                    "Give knots=[...], lower_bound= and upper_bound= in place of df=."
-                )
+            for call in (call for call in expression.calls if call.function in SPLINES):
+                given = {name for name in call.options if call.constants.get(name, True) is not None}
+                if "df" in given or not given >= {"lower_bound", "upper_bound"}:
+                    raise ValueError(
+                        f"{expression.label} would take its knots or bounds from data that is read in chunks. "
+                        "Give knots=[...], lower_bound= and upper_bound= in place of df=."
+                    )
 
 
-def _read_outcome(translator: Translator, tokens: list[Token]) -> tuple[str, tuple[Expression, ...]]:
-    label, outcome = translator.read(tokens, wrapper="cbind")
-    is_wrapped = not outcome or label != outcome[0].label
-    is_sum = not is_wrapped and isinstance(outcome[0].node, Call) and outcome[0].node.function == "+"
-    if is_sum or (is_wrapped and len(outcome) != 2):
-        raise ValueError(f"{label} cannot be the outcome. For counts write cbind(successes, failures).")
-    return label, tuple(outcome)
+def _respelt(columns: list[str], names: Iterable[str]) -> list[str]:
+    """The columns as the names spell them, wherever one column and one spelling differ in case alone."""
+    exact, alike = set(columns), Counter(name.casefold() for name in columns)
+    spellings: dict[str, set[str]] = {}
+    for name in names:
+        words = name.rsplit(".", MAX_NESTING)  # the name may end in attributes, as day.dt.year does
+        starts = [".".join(words[:length]) for length in range(len(words), 0, -1)]
+        start = next((s for s in starts if s in exact), None) or next((s for s in starts if alike[s.casefold()]), "")
+        spellings.setdefault(start.casefold(), set()).add(start)
+    chosen = {key: min(found) for key, found in spellings.items() if len(found) == alike[key] == 1}
+    return [chosen.get(name.casefold(), name) for name in columns]
 
 
-class _Variables:
-    """Numbers the variables of the right-hand side in order of appearance, as R does."""
+def _arguments_of(tree: Syntax, function: str) -> tuple[Syntax, ...] | None:
+    is_call = tree.kind == "call" and tree.children[0].kind == "name"
+    return tree.children[1:] if is_call and tree.children[0].value.rpartition("::")[2] == function else None
 
-    def __init__(self, translator: Translator, rest: list[str]) -> None:
-        self.translator = translator
-        self.rest = rest
-        self.found: list[Expression] = []
-        self.offsets: set[int] = set()
-        self.numbers: dict[tuple[str, bool], int] = {}
 
-    def expand(self, tokens: list[Token], text: str) -> tuple[bool, list[tuple[int, ...]]]:
-        """Whether there is an intercept, and the other terms."""
-        algebra = skeleton(tokens, self._name)
-        dot = [self._name([("quoted", name)]) for name in self.rest] if "." in algebra.split() else []
-        try:
-            terms = _expand(algebra, tuple(dot))
-        except ValueError as error:
-            raise ValueError(
-                f"Cannot read the formula {text!r}: {error} Join terms with + - * : / and ^, put arithmetic "
-                "inside I(), and put a name with spaces or signs in `backticks`."
-            ) from None
-        if any(len(term) > 1 and self.offsets.intersection(term) for term in terms):
-            raise ValueError("An offset() cannot be part of an interaction. Add it as a term of its own.")
-        return () in terms, [term for term in terms if term]
+def _read_outcome(translator: Translator, tree: Syntax) -> tuple[str, tuple[Expression, ...]]:
+    counts = _arguments_of(tree, "cbind")
+    if (tree.kind == "chain" and tree.value[-1] == "+") or (counts is not None and len(counts) != 2):
+        raise ValueError(
+            f"{shorten(label_of(tree))} cannot be the outcome. For counts write cbind(successes, failures)."
+        )
+    outcome = tuple(map(translator.expression, counts or [tree]))
+    return label_of(tree) if counts else outcome[0].label, outcome
 
-    def _name(self, tokens: list[Token]) -> str:
-        label, expressions = self.translator.read(tokens, wrapper="offset")
-        if len(expressions) != 1:
-            raise ValueError(f"{label} must have one argument.")
+
+@dataclass(frozen=True)
+class _Side:
+    parts: tuple[Expression, ...]
+    terms: tuple[tuple[int, ...], ...]
+    intercept: bool
+    offsets: tuple[Expression, ...]
+
+
+def _read_terms(text: str, tree: Syntax, translator: Translator, rest: list[str]) -> _Side:
+    """A right-hand side. Its variables are numbered in order of appearance, as in R; `rest` are those of the dot."""
+    found: list[Expression] = []
+    numbers: dict[tuple[str, bool], int] = {}
+    offsets: dict[int, None] = {}
+
+    def variable(tree: Syntax) -> int:
+        inner = _arguments_of(tree, "offset")
+        if inner is not None and len(inner) != 1:
+            raise ValueError(f"{shorten(label_of(tree))} must have one argument.")
+        expression = translator.expression(inner[0] if inner else tree)
         # A column may be named like a call, such as "log(x)", and is then another variable than that call.
-        is_offset = label != expressions[0].label
-        key = (label, isinstance(expressions[0].node, Column) and not is_offset)
-        if key not in self.numbers:
-            self.numbers[key] = len(self.found)
-            self.found.append(expressions[0])
-            if is_offset:
-                self.offsets.add(self.numbers[key])
-        return f"v{self.numbers[key]}"
+        key = (label_of(tree), False) if inner else (expression.label, isinstance(expression.node, Column))
+        if numbers.setdefault(key, len(found)) == len(found):
+            found.append(expression)
+        if inner:
+            offsets[numbers[key]] = None
+        return numbers[key]
 
-
-@lru_cache(maxsize=64)
-def _expand(algebra: str, dot: tuple[str, ...]) -> tuple[tuple[int, ...], ...]:
-    """formulaic multiplies out the algebra of variables named v0, v1, ...; the intercept is ()."""
-    addends = algebra.split(" + ")
-    if all(addend == "." or addend.isidentifier() for addend in addends):
-        # A plain sum has nothing to multiply out, and formulaic's time grows with the square of its length.
-        names = (name for addend in addends for name in (dot if addend == "." else [addend]))
-        return ((), *dict.fromkeys((int(name[1:]),) for name in names))
-
-    from formulaic.errors import FormulaicError
-    from formulaic.parser import DefaultFormulaParser
-
-    parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.TWOSIDED)
-    try:
-        sides = parser.get_terms(f"y ~ {algebra}", context={"__formulaic_variables_available__": dot})
-    except (FormulaicError, TypeError, StopIteration) as error:
-        reason = str(error).partition("\n")[0] if isinstance(error, FormulaicError) else ""
-        raise ValueError("an operator is missing." if "Missing operator" in reason else reason) from None
-    terms = [[factor.expr for factor in term.factors if factor.expr != "1"] for term in sides["rhs"]]
-    if not all(name.startswith("v") for term in terms for name in term):
-        raise ValueError("a number cannot multiply a term.")
-    return tuple(dict.fromkeys(tuple(sorted(int(name[1:]) for name in term)) for term in terms))
+    algebra = Algebra(text, variable, lambda: [variable(Syntax("quoted", name)) for name in rest])
+    expanded = algebra.terms(tree)
+    check_interactions(sum(len(term) > 1 for term in expanded), 0)
+    with_offset = {term for term in expanded if not term.isdisjoint(offsets)} if offsets else set()
+    if with_offset != {frozenset([index]) for index in offsets}:
+        raise ValueError("An offset() cannot be removed, or be part of an interaction. Add it as a term of its own.")
+    terms = sorted((sorted(term) for term in expanded if term not in with_offset), key=len)
+    places = {index: at for at, index in enumerate(sorted({index for term in terms for index in term}))}
+    return _Side(
+        parts=tuple(found[index] for index in places),
+        terms=tuple(tuple(places[index] for index in term) for term in terms),
+        intercept=algebra.intercept,
+        offsets=tuple(found[index] for index in offsets),
+    )

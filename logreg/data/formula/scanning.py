@@ -1,20 +1,24 @@
 """One pass over one chunk: all that a coding still needs to know about its rows."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from logreg.data.formula.columns import is_factor, is_number
-from logreg.data.formula.expression import Call, Column, Expression, blame, check_row_by_row, one_column, walk
+from logreg.data.formula.evaluation import blame, value_of
+from logreg.data.formula.expression import Expression, with_columns_present, with_values_present
 from logreg.data.formula.frame import Frame, read_frame
 from logreg.data.formula.levels import Coded, categorize
-from logreg.data.formula.moments import Lesson
 from logreg.data.formula.parse import Formula
-from logreg.data.formula.summaries import Scan, Shape, Spread, Tally
+from logreg.data.formula.summaries import Lesson, Scan, Shape, Spread, Tally
+from logreg.data.formula.tree import Call, Column
+from logreg.data.formula.values import has_labels, is_factor, is_number, one_column
 
 MAX_CLASSES = 1000
+
+Key = tuple[str, Any]
 
 
 @dataclass(frozen=True)
@@ -27,56 +31,132 @@ class Example:
         return self
 
 
-def lessons(formula: Formula) -> Iterator[tuple[tuple[str, Any], Call, Lesson]]:
+def without_empty_rows(frame: Frame, formula: Formula, per_row: Mapping[str, Any]) -> Frame:
+    """A row with no weight or no trials is a removed row, and the others learn how many rows they stand for.
+
+    `per_row` has a column's name or the rows' values for each argument. Values that are no counts are left for
+    the caller's checks to refuse.
+    """
+    given = {name: _counts(frame, per_row.get(name)) for name in ("weights", "trials", "sampling_weights")}
+    copies = [counts for name in ("weights", "trials") if (counts := given[name]) is not None]
+    if copies:
+        frame = replace(frame, weights=np.prod([np.where(counts > 0, counts, 1) for counts in copies], axis=0))
+    empty = [counts == 0 for name in ("weights", "sampling_weights") if (counts := given[name]) is not None]
+    if given["trials"] is not None or len(formula.outcome) == 2:
+        totals = [*_outcome_counts(frame, formula), *([] if given["trials"] is None else [given["trials"]])]
+        if len(totals) > 1:
+            empty.append(~np.any(totals, axis=0))
+    return frame.without(np.any(empty, axis=0)) if np.any(empty) else frame
+
+
+def _counts(frame: Frame, given: Any) -> np.ndarray | None:
+    if given is not None:
+        with suppress(TypeError, ValueError):
+            values = np.asarray(frame.values(given) if isinstance(given, str) else given, dtype=np.float64)
+            return np.broadcast_to(np.where(np.isinf(values), np.nan, values), frame.n_rows)
+    return None
+
+
+def _outcome_counts(frame: Frame, formula: Formula) -> list[np.ndarray]:
+    """The successes, and the failures if cbind() has them; nothing if the outcome is not plain numbers."""
+    labelled = _labelled(frame)
+    is_ready = frame.n_rows and all(response.is_learnt(labelled) for response in formula.outcome)
+    values = [response.value(frame) for response in formula.outcome] if is_ready else []
+    counts = [value for value in values if isinstance(value, np.ndarray) and value.ndim == 1]
+    return counts if len(counts) == len(values) else []
+
+
+def _labelled(frame: Frame) -> frozenset[str]:
+    return frozenset(name for name, column in frame.columns.items() if has_labels(column))
+
+
+def complete_rows(frame: Frame, formula: Formula) -> Frame | None:
+    """The rows that the fit uses; None while they or the outcome rest on constants that are still to be learnt."""
+    labelled = _labelled(frame)
+    is_ready = knows_its_rows(formula, labelled) and all(response.is_learnt(labelled) for response in formula.outcome)
+    return _complete_so_far(frame, formula, labelled) if is_ready else None
+
+
+def _complete_so_far(frame: Frame, formula: Formula, labelled: Container[str]) -> Frame:
+    frame = with_columns_present(frame, formula.expressions, formula.extra)
+    return with_values_present(frame, [e for e in formula.expressions if e.calls and e.is_learnt(labelled)])
+
+
+def knows_its_rows(formula: Formula, labelled: Container[str]) -> bool:
+    return all(expression.has_plain_gaps or expression.is_learnt(labelled) for expression in formula.expressions)
+
+
+def lessons(formula: Formula, labelled: Container[str]) -> Iterator[tuple[Key, Call, Lesson]]:
     """The calls that can learn their constants in this pass, as nothing inside them is still learning."""
     for index, expression in enumerate(formula.expressions):
+        waiting: set[Any] = set()
         for at, call in enumerate(expression.calls):
-            lesson = call.lesson()
-            if lesson and not any(isinstance(n, Call) and n.lesson() for n in walk(call.arguments[0])):
+            if not waiting.isdisjoint(call.children):
+                waiting.add(call)
+            elif not call.is_idle(labelled) and (lesson := call.lesson()):
+                waiting.add(call)
                 yield (expression.label, ("lesson", index, at)), call, lesson
 
 
-def is_learnt(expression: Expression) -> bool:
-    return not any(call.lesson() for call in expression.calls)
-
-
 def scan(table: Any, formula: Formula, first_row: int = 0) -> Scan:
+    """As in R, constants come from every row that has the value, and levels from the complete rows."""
     frame = read_frame(table, formula.columns, first_row)
-    return Scan(frame.n_rows, frame.missing, dict(_findings(frame, formula)) if frame.n_rows else {})
+    labelled = _labelled(frame)
+    complete = _complete_so_far(frame, formula, labelled)
+    findings = dict(_summaries(frame, formula, labelled)) if frame.n_rows else {}
+    if complete.n_rows and knows_its_rows(formula, labelled):
+        findings.update(_descriptions(complete, formula, labelled))
+    return Scan(len(frame.rows), frame.n_rows, complete.n_rows, complete.missing, labelled, findings)
 
 
-def _findings(frame: Frame, formula: Formula) -> Iterator[tuple[tuple[str, Any], Any]]:
-    factors = set(formula.factor_columns)
+def _summaries(frame: Frame, formula: Formula, labelled: Container[str]) -> Iterator[tuple[Key, Any]]:
+    for key, call, lesson in lessons(formula, labelled):
+        Expression(key[0], call.arguments[0]).check_row_by_row(frame)
+        with blame(key[0]):
+            x, weights = value_of(call.arguments[0], frame, bool(call.transform.jumps)), frame.weights
+            if call.transform.takes == "numbers":
+                x = one_column(x)
+                if not (finite := np.isfinite(x)).all():  # in a row of the fit, the term itself reports infinity
+                    x, weights = x[finite], None if weights is None else weights[finite]
+            if len(x.levels if isinstance(x, Coded) else x):
+                yield key, lesson.summarise(x, weights)
+
+
+def _descriptions(frame: Frame, formula: Formula, labelled: Container[str]) -> Iterator[tuple[Key, Any]]:
+    factors, weights = set(formula.factor_columns), frame.weights
+    if len(formula.outcome) == 2 and (counts := _outcome_counts(frame, formula)):
+        trials = np.nan_to_num(np.abs(counts[0] + counts[1]), posinf=0)
+        weights = (trials if weights is None else trials * weights) if trials.all() else weights
     for name in dict.fromkeys(name for e in (*formula.parts, *formula.offsets) for name in e.columns):
-        values = frame.columns[name]
+        values, rows = frame.columns[name], ~frame.gaps[name] if name in frame.gaps else slice(None)
+        if name in frame.gaps and frame.gaps[name].all():
+            continue
         if name in factors or is_factor(values):
-            yield (name, "column"), Tally.of(frame.coded(name))
+            yield (name, "column"), Tally.of(frame.coded(name), weights)
+        elif is_number(values):
+            yield (name, "column"), Spread.of(values[rows], None if weights is None else weights[rows])
         else:
-            yield (name, "column"), Spread.of(values) if is_number(values) else Shape(0)
+            yield (name, "column"), Shape(0)
+    learnt = [expression.is_learnt(labelled) for expression in formula.expressions]
     for index, expression in enumerate(formula.expressions):
-        if is_learnt(expression):
-            check_row_by_row(expression, frame)
-            yield (expression.label, index), describe(expression, frame)
+        if learnt[index]:
+            expression.check_row_by_row(frame)
+            yield (expression.label, index), describe(expression, frame, weights)
     response = formula.outcome[0]
-    if is_learnt(response) and isinstance(y := response.evaluate(frame), np.ndarray):
-        yield (response.label, "values"), Tally.of(categorize(y.ravel()), MAX_CLASSES)
-    for key, call, lesson in lessons(formula):
-        argument = Expression(key[0], call.arguments[0])
-        check_row_by_row(argument, frame)
-        values = argument.evaluate(frame)
-        with blame(argument.label):
-            yield key, lesson.summarise(one_column(values))
+    if response.is_learnt(labelled) and isinstance(y := response.evaluate(frame), np.ndarray):
+        yield (response.label, "values"), Tally.of(categorize(y.ravel()), limit=MAX_CLASSES)
+    if not all(learnt):
         yield ("", "example"), Example(_first_row(frame))
 
 
-def describe(expression: Expression, frame: Frame) -> Tally | Shape:
+def describe(expression: Expression, frame: Frame, weights: np.ndarray | None = None) -> Tally | Shape:
     if isinstance(expression.node, Column) and is_number(frame.columns[expression.node.name]):
         return Shape(1)
     value = expression.evaluate(frame)
-    return Tally.of(value) if isinstance(value, Coded) else Shape(value.size // len(value))
+    return Tally.of(value, weights) if isinstance(value, Coded) else Shape(value.size // len(value))
 
 
 def _first_row(frame: Frame) -> Frame:
     """A copy, which does not keep the chunk alive."""
     kept = None if frame.kept is None else frame.kept[: frame.kept.argmax() + 1].copy()
-    return Frame(frame.take(np.zeros(1, dtype=np.intp)).columns, 1, kept, first_row=frame.first_row)
+    return replace(frame.take(np.zeros(1, dtype=np.intp)), kept=kept, first_row=frame.first_row)

@@ -1,12 +1,15 @@
 """Spline bases: bs and ns as in R, cr and cc as in formulaic. SciPy evaluates them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from logreg.data.formula.moments import MAX_DEGREE, Lesson, whole_number
+from logreg.data.formula.moments import MAX_DEGREE
+from logreg.data.formula.quantiles import Distinct
+from logreg.data.formula.summaries import Lesson
+from logreg.data.formula.values import flag, whole_number
 
 MAX_KNOTS = 1000
 
@@ -74,8 +77,8 @@ def _breaks(knots: Knots, lower: Bound, upper: Bound) -> np.ndarray:
     breaks = np.array([lower, *inner, upper], dtype=float)
     if len(inner) > MAX_KNOTS:
         raise ValueError(f"a spline may have at most {MAX_KNOTS} knots")
-    if not (np.diff(breaks) > 0).all():
-        raise ValueError(f"the knots {inner.tolist()} must differ, and lie between bounds {lower} < {upper}")
+    if not (np.isfinite(breaks).all() and breaks[0] < breaks[1] and breaks[-2] < breaks[-1]):
+        raise ValueError(f"the knots {inner[:10].tolist()} must lie between bounds {lower} < {upper}")
     return breaks
 
 
@@ -91,8 +94,8 @@ def _confine(x: np.ndarray, breaks: np.ndarray, extrapolation: str) -> np.ndarra
     if extrapolation not in ("clip", "raise"):
         raise ValueError(f"extrapolation must be 'extend', 'clip' or 'raise', not {extrapolation!r}")
     inside = np.clip(x, breaks[0], breaks[-1])
-    if extrapolation == "raise" and (inside != x).any():
-        raise ValueError(f"{x[inside != x][0]} is outside the bounds {breaks[0]} and {breaks[-1]}")
+    if extrapolation == "raise" and (outside := np.abs(inside - x) > 0).any():
+        raise ValueError(f"{x[outside][0]} is outside the bounds {breaks[0]} and {breaks[-1]}")
     return inside
 
 
@@ -109,11 +112,11 @@ def _constrain(basis: np.ndarray, constraints: np.ndarray) -> np.ndarray:
 
 
 def bs_lesson(degree: int = 3, include_intercept: bool = False, **given: Any) -> Lesson | None:
-    return _knot_lesson(given, whole_number(degree, "degree", 0, MAX_DEGREE) + include_intercept)
+    return _knot_lesson(given, whole_number(degree, "degree", 0, MAX_DEGREE) + flag(include_intercept, "intercept"))
 
 
 def ns_lesson(include_intercept: bool = False, **given: Any) -> Lesson | None:
-    return _knot_lesson(given, 1 + include_intercept)
+    return _knot_lesson(given, 1 + flag(include_intercept, "intercept"))
 
 
 def cubic_lesson(cyclic: bool, constraints: Any = None, **given: Any) -> Lesson | None:
@@ -122,28 +125,28 @@ def cubic_lesson(cyclic: bool, constraints: Any = None, **given: Any) -> Lesson 
     if given.get("df") is None and given.get("knots") is None:
         raise ValueError("give df= or knots=")
     n_constraints = 0 if constraints is None else len(np.atleast_2d(constraints))
-    lesson = _knot_lesson(given, 2 - cyclic - n_constraints, np.unique)
+    lesson = _knot_lesson(given, 2 - cyclic - n_constraints, by_distinct=True)
     if lesson or constraints != "center":
         return lesson
-    return Lesson(
-        lambda x: _Totals(len(x), cubic(cyclic, x, **given).sum(axis=0)),
-        lambda totals: {"constraints": (totals.sums / totals.count).tolist()},
-    )
+
+    def summarise(x: np.ndarray, weights: np.ndarray | None) -> _Totals:
+        weights = np.ones(len(x)) if weights is None else weights
+        return _Totals(weights.sum(), np.einsum("i,ij", weights, cubic(cyclic, x, **given)))
+
+    return Lesson(summarise, lambda totals: {"constraints": (totals.sums / totals.count).tolist()})
 
 
 @dataclass(frozen=True)
 class _Totals:
-    count: int
+    count: float
     sums: np.ndarray
 
     def merge(self, other: "_Totals") -> "_Totals":
         return _Totals(self.count + other.count, self.sums + other.sums)
 
 
-def _knot_lesson(
-    given: dict[str, Any], least_df: int, sample: Callable[[np.ndarray], np.ndarray] = np.asarray
-) -> Lesson | None:
-    """Bounds at the column's extremes, and df - least_df knots at the quantiles of its sample."""
+def _knot_lesson(given: dict[str, Any], least_df: int, by_distinct: bool = False) -> Lesson | None:
+    """Bounds at the column's extremes, and df - least_df knots at the quantiles of its rows or distinct values."""
     df, knots, lower, upper = map(given.get, ("df", "knots", "lower_bound", "upper_bound"))
     if df is not None and knots is not None:
         raise ValueError("give df= or knots=, not both")
@@ -151,19 +154,24 @@ def _knot_lesson(
         return None
     count = 0 if df is None else whole_number(df, "df", max(least_df, 1), MAX_KNOTS) - least_df
 
-    def place(x: np.ndarray) -> dict[str, Any]:
-        low, high = float(x.min() if lower is None else lower), float(x.max() if upper is None else upper)
-        inner = knots if df is None else _quantiles(sample(x[(low <= x) & (x <= high)]), count, low, high)
+    def finish(found: Distinct) -> dict[str, Any]:
+        low = float(found.values[0] if lower is None else lower)
+        high = float(found.values[-1] if upper is None else upper)
+        inside = found.between(low, high)
+        inner = knots if df is None else _knots(inside.once_each() if by_distinct else inside, count, low, high)
         return {"df": None, "knots": inner, "lower_bound": low, "upper_bound": high}
 
-    return Lesson(place, dict, in_chunks=False)
+    return Lesson(Distinct.of if df is not None else Distinct.extremes, finish)
 
 
-def _quantiles(x: np.ndarray, count: int, low: float, high: float) -> list[float]:
-    if not len(x):
+def _knots(found: Distinct, count: int, low: float, high: float) -> list[float]:
+    if not len(found.values):
         raise ValueError(f"no value lies between the bounds {low} and {high}")
     shares = np.linspace(0, 1, count + 2)[1:-1]
-    knots = np.quantile(x, shares)
-    if not (np.diff([low, *knots, high]) > 0).all():  # tied values would put knots on top of each other
-        knots = np.quantile(np.unique(x), shares)
+    knots = found.quantiles(shares)
+    if (knots == low).all() or (knots == high).all():  # R gives up here
+        return found.once_each().quantiles(shares).tolist()
+    # Like R, move knots that ties have put on a bound an eighth of the way to the next knot.
+    knots[knots == low] += (knots[knots > low].min() - low) / 8
+    knots[knots == high] -= (high - knots[knots < high].max(initial=low)) / 8
     return knots.tolist()

@@ -4,10 +4,12 @@ from dataclasses import asdict
 from typing import Any
 
 from logreg.data.formula.coding import Coding, Variable
-from logreg.data.formula.expression import Call, Column, Constant, Expression, Node
-from logreg.data.formula.layout import Part
+from logreg.data.formula.contrasts import CONTRASTS, check_contrast
+from logreg.data.formula.expression import Expression
 from logreg.data.formula.levels import Level
+from logreg.data.formula.terms import Part
 from logreg.data.formula.transforms import FUNCTIONS, TRANSFORMS
+from logreg.data.formula.tree import MAX_DEPTH, Call, Column, Constant, Node, check_size
 
 
 def write_coding(coding: Coding) -> dict[str, Any]:
@@ -17,12 +19,14 @@ def write_coding(coding: Coding) -> dict[str, Any]:
         "outcome": _write_variable(coding.outcome),
         "responses": list(map(_write_expression, coding.responses)),
         "parts": [
-            _write_expression(part.expression) | {"levels": list(part.levels), "width": part.width}
+            _write_expression(part.expression)
+            | {"levels": list(part.levels), "width": part.width, "contrast": part.contrast}
             for part in coding.parts
         ],
         "terms": list(map(list, coding.products)),
         "offsets": list(map(_write_expression, coding.offsets)),
         "variables": list(map(_write_variable, coding.variables.values())),
+        "required": list(coding.required),
         "n_rows": coding.n_rows,
         "missing": [[name, count] for name, count in coding.missing.items()],
     }
@@ -65,11 +69,12 @@ def read_coding(state: Any) -> Coding:
             products=tuple(tuple(_typed(index, int) for index in term) for term in state["terms"]),
             offsets=tuple(map(_read_expression, state["offsets"])),
             variables={variable.name: variable for variable in map(_read_variable, state["variables"])},
+            required=tuple(_typed(name, str) for name in state["required"]),
             n_rows=_typed(state["n_rows"], int),
             missing={_typed(name, str): _typed(count, int) for name, count in state["missing"]},
         )
         _check_whole(coding)
-    except (KeyError, IndexError, TypeError) as error:
+    except (LookupError, TypeError, ArithmeticError, RecursionError) as error:
         raise ValueError(f"the formula's coding is incomplete ({type(error).__name__}: {error})") from error
     return coding
 
@@ -78,7 +83,10 @@ def _check_whole(coding: Coding) -> None:
     predictors = [*(part.expression for part in coding.parts), *coding.offsets]
     _require(len(coding.responses) == 1 + (coding.outcome.kind == "counts"), "the outcome is incomplete")
     _require({name for e in predictors for name in e.columns} == set(coding.variables), "columns disagree")
-    _require(all(term and min(term) >= 0 for term in coding.products), "a term has no parts")
+    _require(coding.variables.keys() >= set(coding.required), "columns disagree")
+    _require(all(term and list(term) == sorted(set(term)) for term in coding.products), "a term has no parts")
+    _require({i for term in coding.products for i in term} == set(range(len(coding.parts))), "terms and parts disagree")
+    check_size(expression.node for expression in (*predictors, *coding.responses))
     _require(len(coding.terms) == len(set(coding.products)), "a term is repeated")
 
 
@@ -93,12 +101,16 @@ def _read_variable(state: Any) -> Variable:
         typical=_typed(state["typical"], Level | None),
         low=_typed(state["low"], int | float | None),
         high=_typed(state["high"], int | float | None),
+        binary=_typed(state["binary"], bool),
     )
 
 
 def _read_part(state: Any) -> Part:
     _require(_typed(state["width"], int) > 0, "a term has no columns")
-    return Part(_read_expression(state), _read_levels(state["levels"]), state["width"])
+    _require(state["contrast"] in CONTRASTS, "a factor has unknown contrasts")
+    part = Part(_read_expression(state), _read_levels(state["levels"]), state["width"], state["contrast"])
+    check_contrast(part.expression.label, part.contrast, len(part.levels))
+    return part
 
 
 def _read_levels(state: Any) -> tuple[Level, ...]:
@@ -111,7 +123,7 @@ def _read_expression(state: Any) -> Expression:
     return Expression(_typed(state["label"], str), _read_node(state["expression"]))
 
 
-def _read_node(state: Any) -> Node:
+def _read_node(state: Any, depth: int = 0) -> Node:
     match state:
         case {"column": str(name)}:
             return Column(name)
@@ -119,7 +131,10 @@ def _read_node(state: Any) -> Node:
             return Constant(value)
         case {"call": str(function), "arguments": [_, *_] as arguments, "options": dict(options)}:
             _require(function in TRANSFORMS, f"the formula calls {function!r}, which is not a stated transform")
-            call = Call(function, tuple(map(_read_node, arguments)), {k: _read_node(v) for k, v in options.items()})
+            _require(function not in ("join", "item") and depth < MAX_DEPTH, "the formula is not one that a fit makes")
+            children = tuple(_read_node(argument, depth + 1) for argument in arguments)
+            call = Call(function, children, {name: _read_node(option, depth + 1) for name, option in options.items()})
+            _require(not call.transform.lesson or len(call.constants) == len(options), "an option is not a constant")
             _require(not call.lesson(), f"{function}() lacks the constants of the fit")
             return call
     raise ValueError("the formula holds something that is not a column, a constant or a call")

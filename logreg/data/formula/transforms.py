@@ -1,129 +1,143 @@
-"""The stated list of functions and operators: all that a saved formula can call."""
+"""The stated list of functions and operators: all that a saved formula, or the command's, can call."""
 
 import operator
-from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import pairwise
+from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from logreg.data.formula import moments, splines
-from logreg.data.formula.levels import Coded, as_level, categorize, list_some
+from logreg.data.formula import factors, format1, logic, moments, quantiles, splines
+from logreg.data.formula.quantiles import Distinct, order_lesson
+from logreg.data.formula.summaries import Lesson
+from logreg.data.formula.values import dates, flag, gaps_of, numbers, whole_number
 
 
 class Transform(NamedTuple):
     apply: Callable[..., Any]
     # Takes the call's options, and says what they still lack. Such a transform's first argument is a
-    # column of numbers, and the others are constants.
-    lesson: Callable[..., moments.Lesson | None] | None = None
+    # column, and the others are constants.
+    lesson: Callable[..., Lesson | None] | None = None
+    takes: str = "numbers"  # what that column is handed as: "numbers" or "anything"
+    is_statistic: bool = False  # it gives constants, not a value for each row
+    fills: bool = False  # a missing argument need not make the result missing
+    # Whether a last digit can change the result by much. Columns of float32 inside it are then read as the
+    # decimals that they print as. None leaves that to the call around it.
+    jumps: bool | None = None
+    compares: bool = False  # it takes a float32 column as it is, and rounds its constants to match
 
 
-def numbers(value: Any) -> Any:
-    """A column or a single value as float64, so that no integer overflows or grows without end."""
-    value = _plain(value)
-    if not isinstance(value, int | float | np.ndarray | np.generic) or np.asarray(value).dtype.kind not in "biuf":
-        holds = "text" if isinstance(value, str) or getattr(value, "dtype", None) == "O" else "something else"
-        raise ValueError(f"it needs numbers and was given {holds}")
-    return np.asarray(value, dtype=np.float64)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, list):
-        raise ValueError("a list or array stands where a column or one value belongs. Add it to the data")
-    return value.decode() if isinstance(value, Coded) else value
-
-
-def _numeric(function: np.ufunc) -> Transform:
+def _numeric(function: np.ufunc, **facts: Any) -> Transform:
     def apply(*arguments: Any) -> Any:
         if len(arguments) != function.nin:  # NumPy would write its result into a further argument
             raise ValueError(f"{function.__name__} takes {function.nin} argument(s), not {len(arguments)}")
         return function(*map(numbers, arguments))
 
-    return Transform(apply)
+    return Transform(apply, **facts)
 
 
-def _equal(left: Any, right: Any) -> Any:
-    if isinstance(left, Coded | np.ndarray) and isinstance(right, str):
-        return _among(left, [right])
-    return np.asarray(_plain(left) == _plain(right), dtype=bool)
+def _folded(function: np.ufunc) -> Transform:
+    return Transform(lambda *arguments: reduce(function, map(numbers, arguments)))
 
 
-def _among(x: Any, values: Sequence[Any]) -> np.ndarray:
-    return categorize(x).positions(_levels(values)) >= 0
+def _extreme(plain: np.ufunc, skipping: np.ufunc) -> Transform:
+    def apply(*arguments: Any, na_rm: bool = False) -> Any:
+        return reduce(skipping if flag(na_rm, "na.rm") else plain, map(numbers, arguments))
+
+    return Transform(apply, fills=True)
 
 
-def _levels(values: Sequence[Any]) -> list[Any]:
-    if not isinstance(values, list):
-        raise ValueError(f"it needs a list of values, not {values!r}")
-    return list(map(as_level, values))
+def _special(name: str) -> Transform:
+    def apply(x: Any) -> Any:
+        from scipy import special
 
-
-def _ordering(compare: Callable[[Any, Any], Any]) -> Transform:
-    def apply(left: Any, right: Any) -> Any:
-        has_dates = any(getattr(side, "dtype", np.dtype(float)).kind in "mM" for side in (left, right))
-        return np.asarray(compare(left, right) if has_dates else compare(numbers(left), numbers(right)))
+        return getattr(special, name)(numbers(x))
 
     return Transform(apply)
+
+
+def _date_part(name: str) -> Transform:
+    return Transform(lambda x: np.asarray(getattr(dates(x), name), dtype=np.float64))
+
+
+def _statistic(lesson: Callable[..., Lesson | None], apply: Any = moments.statistic, **facts: Any) -> Transform:
+    return Transform(apply, lesson, is_statistic=True, **facts)
+
+
+def _order_statistic(read: Callable[[Distinct], Any], summarise: Any = Distinct.of) -> Transform:
+    return _statistic(partial(order_lesson, read, summarise), jumps=True)
+
+
+def _comparison(test: logic.Test) -> Transform:
+    return Transform(partial(logic.compare, test), jumps=True, compares=True)
 
 
 def _log(x: Any, base: Any = None) -> Any:
     return np.log(numbers(x)) if base is None else np.log(numbers(x)) / np.log(numbers(base))
 
 
+def _around(x: Any, digits: int = 0) -> Any:
+    return np.round(numbers(x), whole_number(digits, "digits", -300, 300))
+
+
 def _round(x: Any, digits: int = 0) -> Any:
-    return np.round(numbers(x), moments.whole_number(digits, "digits", -300, 300))
+    """R takes the nearer of the two candidates as float64 holds them, so 0.15 gives 0.1 where NumPy has 0.2."""
+    scale, size = 10.0 ** whole_number(digits, "digits", -300, 300), np.abs(numbers(x))
+    steps = np.floor(size * scale)
+    down, up = steps / scale, np.ceil(size * scale) / scale
+    is_down = (size - down < up - size) | ((size - down == up - size) & (steps % 2 == 0))
+    return np.copysign(np.where(steps < 1e15, np.where(is_down, down, up), size), numbers(x))
 
 
-def _where(condition: Any, yes: Any, no: Any) -> Any:
-    choices = [np.array(value, object) if isinstance(value, str) else _plain(value) for value in (yes, no)]
-    return np.where(numbers(condition) != 0, *choices)
+def _as_date(x: Any) -> Any:
+    return dates(x).tz_localize(None).normalize()
 
 
-def _factor(x: Any, levels: Sequence[Any] | None = None, reference: Any = None) -> Coded:
-    """The reference is not used here: it decides the order of the columns, when the coding is learnt."""
-    coded = categorize(x)
-    if levels is None:
-        return coded
-    levels = _levels(levels)
-    if len(set(levels)) < len(levels):
-        raise ValueError("levels= lists a level twice")
-    codes = coded.positions(levels)
-    if (codes < 0).any():
-        level = coded.levels[coded.codes[codes.argmin()]]
-        raise ValueError(f"the level {level!r} is not among levels= {list_some(levels)}")
-    return Coded(codes, tuple(levels), own_order=True, ordered=True)
-
-
-def _cut(x: Any, breaks: Sequence[float], right: bool = True) -> Coded:
-    """Intervals as levels; a value in none of them gets the code -1."""
-    if not isinstance(breaks, list) or len(breaks) < 2 or not (np.diff(breaks) > 0).all():
-        raise ValueError("breaks must be a list of two or more rising numbers")
-    form = "({}, {}]" if right else "[{}, {})"
-    levels = tuple(form.format(*pair) for pair in pairwise(map(as_level, breaks)))
-    codes = np.digitize(numbers(x), breaks, right=right) - 1
-    return Coded(np.where(codes < len(levels), codes, -1), levels, own_order=True, ordered=True)
-
-
-_UFUNCS = (
-    *("abs", "sign", "sqrt", "cbrt", "square", "power", "exp", "exp2", "expm1", "log2", "log10", "log1p"),
-    *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "arcsinh"),
-    *("floor", "ceil", "minimum", "maximum"),
+_SMOOTH = (
+    *("abs", "sqrt", "cbrt", "square", "exp", "exp2", "expm1", "log2", "log10", "log1p"),
+    *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh"),
 )
+_STEPS = ("sign", "floor", "ceil", "trunc")
+DATE_PARTS = ("year", "quarter", "month", "day", "dayofweek", "dayofyear", "hour")
 
 FUNCTIONS = {
-    **{name: _numeric(getattr(np, name)) for name in _UFUNCS},
+    **{name: _numeric(getattr(np, name)) for name in _SMOOTH},
+    **{name: _numeric(getattr(np, name), jumps=True) for name in _STEPS},
+    **{name: _date_part(name) for name in DATE_PARTS},
+    "plogis": _special("expit"),
+    "qlogis": _special("logit"),
+    "pnorm": _special("ndtr"),
+    "qnorm": _special("ndtri"),
+    "power": _numeric(np.power, fills=True),
+    "minimum": _extreme(np.minimum, np.fmin),
+    "maximum": _extreme(np.maximum, np.fmax),
     "log": Transform(_log),
-    "round": Transform(_round),
+    "round": Transform(_round, jumps=True),
+    "around": Transform(_around, jumps=True),
     "clip": Transform(lambda x, low, high: np.clip(numbers(x), numbers(low), numbers(high))),
-    "where": Transform(_where),
+    "where": Transform(logic.where, fills=True),
+    "fillna": Transform(logic.fillna, fills=True),
+    "is.na": Transform(lambda x: gaps_of(x), fills=True),
+    "xor": Transform(lambda x, y: logic.compare(operator.ne, logic.negate(x), logic.negate(y))),
     "I": Transform(lambda x: x),
-    "as.numeric": Transform(numbers),
-    "C": Transform(_factor),
-    "cut": Transform(_cut),
-    "mean": Transform(moments.statistic, moments.statistic_lesson),
-    "sd": Transform(moments.statistic, partial(moments.statistic_lesson, ddof=1)),
-    "std": Transform(moments.statistic, partial(moments.statistic_lesson, ddof=0)),
+    "as.numeric": Transform(factors.as_numeric),
+    "as.integer": Transform(lambda x: np.trunc(factors.as_numeric(x)), jumps=True),
+    "as.logical": Transform(lambda x: logic.either(x)),
+    "as.character": Transform(factors.as_character, jumps=True),
+    "as.Date": Transform(_as_date),
+    "C": Transform(factors.factor, factors.factor_lesson, "anything", jumps=True, compares=True),
+    "cut": Transform(factors.cut, factors.cut_lesson, jumps=True, compares=True),
+    "interaction": Transform(factors.interaction),
+    "mean": _statistic(partial(moments.moment_lesson, 0), moments.statistic),
+    "sd": _statistic(partial(moments.moment_lesson, 1), moments.deviation),
+    "std": _statistic(partial(moments.moment_lesson, 1, ddof=0), moments.deviation),
+    "var": _statistic(partial(moments.moment_lesson, 2)),
+    "quantile": _statistic(quantiles.quantile_lesson, quantiles.quantile, jumps=True),
+    "median": _order_statistic(lambda found: found.quantiles(0.5)),
+    "IQR": _order_statistic(lambda found: np.ptp(found.quantiles([0.25, 0.75]))),
+    "min": _order_statistic(lambda found: found.values[0], Distinct.extremes),
+    "max": _order_statistic(lambda found: found.values[-1], Distinct.extremes),
+    "range": _order_statistic(lambda found: found.values[[0, -1]], Distinct.extremes),
     "center": Transform(moments.center, partial(moments.scale_lesson, scale=False)),
     "scale": Transform(moments.scale, moments.scale_lesson),
     "poly": Transform(moments.poly, moments.poly_lesson),
@@ -132,45 +146,35 @@ FUNCTIONS = {
     "cr": Transform(partial(splines.cubic, False), partial(splines.cubic_lesson, False)),
     "cc": Transform(partial(splines.cubic, True), partial(splines.cubic_lesson, True)),
 }
+SPLINES = ("bs", "ns", "cr", "cc")
 
+# What signs and other spellings become. A formula cannot call these by name.
 OPERATORS = {
-    "+": _numeric(np.add),
+    "+": _folded(np.add),
     "-": _numeric(np.subtract),
-    "*": _numeric(np.multiply),
+    "*": _folded(np.multiply),
     "/": _numeric(np.divide),
-    "//": _numeric(np.floor_divide),
-    "%": _numeric(np.mod),
-    "**": _numeric(np.power),
+    "//": _numeric(np.floor_divide, jumps=True),
+    "%": _numeric(np.mod, jumps=True),
+    "**": FUNCTIONS["power"],
     "negative": _numeric(np.negative),
-    "and": _numeric(np.logical_and),
-    "or": _numeric(np.logical_or),
-    "not": _numeric(np.logical_not),
-    "==": Transform(_equal),
-    "!=": Transform(lambda left, right: ~_equal(left, right)),
-    "in": Transform(_among),
-    "not in": Transform(lambda x, values: ~_among(x, values)),
-    "<": _ordering(operator.lt),
-    "<=": _ordering(operator.le),
-    ">": _ordering(operator.gt),
-    ">=": _ordering(operator.ge),
+    "and": Transform(logic.both, fills=True),
+    "or": Transform(logic.either, fills=True),
+    "not": Transform(logic.negate),
+    "==": _comparison(operator.eq),
+    "!=": _comparison(operator.ne),
+    "<": _comparison(operator.lt),
+    "<=": _comparison(operator.le),
+    ">": _comparison(operator.gt),
+    ">=": _comparison(operator.ge),
+    "in": Transform(logic.among, fills=True, jumps=True, compares=True),
+    "known": Transform(factors.known, factors.known_lesson, "anything"),
+    "codes": Transform(factors.codes),
+    "relabel": Transform(factors.relabel),
+    "label numbers": Transform(factors.label_numbers),
+    # These two give constants once the statistics inside them are learnt.
+    "join": Transform(lambda *items: np.hstack(items)),
+    "item": Transform(lambda items, at: items[at]),
 }
 
-TRANSFORMS = FUNCTIONS | OPERATORS
-
-# Other spellings, from R, patsy and formulaic.
-SYNONYMS = {
-    "factor": "C",
-    "as.factor": "C",
-    "ordered": "C",
-    "as.ordered": "C",
-    "relevel": "C",
-    "ifelse": "where",
-    "pmin": "minimum",
-    "pmax": "maximum",
-    "ceiling": "ceil",
-    "standardize": "scale",
-    "cs": "cr",
-}
-
-# By identity, so that np.log is on the list under whatever name NumPy was imported.
-NUMPY_FUNCTIONS = {id(getattr(np, name)): name for name in FUNCTIONS if hasattr(np, name)}
+TRANSFORMS = FUNCTIONS | OPERATORS | {name: Transform(apply, jumps=False) for name, apply in format1.APPLY.items()}

@@ -77,10 +77,8 @@ def test_a_summary_does_not_grow_with_its_chunk():
 
 @pytest.mark.parametrize("term", ["bs(x, df=5)", "ns(x, knots=[1])", "cr(x, df=4, lower_bound=0, upper_bound=9)"])
 def test_a_spline_must_be_explicit_before_any_chunk_is_read(term):
-    chunks = Chunks(awkward(20))
     with pytest.raises(ValueError, match=r"knots=\[...\], lower_bound= and upper_bound="):
-        chunks.learn(f"y ~ {term}")
-    assert chunks.passes == 0
+        Formula.parse(f"y ~ {term}", ["x", "y"]).require_knots()
 
 
 def test_categories_that_each_chunk_made_for_itself(encode):

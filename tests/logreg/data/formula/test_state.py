@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from numpy.testing import assert_array_equal
 
-from logreg.data.formula import Coding
+from logreg.data.formula import read_coding, write_coding
 from logreg.data.formula.transforms import FUNCTIONS
 
 TEXT = (
@@ -21,7 +21,7 @@ def fitted(encode, table):
 
 def test_a_coding_survives_json_to_the_bit(fitted, table):
     coding, design, matrix = fitted
-    loaded = Coding.from_state(json.loads(json.dumps(coding.to_state(), allow_nan=False)))
+    loaded = read_coding(json.loads(json.dumps(write_coding(coding), allow_nan=False)))
     again = loaded.encode(table, outcome=True)
     assert_array_equal(again.matrix.toarray(), matrix)
     assert_array_equal([again.y, again.trials, again.offset], [design.y, design.trials, design.offset])
@@ -36,26 +36,26 @@ def test_a_coding_survives_json_to_the_bit(fitted, table):
 def test_only_the_stated_transforms_can_be_saved(encode, table, term):
     coding, _, _ = encode(f"y ~ {term}", table, scope={"own": abs})
     with pytest.raises(ValueError, match=r"cannot be saved.*Compute that column beforehand.*poly"):
-        coding.to_state()
+        write_coding(coding)
 
 
 @pytest.mark.parametrize("function", ["eval", "getattr", "open", "np.load", "__import__", "own"])
 def test_only_the_stated_transforms_can_be_loaded(fitted, function):
-    state = fitted[0].to_state()
+    state = write_coding(fitted[0])
     state["offsets"][0]["expression"]["arguments"] = [{"call": function, "arguments": [{"column": "z"}], "options": {}}]
     with pytest.raises(ValueError, match="not a stated transform"):
-        Coding.from_state(state)
+        read_coding(state)
 
 
 def test_a_state_with_a_piece_missing_is_refused(fitted):
-    state = fitted[0].to_state()
+    state = write_coding(fitted[0])
     for key in state:
         for damaged in ({k: v for k, v in state.items() if k != key}, state | {key: None}):
             with pytest.raises(ValueError):
-                Coding.from_state(damaged)
+                read_coding(damaged)
     state["parts"][1]["expression"]["options"] = {}
     with pytest.raises(ValueError, match="lacks the constants"):
-        Coding.from_state(state)
+        read_coding(state)
 
 
 def test_the_manual_states_the_whole_list():

@@ -1,21 +1,27 @@
 """Which columns each term gets, by R's rules, and the matrix that holds them."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import product
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from logreg.data.formula.expression import Call, Expression
+from logreg.data.formula.algebra import check_interactions
+from logreg.data.formula.contrasts import contrast_matrix, contrast_names
+from logreg.data.formula.expression import Expression
+from logreg.data.formula.grammar import shorten
 from logreg.data.formula.levels import Level
+from logreg.data.formula.tree import Call
 from logreg.rows.matrix import Matrix
 
 MAX_COLUMNS = 1_000_000
+MAX_PRODUCTS = 100_000  # the numbers that one row gets from bases, contrasts and interactions
+MAX_CELLS = 2_000_000_000  # those of all rows
+_MAX_LETTERS = 200_000_000  # in the names of all columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +45,18 @@ class Part:
             return len(self.levels) > 1
         return node.function in ("cr", "cc") and node.constants.get("constraints") is None and self.width > 1
 
+    def is_marks(self, skip: int) -> bool:
+        """Whether each of its columns marks one level, so that a row needs one entry for them all."""
+        return bool(self.levels) and (self.contrast == "treatment" or not skip)
+
+    @cached_property
+    def longest_name(self) -> int:
+        return len(self.expression.label) + max((len(str(level)) for level in self.levels), default=0)
+
     def names(self, skip: int) -> list[str]:
         label = self.expression.label
+        if self.levels and not self.is_marks(skip):
+            return [f"{label}[{name}]" for name in contrast_names(self.contrast, self.levels)]
         if self.levels:
             return [f"{label}[{'T.' * skip}{level}]" for level in self.levels[skip:]]
         return [label] if self.width == 1 else [f"{label}[{k + 1}]" for k in range(skip, self.width)]
@@ -54,53 +70,56 @@ class Term:
     variables: tuple[str, ...]
 
 
-class Piece(NamedTuple):
-    """One part's share in one column."""
-
-    label: str
-    variables: tuple[str, ...]
-    level: Level | None  # the level that the column marks; None for numbers
-    reference: Level | None  # None where every level has a column
-    width: int  # the part's columns in this term
-
-
-class Layout:
+class TermColumns:
     """The columns of a term are all products of its parts' columns, the first part varying fastest."""
 
     def __init__(self, parts: Sequence[Part], terms: Sequence[tuple[int, ...]], intercept: bool) -> None:
+        check_interactions(sum(len(term) > 1 for term in terms), max(map(len, terms), default=0))
         self.parts = parts
         self.skips = _skips(parts, terms, intercept)
+        self.n_products = self._check_size()
         self.names: list[str] = []
         self.terms: list[Term] = []
         for skips in self.skips:
             self._add_term(skips)
 
+    def _check_size(self) -> int:
+        n_columns = n_products = n_letters = 0
+        for skips in self.skips:
+            pairs = [(self.parts[index], skip) for index, skip in skips.items()]
+            width = prod(part.size - skip for part, skip in pairs)
+            products = prod(part.size - skip for part, skip in pairs if not part.is_marks(skip))
+            n_columns += width
+            n_products += products if products > 1 or len(pairs) > 1 else 0
+            n_letters += width * sum(part.longest_name for part, _ in pairs)
+            for count, limit, what in (
+                (n_columns, MAX_COLUMNS, "columns"),
+                (n_products, MAX_PRODUCTS, "numbers to a row from bases, contrasts and interactions"),
+                (n_letters, _MAX_LETTERS, "characters in the names of its columns"),
+            ):
+                if count > limit:
+                    label = shorten(":".join(part.expression.label for part, _ in pairs))
+                    raise ValueError(
+                        f"With {label} the model has {count:,} {what}, and the limit is {limit:,}. "
+                        "Leave out the term or merge levels."
+                    )
+        return n_products
+
     def _add_term(self, skips: dict[int, int]) -> None:
         expressions = [self.parts[index].expression for index in skips]
         labels = [expression.label for expression in expressions]
         start = len(self.names)
-        end = start + prod(self.parts[index].size - skip for index, skip in skips.items())
-        if end > MAX_COLUMNS:
-            raise ValueError(
-                f"With {':'.join(labels)} the model has {end:,} columns, and the limit is {MAX_COLUMNS:,}. "
-                "Leave out the term or merge levels."
-            )
         names = [self.parts[index].names(skip) for index, skip in skips.items()]
         self.names += [":".join(reversed(choice)) for choice in product(*reversed(names))]
         variables = tuple(dict.fromkeys(name for expression in expressions for name in expression.columns))
-        self.terms.append(Term(":".join(labels), range(start, end), frozenset(labels), variables))
+        self.terms.append(Term(":".join(labels), range(start, len(self.names)), frozenset(labels), variables))
 
-    def pieces(self, column: int) -> tuple[Piece, ...]:
-        """What a column is the product of, since a name cannot be taken apart reliably."""
-        at = bisect_right(self.terms, column, key=lambda term: term.columns.start) - 1
-        rest, pieces = column - self.terms[at].columns.start, []
-        for index, skip in self.skips[at].items():
-            part = self.parts[index]
-            rest, k = divmod(rest, part.size - skip)
-            level = part.levels[skip + k] if part.levels else None
-            reference = part.levels[0] if part.levels and skip else None
-            pieces.append(Piece(part.expression.label, part.expression.columns, level, reference, part.size - skip))
-        return tuple(pieces)
+    def check_rows(self, n_rows: int) -> None:
+        if n_rows * self.n_products > MAX_CELLS:
+            raise ValueError(
+                f"The formula's bases and interactions make {self.n_products:,} numbers for each of {n_rows:,} "
+                f"rows, and the limit is {MAX_CELLS:,} at a time. Leave out terms, or give the data in chunks."
+            )
 
     def matrix(self, values: Sequence[np.ndarray], n_rows: int) -> Matrix:
         """From each part's values: codes for a factor, and [n_rows, width] floats otherwise."""
@@ -131,14 +150,15 @@ class Layout:
         stride = 1
         for index, skip in skips.items():
             part, value = self.parts[index], values[index]
-            if part.levels:
+            if part.is_marks(skip):
                 tests.append(value >= skip)
                 place = np.subtract(value, tests[-1] if skip else 0, dtype=np.int32)
                 places.append(place * stride if stride > 1 else place)
             else:
+                columns = contrast_matrix(part.contrast, part.size).T[:, value] if part.levels else value.T[skip:]
                 products = [
                     (shift + k * stride, column if so_far is None else so_far * column)
-                    for k, column in enumerate(value.T[skip:])
+                    for k, column in enumerate(columns)
                     for shift, so_far in products
                 ]
             stride *= part.size - skip
@@ -153,20 +173,35 @@ def _skips(parts: Sequence[Part], terms: Sequence[tuple[int, ...]], intercept: b
     R leaves it out when the rest of the term is empty or lies within an earlier term. Without an intercept,
     the first factor of all keeps it.
     """
-    terms_with: defaultdict[int, set[int]] = defaultdict(set)
-    needs_constant = not intercept
+    earlier: set[tuple[int, ...]] = {()}
+    interactions_with: defaultdict[int, int] = defaultdict(int)  # for each part, a bit for each interaction
+    needs_constant, bit = not intercept, 1
     result = []
-    for at, term in enumerate(terms):
+    for term in terms:
         skips = dict.fromkeys(term, 0)
         for index in (index for index in term if parts[index].sums_to_one):
-            rest = [terms_with[other] for other in term if other != index]
-            is_covered = not rest or bool(set.intersection(*rest))
+            rest = tuple(other for other in term if other != index)
+            is_covered = rest in earlier or reduce(int.__and__, (interactions_with[other] for other in rest)) > 0
             skips[index] = int(is_covered and not needs_constant)
             needs_constant = False
-        for index in term:
-            terms_with[index].add(at)
+        earlier.add(term)
+        if len(term) > 1:
+            for index in term:
+                interactions_with[index] |= bit
+            bit <<= 1
         result.append(skips)
     return result
+
+
+def has_all_margins(parts: Sequence[Part], terms: Sequence[tuple[int, ...]], intercept: bool) -> bool:
+    """Whether each factor that loses a column has the rest of its term in the model. If so, contrasts only rename."""
+    present = {(), *terms}
+    return all(
+        tuple(other for other in skips if other != index) in present
+        for skips in _skips(parts, terms, intercept)
+        for index, skip in skips.items()
+        if skip
+    )
 
 
 def _compress(entries: list[tuple[np.ndarray, np.ndarray]], n_rows: int, n_columns: int) -> Any:

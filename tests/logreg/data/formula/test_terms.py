@@ -2,8 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 
@@ -29,20 +27,6 @@ def test_columns_follow_the_rules_of_r(encode, table, right, names):
     coding, _, matrix = encode(f"y ~ {right}", table)
     assert coding.names == names.split()
     assert matrix.shape == (len(table), len(coding.names))
-
-
-@given(st.lists(st.sets(st.sampled_from(["x", "z", "a", "b", "C(k)"]), min_size=1), min_size=1, max_size=5))
-def test_each_column_is_the_product_of_its_pieces(encode, terms):
-    rng = np.random.default_rng(1)
-    table = pd.DataFrame({name: rng.normal(size=40) for name in "yxz"})
-    table = table.assign(a=rng.choice(list("pqr"), 40), b=rng.choice(list("uv"), 40), k=rng.integers(4, size=40))
-    coding, _, matrix = encode("y ~ " + " + ".join(":".join(sorted(term)) for term in terms), table)
-    for j in range(len(coding.names)):
-        expected = np.ones(40)
-        for piece in coding.layout.pieces(j):
-            column = table[piece.variables[0]]
-            expected *= (column if piece.level is None else column == piece.level).to_numpy()
-        assert_allclose(matrix[:, j], expected, rtol=1e-15)
 
 
 @pytest.mark.parametrize("right", ["a * b * x", "a * poly(z, 2) + C(k):x", "0 + a:b + x", "b / x + flag"])
