@@ -67,6 +67,11 @@ class Jeffreys:
         point = self.given(self.information(at), at, curvature)[0]
         return point if point.hessian is None else point._replace(hessian=self.uncentred(point.hessian))
 
+    def condition(self, theta: np.ndarray) -> float:
+        """The factor by which the information magnifies its own rounding, roughly."""
+        factor = Cholesky.of(self.information(self.at(theta)), self.estimated)
+        return float(np.square(factor.inverse_lower()).sum()) if factor.intact else math.inf
+
     @property
     def places(self) -> Places:
         return Places(self.family, self.rows.n_columns)
@@ -109,18 +114,6 @@ def _rough_hessian(slope: np.ndarray, curve: np.ndarray, root: np.ndarray, infor
         values, vectors = np.linalg.eigh(relative)
         directions = information @ root.T @ vectors
         return directions * np.where(np.abs(values) < _LARGEST_BEND, values, 0) @ directions.T
-
-
-def recentred(gradient: np.ndarray, centre: np.ndarray | None, sign: int) -> np.ndarray:
-    """A gradient for the centred columns (sign −1), or back (sign 1)."""
-    moved = gradient.copy()
-    if centre is not None:
-        moved[..., 1:] += sign * gradient[..., :1] * centre
-    return moved
-
-
-def uncentred(hessian: np.ndarray, centre: np.ndarray | None) -> np.ndarray:
-    return recentred(recentred(hessian, centre, 1).T, centre, 1)
 
 
 def _information(block: Block, at: Fisher, centre: np.ndarray | None) -> np.ndarray:

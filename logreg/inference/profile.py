@@ -1,12 +1,14 @@
 """The profile likelihood: refits with some coefficients held, and the intervals that come from them."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solve import Task
 from logreg.errors import ConvergenceError
+from logreg.inference.covariance import Covariance
 from logreg.inference.firth import hold_firth
 from logreg.inference.fit import Fit
 from logreg.inference.jeffreys import Jeffreys
@@ -15,12 +17,15 @@ from logreg.inference.profile_limits import LimitSearch
 from logreg.inference.restarts import DISTINCT, Restarts
 from logreg.inference.sums import total_loss
 from logreg.rows.base import Rows
+from logreg.rows.block import Block
+from logreg.rows.matrix import as_matrix
 from logreg.rows.threads import one_blas_thread
 
 _TOLERANCE = 1e-7  # squared, it is the refits' error relative to the loss
 _POOR_START = 10.0  # a start this far above the contour may be where the objective is flat or overflows
 _FARTHEST = 1e12  # standard errors, beyond which an interval is open
 _MOST_STEPS = 1000
+_WORST_CONDITION = 1e8  # beyond it, Firth's determinant keeps too few digits for the columns as given
 
 
 def check_likelihood_ratio(fit: Fit, purpose: str) -> None:
@@ -37,12 +42,15 @@ def check_likelihood_ratio(fit: Fit, purpose: str) -> None:
 class Profile:
     """A model's objective, with any penalty of Firth's, minimised over the places that are not held."""
 
-    def __init__(self, fit: Fit, rows: Rows) -> None:
+    def __init__(self, fit: Fit, rows: Rows, is_whitened: bool = False) -> None:
         self.family, self.rows, self.theta, self.root = fit.family, rows, fit.theta, fit.require_covariance().root
         self.task = Task(rows, fit.family, fit.has_constant, fit.family.predictors > 1, _TOLERANCE)
         slopes = fit.places.of_columns(np.arange(rows.n_columns))
         self.aliased = dict.fromkeys(slopes[~fit.free[slopes]].tolist(), 0.0)
         self.jeffreys = Jeffreys.of(self.task, np.flatnonzero(fit.free)) if fit.firth else None
+        self.fit, self.needs_whitening = fit, False
+        if self.jeffreys and not is_whitened:
+            self.needs_whitening = self.jeffreys.condition(self.theta) > _WORST_CONDITION
         self.restarts = self.jeffreys and Restarts.if_needed(self.jeffreys, self.theta)
         self.least = self.value(self.theta)
 
@@ -50,6 +58,19 @@ class Profile:
     def of(cls, fit: Fit, purpose: str) -> "Profile":
         check_likelihood_ratio(fit, purpose)
         return cls(fit, fit.intact_training(purpose).rows)
+
+    def _whitened(self, places: np.ndarray) -> tuple["Profile", np.ndarray]:
+        """The same objective on uncorrelated columns, and the lower triangular L with θ[places] = L slopes[:len(L)]."""
+        free, size = self.fit.free, self.root.shape[1]
+        with one_blas_thread():
+            rotation, triangle = np.linalg.qr(self.root[places].T, mode="complete")
+            columns = self.root @ rotation
+            theta = np.append(0.0, np.linalg.solve(columns[free], self.theta[free]))
+        root = np.eye(1 + size)[:, 1:]
+        changes = {"theta": theta, "free": root.any(axis=1), "covariance": Covariance(root, root[:, :0])}
+        fit = replace(self.fit, columns=[""] * size, intercept=False, **changes)  # type: ignore[arg-type]
+        rows = self.rows.map(_combined, columns, n_columns=size)
+        return Profile(fit, rows, is_whitened=True), triangle[: len(places)].T
 
     def value(self, theta: np.ndarray) -> float:
         value = self.rows.reduce(total_loss, self.family, theta)
@@ -67,6 +88,8 @@ class Profile:
 
     def statistic(self, places: np.ndarray) -> float:
         """The likelihood-ratio statistic for these places all being 0."""
+        if self.needs_whitening:
+            return self._whitened(places)[0].statistic(1 + np.arange(len(places)))
         with one_blas_thread():
             basis, triangle = np.linalg.qr(self.root[places].T)
             shift = basis @ np.linalg.solve(triangle.T, self.theta[places])
@@ -76,7 +99,17 @@ class Profile:
         start = min(near, null, key=self.value)
         return self.hold(places, self.restarts.best(start, places) if self.restarts else start)[0]
 
-    def limit(self, place: int, side: float, critical: float, theta: np.ndarray) -> float:
+    def limits(self, places: np.ndarray, critical: float) -> np.ndarray:
+        """The lower and upper limit of each of these places."""
+        if self.needs_whitening:
+            each = map(self._whitened, places[:, None])
+            found = [np.sort(scale[0] * one.limits(np.array([1]), critical)[0]) for one, scale in each]
+            return np.reshape(found, (-1, 2))
+        places, sides = np.repeat(places, 2), np.tile([-1.0, 1.0], len(places))
+        points = zip(places, sides, LimitSearch(self, places, sides, critical).points(), strict=True)
+        return np.reshape([self._limit(place, side, critical, theta) for place, side, theta in points], (-1, 2))
+
+    def _limit(self, place: int, side: float, critical: float, theta: np.ndarray) -> float:
         """One limit, from its point on the contour, or from NaN if that is still to be found."""
         if np.isnan(theta[place]):
             theta = self._follow(self.theta, place, side, critical)
@@ -112,14 +145,13 @@ class Profile:
         return inside + brentq(excess, 0, 1, xtol=1e-10) * (outside - inside)
 
 
+def _combined(block: Block, columns: np.ndarray) -> Block:
+    return block.with_matrix(as_matrix(block.matrix.scores(columns[0], columns[1:].T).T))
+
+
 def profile_intervals(fit: Fit, positions: np.ndarray, level: float) -> np.ndarray:
-    profile, critical = Profile.of(fit, "a profile interval"), critical_value(level)
-    estimated = fit.free[positions]
-    places, sides = np.repeat(positions[estimated], 2), np.tile([-1.0, 1.0], np.count_nonzero(estimated))
-    points = LimitSearch(profile, places, sides, critical).points()
-    found = [profile.limit(j, side, critical, theta) for j, side, theta in zip(places, sides, points, strict=True)]
-    limits = np.full((*positions.shape, 2), np.nan)
-    limits[estimated] = np.reshape(found, (-1, 2))
+    limits, estimated = np.full((*positions.shape, 2), np.nan), fit.free[positions]
+    limits[estimated] = Profile.of(fit, "a profile interval").limits(positions[estimated], critical_value(level))
     return limits
 
 

@@ -42,7 +42,7 @@ class Model:
     history = _of_fit("history", "The objective at each of the solver's iterations.")
     converged = _of_fit("converged", "False if max_iter stopped the solver.")
 
-    def __init__(self, fit: Fit, *_: Any) -> None:
+    def __init__(self, fit: Fit) -> None:
         self._fit = fit
 
     def __getattr__(self, name: str) -> Any:  # until the command uses Fitted

@@ -45,3 +45,14 @@ def test_profile_intervals_and_nesting(data):
     assert logreg.fit("y ~ C(year) + x", data).lr_test(raw).df == 3
     with pytest.raises(ValueError, match="not nested"):
         logreg.fit("y ~ poly(year, 2) + x + u + s", data).lr_test(raw)
+
+
+@pytest.mark.parametrize("link", ["logit", "probit"])
+@pytest.mark.parametrize("coding", CODINGS)
+def test_firth(data, coding, link):
+    raw, centred = (
+        logreg.fit(f"y ~ {terms} + x + I(2 * x)", data[:150], firth=True, link=link) for terms in CODINGS[coding][:2]
+    )
+    assert raw.aliased == centred.aliased == raw.names[-1:]
+    assert_allclose(raw.predict_interval(data), centred.predict_interval(data), rtol=1e-4, equal_nan=False)
+    assert_allclose(raw.table().iloc[-3:-1], centred.table().iloc[-3:-1], rtol=1e-4)
