@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from logreg.data.options import Options
 from logreg.data.training import Training
 from logreg.engine.newton.schedule import LARGEST_HESSIAN
 from logreg.engine.penalties.penalty import Penalty
@@ -18,6 +17,7 @@ from logreg.inference.fit import Fit
 from logreg.inference.sandwich import sandwich
 from logreg.inference.sums import total_loss
 from logreg.inference.totals import Totals, base_rate_loss, totals
+from logreg.model.options import Options
 from logreg.model.penalty_options import penalty_of, rests_on_a_bound
 from logreg.rows.threads import one_blas_thread
 

@@ -5,10 +5,10 @@ from contextlib import ExitStack
 from typing import Any
 
 from logreg.data import intake
-from logreg.data.options import Options
 from logreg.families import Family
 from logreg.model.estimate import estimate
 from logreg.model.model import Model
+from logreg.model.options import Options
 
 
 def fit(

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from logreg.data.options import Options
 from logreg.data.training import Training
 from logreg.engine.penalties.penalty import Penalty
+from logreg.model.options import Options
 
 
 def penalty_of(training: Training, options: Options) -> Penalty:
