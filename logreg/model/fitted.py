@@ -20,6 +20,10 @@ class Fitted:
         self.classes, self.columns, self.notes = equation.classes, equation.columns, equation.notes
         self.by_name, self.has_formula = equation.source != "array", equation.coding is not None
 
+    @property
+    def variables(self) -> list[str]:
+        return self.equation.variables
+
     def inputs(self, outcome: bool = False) -> dict[str, list | None]:
         """The columns that new data must have, each with its levels, or None for a number."""
         return self.equation.reader.inputs(outcome)

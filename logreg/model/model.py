@@ -45,17 +45,6 @@ class Model:
     def __init__(self, fit: Fit) -> None:
         self._fit = fit
 
-    def __getattr__(self, name: str) -> Any:  # until the command uses Fitted
-        fit = self._fit
-        old = {
-            "state": fit,
-            "coding": fit.coding,
-            "training": fit.training,
-            "inputs": lambda outcome=False: fit.reader.inputs(outcome),
-        }
-        old |= {"has_errors": fit.covariance is not None, "has_data": fit.training is not None}
-        return old[name] if name in old else object.__getattribute__(self, name)
-
     def __repr__(self) -> str:
         fit = self._fit
         return f"<Model: {title(fit)}; {fit.outcome if fit.coding is None else fit.coding.formula}; {fit.n_obs:,} rows>"

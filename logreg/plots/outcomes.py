@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from logreg.model.fitted import Fitted
+from logreg.model.model import Model
+
 
 class Contest(NamedTuple):
     """One class against the rest. A row of trials appears twice: as its successes and its failures."""
@@ -13,6 +16,12 @@ class Contest(NamedTuple):
     happened: np.ndarray
     probability: np.ndarray
     weight: np.ndarray
+
+
+def predictor_of(fitted: Any) -> Any:
+    """A Model or one of our estimators as a `Fitted`. A run, a pipeline or any other classifier predicts for itself."""
+    is_ours = isinstance(fitted, Model) or type(fitted).__module__.startswith("logreg.estimators.")
+    return Fitted(fitted) if is_ours else fitted
 
 
 def classes_of(fitted: Any) -> list[Any]:
@@ -41,7 +50,8 @@ def contests(fitted: Any, X: Any, y: Any) -> Iterator[Contest]:
     classes = classes_of(fitted)
     if not hasattr(fitted, "predict_proba"):
         raise ValueError(f"This plot needs probabilities, and a {type(fitted).__name__} gives only labels")
-    if y is None and hasattr(fitted, "observed"):
+    knows_outcome, fitted = isinstance(fitted, Model), predictor_of(fitted)
+    if y is None and knows_outcome:
         outcome, weight = fitted.observed(X)
         probabilities = fitted.predict_proba(X)
     elif X is None or y is None:

@@ -7,9 +7,8 @@ import narwhals as nw
 import numpy as np
 from matplotlib.axes import Axes
 
-from logreg.model.model import Model, fit_of
 from logreg.plots.canvas import MANY_POINTS, axes, legend, plain
-from logreg.plots.outcomes import class_indices, classes_of
+from logreg.plots.outcomes import class_indices, classes_of, predictor_of
 
 RESOLUTION = 300
 MARKERS = "o^sDvP<X>*"
@@ -23,7 +22,7 @@ def boundary(
     fitted is a run, an estimator or a Model, and X has two columns. If the fit saw them expanded,
     as into polynomial terms, features is the function that expands them.
     """
-    classes = classes_of(fitted)
+    classes, fitted = classes_of(fitted), predictor_of(fitted)
     points, names = _plane(fitted, X)
     indices = class_indices(y, classes, len(points))
     across, up = np.meshgrid(_span(points[:, 0]), _span(points[:, 1]))
@@ -59,11 +58,11 @@ def boundary(
 
 
 def _plane(fitted: Any, X: Any) -> tuple[np.ndarray, list[Any] | None]:
-    """X's two columns as numbers, and their names if it has any. A Model picks its own from a table."""
+    """X's two columns as numbers, and their names if it has any. A model picks its own from a table."""
     table = nw.from_native(X, eager_only=True, pass_through=True)
     names = None
     if isinstance(table, nw.DataFrame):
-        own = fit_of(fitted).variables if isinstance(fitted, Model) else []
+        own = list(getattr(fitted, "variables", ()))
         names = own if len(table.columns) > 2 and own and set(own) <= set(table.columns) else table.columns
         X = table.select(nw.col(*names)).to_numpy() if names is own else table.to_numpy()
     points = np.asarray(X)

@@ -232,3 +232,23 @@ def test_a_plot_that_cannot_be_drawn_says_why_and_opens_no_figure(table, model):
         with pytest.raises(ValueError, match=message):
             draw()
     assert not plt.get_fignums()
+
+
+def test_an_estimator_is_read_as_a_model_is(table):
+    classifier = logreg.LogisticRegression().fit(table[["a", "b"]], table["y"])
+    gappy = table.assign(a=table["a"].where(table.index >= 100))
+    wanted = roc_auc_score(table["y"][100:], classifier.predict_proba(table[["a", "b"]])[100:, 1])
+    assert area(plots.roc(classifier, gappy, table["y"])) == pytest.approx(wanted)
+    assert plots.boundary(classifier, table, table["y"]).get_xlabel() == "a"
+
+
+def test_a_zero_one_number_is_drawn_as_two_points(table):
+    model = logreg.fit(table[["a"]].assign(flag=(table["b"] > table["b"].median()) * 1), table["y"])
+    ax = plots.effect(model, "flag")
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["0", "1"]
+    assert ax.lines[0].get_linestyle() == "None"
+
+
+def test_influence_names_rows_by_their_labels(table):
+    model = logreg.fit("y ~ a + b", table.set_axis([f"$case {i}$" for i in table.index]))
+    assert f"row {model.influence()['cooks'].idxmax()}" in drawn_text(plots.influence(model))

@@ -180,3 +180,11 @@ def test_a_failure_leaves_the_old_file(table, tmp_path):
     with pytest.raises(ValueError, match="needs a Model"):
         write_report(logreg.LogisticRegression(), tmp_path / "report.html")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_report_warns_of_nothing_and_gives_the_reason_for_a_gap(survey):
+    data = survey.assign(h=np.where((survey.u > 1.4) & (survey.g != "c"), "v", "u"))
+    page = " ".join(render_report(logreg.fit("y ~ g * h", data)).split())
+    assert "The effect of g has gaps" in page
+    assert "The calibration plot is left out" not in page
