@@ -110,8 +110,10 @@ class Coding:
         expressions = [*(self.responses if outcome else ()), *(part.expression for part in self.parts), *self.offsets]
         responses = [name for response in self.responses if outcome for name in response.columns]
         required = [*self.required, *map(str, extra)]
-        keep_blanks = {*self.required, *(responses if any(not str(k).strip() for k in self.outcome.levels) else ())}
-        frame = read_frame(table, list(dict.fromkeys([*responses, *self.variables, *required])), first_row, keep_blanks)
+        has_blank_class = outcome and any(not str(level).strip() for level in self.outcome.levels)
+        keep_blanks = {*self.required, *(responses if has_blank_class else ())}
+        wanted = list(dict.fromkeys([*responses, *self.variables, *required]))
+        frame = read_frame(table, wanted, first_row, keep_blanks, lasts=False)
         frame = with_columns_present(frame, expressions, required)
         self._check_kinds(frame)
         frame = with_values_present(frame, expressions)

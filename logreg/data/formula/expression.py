@@ -1,6 +1,5 @@
 """One variable of a formula, with its label; and the rows in which every variable has a value."""
 
-from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,11 +22,13 @@ class Expression:
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
+        if isinstance(self.node, Column):
+            return (self.node.name,)
         return tuple(dict.fromkeys(node.name for node in walk(self.node) if isinstance(node, Column)))
 
     @cached_property
     def calls(self) -> list[Call]:
-        return [node for node in walk(self.node) if isinstance(node, Call)]
+        return [node for node in walk(self.node) if isinstance(node, Call)] if isinstance(self.node, Call) else []
 
     @property
     def source(self) -> str | None:
@@ -49,7 +50,7 @@ class Expression:
     @cached_property
     def has_plain_gaps(self) -> bool:
         """Whether `needs` alone tells the rows in which it is missing."""
-        return not self.makes_gaps and self.needs == columns_in_rows(self.node, surely=False)
+        return not self.calls or (not self.makes_gaps and self.needs == columns_in_rows(self.node, surely=False))
 
     def is_learnt(self, labelled: Container[str]) -> bool:
         return not any(call.lesson() and not call.is_idle(labelled) for call in self.calls)
@@ -66,7 +67,7 @@ class Expression:
                 f"{shorten(self.label)} holds {getattr(value, 'dtype', type(value).__name__)}, not numbers or levels. "
                 "Make a date a number, as in I(date.dt.year) or a column of days, or a factor with C(date)."
             )
-        shape = np.shape(value.codes if isinstance(value, Coded) else value)
+        shape = (value.codes if isinstance(value, Coded) else value).shape
         if shape[:1] != (frame.n_rows,) or len(shape) > 2 - is_factor(value) or 0 in shape[1:]:
             raise ValueError(f"{shorten(self.label)} must give one value for each row.")
         return categorize(value) if is_factor(value) else value
@@ -119,8 +120,10 @@ def with_values_present(frame: Frame, expressions: Sequence[Expression]) -> Fram
     """
     found: list[tuple[str, np.ndarray]] = []
     for expression in expressions if frame.n_rows else ():
+        if not expression.calls:
+            continue
         causes = {name: frame.gaps[name] for name in expression.columns if name in frame.gaps}
-        if expression.has_plain_gaps or not (causes or expression.makes_gaps):
+        if not (causes or expression.makes_gaps) or expression.has_plain_gaps:
             continue
         gaps = gaps_of(expression.value(frame))
         if frame.is_made_up and gaps.any():
@@ -135,5 +138,5 @@ def _without(frame: Frame, found: Iterable[tuple[str, np.ndarray]]) -> Frame:
     gaps: dict[str, Any] = {}
     for name, marks in found:
         gaps[name] = gaps[name] | marks if name in gaps else marks
-    counts = +Counter({name: int(np.count_nonzero(marks)) for name, marks in gaps.items()})
+    counts = {name: count for name, marks in gaps.items() if (count := int(np.count_nonzero(marks)))}
     return frame.without(np.any(list(gaps.values()), axis=0), counts) if counts else frame

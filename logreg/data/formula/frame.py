@@ -124,30 +124,32 @@ def require_columns(wanted: Iterable[str], names: Sequence[str]) -> None:
             raise ValueError(f"The data has {counts[name]} columns named {name!r}. Rename all but one.")
 
 
-def read_frame(table: Any, wanted: Sequence[str], first_row: int = 0, keep_blanks: Container[str] = ()) -> Frame:
-    """All rows of the wanted columns."""
+def read_frame(
+    table: Any, wanted: Sequence[str], first_row: int = 0, keep_blanks: Container[str] = (), lasts: bool = True
+) -> Frame:
+    """All rows of the wanted columns. A frame that `lasts` beyond the call is safe from later edits of the table."""
     names = column_names(table)
     require_columns(wanted, names)
     if isinstance(table, Frame):
         return table
-    n_rows, read = _open(table, wanted, names)
+    n_rows, read = _open(table, wanted, names, copies=lasts and not _COPIES_ON_WRITE)
     columns, gaps = {}, {}
     for name in map(str, wanted):
         columns[name], marks = read(name) if name in keep_blanks else without_blanks(*read(name))
         if marks is not None:
             gaps[name] = marks
-    guard = table.copy(deep=False) if isinstance(table, pd.DataFrame) else None
+    guard = table.copy(deep=False) if lasts and isinstance(table, pd.DataFrame) else None
     return Frame(columns, n_rows, gaps, first_row=first_row, guard=guard)
 
 
-def _open(table: Any, wanted: Sequence[str], names: list[str]) -> tuple[int, Callable[[str], Read]]:
+def _open(table: Any, wanted: Sequence[str], names: list[str], copies: bool) -> tuple[int, Callable[[str], Read]]:
     """The table's length, and a reader of its columns."""
     if isinstance(table, Mapping):
         is_one_row = all(np.ndim(value) == 0 for value in table.values())
         table = pd.DataFrame([table] if is_one_row else dict(table))
     if isinstance(table, pd.DataFrame):  # Arrow would lose the order of a categorical's levels
         labels = dict(zip(names, table.columns.tolist(), strict=True))
-        return len(table), lambda name: read_pandas(table[labels[name]].copy(deep=not _COPIES_ON_WRITE))
+        return len(table), lambda name: read_pandas(table[labels[name]].copy() if copies else table[labels[name]])
     if isinstance(table, pa.Table):  # Narwhals would copy each column
         return len(table), lambda name: _read_field(table, name)
     frame = _wrap(table)

@@ -123,7 +123,7 @@ def as_text(level: Level) -> str:
 
 def find_levels(wanted: Iterable[Level], levels: Sequence[Level]) -> list[int]:
     """Where each wanted level is, or -1. The text "2" finds 2, since files and options blur the two."""
-    wanted = list(wanted)
+    wanted = tuple(wanted)
     exact = {level: place for place, level in reversed(list(enumerate(levels)))}
     found = [exact.get(level, -1) for level in wanted]
     if -1 not in found:

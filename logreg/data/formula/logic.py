@@ -31,6 +31,8 @@ Test = Callable[[Any, Any], Any]
 
 def compare(test: Test, left: Any, right: Any) -> Any:
     gaps = gaps_of(left) | gaps_of(right)
+    if is_number(left) and isinstance(right, int | float):  # the commonest case needs none of the questions below
+        return logical(test(*_as_numbers(left, right)), gaps)
     if is_blank(left) or is_blank(right):
         return logical(False, gaps)
     if is_date(left) or is_date(right):
@@ -46,7 +48,8 @@ def _as_numbers(*sides: Any) -> list[Any]:
     kinds = [np.asarray(side).dtype for side in sides]
     if all(kind.kind in "iu" for kind in kinds):
         return list(sides)
-    return [numbers(side).astype(np.float32 if np.float32 in kinds else float, copy=False) for side in sides]
+    precision = np.float32 if any(kind.char == "f" for kind in kinds) else np.float64
+    return [numbers(side).astype(precision, copy=False) for side in sides]
 
 
 def _as_dates(left: Any, right: Any) -> list[Any]:

@@ -83,7 +83,7 @@ def _complete_so_far(frame: Frame, formula: Formula, labelled: Container[str]) -
 
 
 def knows_its_rows(formula: Formula, labelled: Container[str]) -> bool:
-    return all(expression.has_plain_gaps or expression.is_learnt(labelled) for expression in formula.expressions)
+    return all(expression.is_learnt(labelled) or expression.has_plain_gaps for expression in formula.expressions)
 
 
 def lessons(formula: Formula, labelled: Container[str]) -> Iterator[tuple[Key, Call, Lesson]]:

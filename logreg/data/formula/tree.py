@@ -166,6 +166,8 @@ def _as_data(node: Node) -> Node:
 
 def plain_data(value: Any) -> Any:
     """A copy in Python's own types, which a saved model can hold and the caller cannot change later."""
+    if type(value) in (str, int, float, bool):
+        return value
     if isinstance(value, Coded):
         value = value.decode()
     if isinstance(value, date | timedelta | np.datetime64 | np.float32):
@@ -183,6 +185,8 @@ def with_options(node: Node, learnt: dict[Call, dict[str, Any] | None]) -> Node:
         return node
     arguments = [with_options(child, learnt) for child in node.arguments]
     found = learnt.get(node, {})
+    if not node.options and arguments == list(node.arguments) and node not in learnt:
+        return node
     if found is None:
         return arguments[0]
     if found and node.transform.is_statistic:

@@ -51,7 +51,7 @@ def gaps_of(values: Any) -> Any:
     """Marks the rows with a missing value."""
     if isinstance(values, Coded):
         return values.codes < 0
-    gaps = np.asarray(pd.isna(one_or_column(values)))
+    gaps = np.asarray(np.isnan(values) if is_number(values) else pd.isna(one_or_column(values)))
     return gaps.any(axis=1) if gaps.ndim == 2 else gaps
 
 
@@ -63,6 +63,8 @@ def one_or_column(value: Any) -> Any:
 
 def numbers(value: Any) -> Any:
     """A column or a single value as float64, so that no integer overflows or grows without end."""
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        return value.astype(np.float64, copy=False)
     if is_text(one_or_column(value)):
         raise ValueError("it needs numbers and was given text")
     if isinstance(value, Coded):
@@ -80,7 +82,7 @@ def one_column(value: Any) -> np.ndarray:
 
 
 def logical(truth: Any, gaps: Any) -> Any:
-    if not np.any(gaps):
+    if not np.count_nonzero(gaps):
         return np.asarray(truth, dtype=bool)
     if np.ndim(truth) == 0 and np.ndim(gaps) == 0:
         return np.nan
