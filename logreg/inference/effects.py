@@ -36,7 +36,7 @@ def check_variable(fit: Fit, name: str) -> None:
 def zero_one(fit: Fit) -> set[str]:
     """The numbers that took the values 0 and 1 alone. Without a formula, only the training rows can tell."""
     if fit.coding is not None:
-        return {name for name, variable in fit.coding.variables.items() if getattr(variable, "binary", False)}
+        return {name for name, variable in fit.coding.variables.items() if variable.binary}
     ones = fit.require_training("effect()").rows.reduce(_count_ones)
     return {fit.columns[j] for j in np.flatnonzero((ones > 0) & (ones < fit.n_obs))}
 
@@ -151,7 +151,7 @@ def _through_terms(fit: Fit, rows: Rows, name: str) -> Iterator[tuple[str, Total
         for level in variable.levels:
             if level != variable.reference:
                 yield f"{name}[{level}]", rows.reduce(total_if, fit, {name: level}) - base
-    elif getattr(variable, "binary", False):
+    elif variable.binary:
         yield name, rows.reduce(total_if, fit, {name: 1}) - rows.reduce(total_if, fit, {name: 0})
     elif variable.low == variable.high:
         yield name, rows.reduce(total_if, fit, {}, 0.0)

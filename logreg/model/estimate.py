@@ -92,7 +92,8 @@ def _solve(training: Training, options: Options, penalty: Penalty) -> tuple[Solu
     # A penalty treats all classes alike, so that the order of their labels cannot change a prediction.
     baseline = training.family.predictors > 1 and (penalty.bounded or not penalty.alpha)
     settings = (training.rows, training.family, training.has_constant, baseline)
-    task = partial(Task, *settings, options.tol, options.max_iter, training.columns)
+    levels = None if training.coding is None else training.coding.level_indicators
+    task = partial(Task, *settings, options.tol, options.max_iter, training.columns, levels=levels)
     too_large = Places(training.family, len(training.columns)).size > LARGEST_HESSIAN
     if options.firth:
         if too_large:

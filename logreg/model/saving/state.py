@@ -34,7 +34,7 @@ def state_of(fit: Fit) -> dict[str, Any]:
         "related": fit.aliasing.columns.tolist(),
         "relations": fit.aliasing.relations,
         "slack": fit.aliasing.slack,
-        "coding": None if fit.coding is None else fit.coding.to_state(),
+        "coding": None if fit.coding is None else _written(fit.coding),
     }
 
 
@@ -68,12 +68,18 @@ def _family(state: dict[str, Any]) -> Family:
     return family
 
 
+def _written(coding: Any) -> dict[str, Any]:
+    from logreg.data.formula import write_coding
+
+    return write_coding(coding)
+
+
 def _coding(state: dict[str, Any]) -> Any:
     if state["coding"] is None:
         return None
-    from logreg.data.formula import Coding
+    from logreg.data.formula import read_coding
 
-    coding = Coding.from_state(state["coding"])
+    coding = read_coding(state["coding"])
     if list(coding.names) != state["columns"]:
         raise ValueError("the model's formula does not give its columns")
     return coding

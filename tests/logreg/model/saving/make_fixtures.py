@@ -1,0 +1,58 @@
+"""Writes the saved models of the format that the installed logreg has, with what they must give when loaded.
+
+Users hold files like those of a released format, so run it again only for a format that is still unreleased.
+"""
+
+import json
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import logreg
+from logreg.saving import dumps
+
+HERE = Path(__file__).parent
+ROWS = json.loads((HERE / "format1" / "expected.json").read_text())["rows"]
+MODELS = {
+    "aliased": ("y ~ g * flag + x + I(2 * x)", {}),
+    "clustered": ("y ~ x + g", {"cluster": "g"}),
+    "splines": ("y ~ ns(x, df=2) + poly(z, 2) + scale(`blood pressure`) + offset(log(k))", {"link": "probit"}),
+    "nominal": ("grade ~ x + g", {"family": "multinomial", "robust": True}),
+    "ordered": ("grade ~ x + C(k)", {"family": "ordinal", "link": "cloglog", "weights": "k"}),
+    "lasso": ("y ~ x + z + g", {"alpha": 2.0, "l1_ratio": 1.0}),
+}
+
+
+def table(n=300):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=n), "z": rng.uniform(1, 9, n), "k": rng.integers(1, 5, n)})
+    data["blood pressure"], data["g"] = rng.uniform(90, 160, n), rng.choice(["a", "b", "é"], n)
+    data["flag"] = (rng.random(n) < 0.5) & (data.g != "é")  # leaves a cell empty
+    latent = data.x + rng.logistic(size=n)
+    return data.assign(y=np.where(latent > 0, "yes", "no"), grade=np.digitize(latent, [-1, 1]))
+
+
+def results(model):
+    """Lists, with NaN where there is no number."""
+    rows = pd.DataFrame(ROWS)
+    if not isinstance(model, logreg.Model):
+        return {"probabilities": model.predict_proba(rows[["x", "z"]]).tolist()}
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        found = {"probabilities": model.predict_proba(rows), "table": model.table(), "fit": [model.deviance, model.aic]}
+        if "se" in found["table"]:
+            found |= {"intervals": model.predict_interval(rows), "cov": model.cov}
+    return {name: np.asarray(values).tolist() for name, values in found.items()}
+
+
+if __name__ == "__main__":
+    data = table()
+    models = {name: logreg.fit(formula, data, **options) for name, (formula, options) in MODELS.items()}
+    models["classifier"] = logreg.LogisticRegression().fit(data[["x", "z"]], data.grade)
+    folder = HERE / f"format{json.loads(dumps(models['lasso']))['version']}"
+    folder.mkdir(exist_ok=True)
+    for name, model in models.items():
+        model.save(folder / f"{name}.json")
+    lines = (f"{json.dumps(name)}: {json.dumps(results(model))}" for name, model in models.items())
+    (folder / "results.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
