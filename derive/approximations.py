@@ -49,6 +49,9 @@ def polynomials() -> list[Polynomial]:
         t = MILLS_CENTRE * (1 + s) / (1 - s)
         return (t + MILLS_CENTRE) * mills(t)
 
+    def log_gamma_ratio(t: mpf) -> mpf:
+        return mpmath.loggamma(2 + t) / t
+
     with mpmath.workdps(DIGITS):
         r, s, zero, one = mpmath.ln2 / 2, 3 - mpmath.sqrt(8), mpf(0), mpf(1)
         atanh = "2(atanh(s) - s)/s³ in s², for |s| ≤"
@@ -58,6 +61,7 @@ def polynomials() -> list[Polynomial]:
             interpolate("LOG_NEAR", f"{atanh} 1/3", atanh_remainder, zero, one / 9, 11),
             interpolate("REMAINDER", "(exp(x) - 1 - x)/x² for -1 ≤ x ≤ 0", remainder, -one, zero, 12),
             interpolate("MILLS", "(t + 4) mills_remainder(t) in (t - 4)/(t + 4)", scaled_mills, -one, one, 32),
+            interpolate("LOG_GAMMA", "log Γ(2 + t)/t for |t| ≤ 1/2", log_gamma_ratio, -one / 2, one / 2, 20),
         ]
 
 
@@ -78,6 +82,11 @@ def window_series(moment: int) -> list[tuple[float, ...]]:
     return list(takewhile(bool, map(line, count())))
 
 
+def bernoulli_series() -> tuple[float, ...]:
+    """B_2k/(2k)!, which every derivative of Stirling's series is made of."""
+    return tuple(float(Fraction(*mpmath.bernfrac(2 * k)) / factorial(2 * k)) for k in range(1, 11))
+
+
 def constants() -> dict[str, float]:
     with mpmath.workdps(DIGITS):
         ln2_high = mpmath.floor(mpmath.ln2 * 2**40) / 2**40  # so that k * LN2_HIGH is exact for |k| < 2^13
@@ -87,6 +96,7 @@ def constants() -> dict[str, float]:
             "LOG2_E": 1 / mpmath.ln2,
             "SQRT_HALF": mpmath.sqrt(0.5),
             "PHI_0": mpmath.npdf(0),
+            "LOG_ROOT_TWO_PI": mpmath.log(2 * mpmath.pi) / 2,
             "MILLS_CENTRE": MILLS_CENTRE,
         }
         return {name: float(value) for name, value in values.items()}

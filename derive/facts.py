@@ -5,9 +5,9 @@ from typing import NamedTuple
 import sympy
 from sympy import Basic, Expr, Symbol, erfcinv, log
 
+from .algebra import is_zero
 from .link import Link, z
 from .primitives import log1p, where
-from .proofs.algebra import is_zero
 
 below, above = sympy.symbols("below above", positive=True)
 

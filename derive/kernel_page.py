@@ -9,19 +9,43 @@ from .report import paragraphs
 STABLE = """
 A formula that is right on paper can overflow, or subtract two nearly equal numbers and keep only their
 rounding errors. So each kernel is a list of steps chosen to do neither. `where(c, a, b)` is `a` if `c` holds
-and otherwise `b`, and `times(a, b)` is a product that is 0 when `a` is, even if `b` is infinite. A condition
-only picks the form that rounds best: the proofs follow both outcomes of each one.
+and otherwise `b`, and `times(a, b)` is a product that is 0 when `a` is, even if `b` is infinite.
 
-The proofs are about exact arithmetic. The error bounds are about floating point, and are measured: the tests
-compare each compiled kernel with mpmath, for $`|z|`$ up to 700, with and without fused multiply-add. One ulp
-is the gap between a result and the next float, at most 2.2e-16 of its size.
+**Proved**, in exact arithmetic, is each line marked ✓. A condition only picks the form that rounds best, so an
+identity is proved for both outcomes of each one. Some functions are implemented on part of the line only, and
+interval arithmetic shows that each call stays there. The proofs trust SymPy's arithmetic and its derivatives.
 
-- A result that passes through zero is measured against its neighbourhood. For the slope at a fractional $`y`$
-  that is the size of its two terms; for $`(\\log W)'`$, and for `d_eta` of a middle class, it is at least 1.
+**Measured**, in floating point, is all that lies after the steps: the printer, the compiler, the elementary
+functions and rounding. `make regenerate` compiles each kernel and compares it with mpmath's value of the stated
+likelihood, at a few hundred points with $`|z|`$ up to 700. It writes nothing unless every bound holds. The tests
+repeat that without fused multiply-add. A bound is evidence from those points, not a theorem. One ulp is the gap
+between a result and the next float, at most 2.2e-16 of its size.
+
+- A result that passes through zero is measured against at least 1. These are the slope at a fractional $`y`$,
+  $`(\\log W)'`$, and `d_eta` of a middle class.
+- The third and fourth derivatives, in the kernel `curvature`, are measured against four times the larger of
+  their own size and $`(1 + z^2) L''`$.
 - The differences of scores, and of a cutpoint and $`\\eta`$, are taken as exact. Rounding one is no worse
   than rounding a score.
 - A class with one cutpoint has the bound of an interval with both ends there.
 - A result below 1e-300 is only required to be that small.
+"""
+
+GAMMA = """
+A likelihood of one's own may also need $`\\log(e^a + e^b)`$, for a mixture, and $`\\log \\Gamma`$ with its
+derivatives. Those move their argument up by 10, with $`\\Gamma(x + 1) = x \\, \\Gamma(x)`$, and then sum ten terms
+of Stirling's series. A difference such as $`\\log \\Gamma(x + n) - \\log \\Gamma(x)`$ is one function,
+`log_rising`, which subtracts term by term on paper and so keeps its digits for any $`x`$. They are measured for
+arguments from 1e-12 to 1e12: digamma against at least 3, and `log_rising` against at least $`3n`$.
+"""
+
+MEASURED = """## Measured errors
+
+These are the largest errors, in ulps, that the last `make regenerate` found. They vary a little with the CPU.
+Where a bound above has a factor, the error has been divided by it.
+
+| Module | Function | Largest error | Bound |
+| --- | --- | --- | --- |
 """
 
 FUNCTIONS = """
@@ -42,13 +66,13 @@ def _functions() -> Section:
     rows = "".join(
         f"| {p.target.replace('|', '&#124;')} | {len(p.coefficients)} | {p.error:.0e} |\n" for p in polynomials()
     )
-    return Section("The elementary functions", [FUNCTIONS + rows])
+    return Section("The elementary functions", [FUNCTIONS + rows, GAMMA, *kernels.general_claims()])
 
 
 def sections() -> list[Section]:
     links = all_links()
     return [
-        Section("Stable forms and error bounds", [STABLE]),
+        Section("What is proved, and what is measured", [STABLE]),
         *map(kernels.link_section, links),
         firth.section(),
         kernels.multinomial_section(),
@@ -57,6 +81,8 @@ def sections() -> list[Section]:
     ]
 
 
-def markdown() -> str:
+def markdown(errors: str = "") -> str:
     head = "<!-- Written by `python -m logreg.derive --write`. Do not edit. -->\n# The kernels\n"
-    return "\n".join([head, *(f"## {section.title}\n\n{paragraphs(section.parts)}" for section in sections())])
+    return "\n".join(
+        [head, *(f"## {section.title}\n\n{paragraphs(section.parts)}" for section in sections()), MEASURED + errors]
+    )

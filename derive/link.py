@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sympy import Expr, S, Symbol
+from sympy import Expr, S, Symbol, log
 
 from .steps import Steps
 
@@ -33,6 +33,13 @@ class Tails(NamedTuple):
     success: Curve  # -log g
     failure: Curve  # -log(1 - g)
     information: Curve  # W = g'²/(g(1 - g)), then the two derivatives of log W
+
+
+def textbook_tails(g: Expr) -> Tails:
+    weight = g.diff(z) ** 2 / (g * (1 - g))
+    return Tails(
+        Curve.of(g), 1 - g, Curve.of(-log(g)), Curve.of(-log(1 - g)), Curve.of(log(weight))._replace(value=weight)
+    )
 
 
 class Interval(NamedTuple):

@@ -2,12 +2,18 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 
 from . import kernel_page, report
-from .emit import binomial, coefficients, multinomial, ordinal
 from .emit.printer import NOTICE
 from .links import all_links
+from .measure import builtin, primitives
+from .measure.errors import Measurement
+from .measure.run import load
+from .modules import binomial, coefficients, firth, multinomial, ordinal
+
+COEFFICIENTS = "logreg.compile.coefficients"
 
 
 def _package() -> str:
@@ -21,39 +27,62 @@ def _package() -> str:
     return f'{NOTICE}"""Kernels for Numba: a module for each family and link."""\n\nMODULES = {listed}\n'
 
 
-def files() -> dict[str, str]:
-    """The text of each file, by its path in the checkout."""
-    sources = {
+def sources() -> dict[str, str]:
+    """The text of each module of generated/."""
+    texts = {
         "__init__": _package(),
-        "coefficients": coefficients.source(),
-        "support": f'{NOTICE}from logreg.compile.instructions import Ptr, scratch\n\n__all__ = ["Ptr", "scratch"]\n',
+        "firth": firth.source(),
         "multinomial": multinomial.source(),
     }
     for link in all_links():
-        sources[link.name] = binomial.source(link)
+        texts[link.name] = binomial.source(link)
         if link.ordinal:
-            sources[f"ordinal_{link.name}"] = ordinal.source(link, link.ordinal)
-    modules = {f"generated/{name}.py": text for name, text in sources.items()}
-    return {**modules, "docs/derivation.md": report.markdown(), "docs/kernels.md": kernel_page.markdown()}
+            texts[f"ordinal_{link.name}"] = ordinal.source(link, link.ordinal)
+    return texts
+
+
+def files(errors: str = "") -> dict[str, str]:
+    """The text of each file, by its path in the checkout. `errors` is the table of those that were measured."""
+    modules = {f"generated/{name}.py": text for name, text in sources().items()}
+    modules["logreg/compile/coefficients.py"] = coefficients.source()
+    return {**modules, "docs/derivation.md": report.markdown(), "docs/kernels.md": kernel_page.markdown(errors)}
+
+
+def measurements() -> list[Measurement]:
+    """Of the fresh sources, which need not be those in generated/.
+
+    The elementary functions import their coefficients, so the fresh ones take their place first.
+    """
+    numbers = load(coefficients.source())
+    if (imported := sys.modules.get(COEFFICIENTS)) is None:
+        sys.modules[COEFFICIENTS] = numbers
+    elif any(getattr(imported, name, None) != value for name, value in vars(numbers).items() if name.isupper()):
+        raise RuntimeError("This process has imported other coefficients than those to measure. Use a new one.")
+    return [*builtin.measurements(all_links(), sources()), *primitives.measurements()]
+
+
+def _is_current(path: Path, text: str) -> bool:
+    """The measured errors vary with the CPU, so a text without them matches a page that has them."""
+    found = path.read_bytes().decode(errors="replace").replace("\r\n", "\n") if path.exists() else ""
+    return found.startswith(text) if text.endswith(kernel_page.MEASURED) else found == text
 
 
 def differences(root: Path, files: dict[str, str]) -> list[str]:
     """The files under root that are missing, differ, or are in generated/ though nothing writes them."""
     present = {path.relative_to(root).as_posix() for path in root.glob("generated/*.py")}
-    current = {name for name in files if (root / name).exists() and (root / name).read_bytes() == files[name].encode()}
-    return sorted((present | files.keys()) - current)
+    return sorted((present | files.keys()) - {name for name, text in files.items() if _is_current(root / name, text)})
 
 
 def write(root: Path, files: dict[str, str]) -> list[str]:
     """Bring root up to date, and return what changed.
 
-    Numba's caches need no clearing, wherever they are: their key holds a digest of generated/.
+    Numba's caches need no clearing, wherever they are: their key holds a digest of the code.
     """
     changed = differences(root, files)
     for name in changed:
         path = root / name
         if name in files:
-            path.parent.mkdir(exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(files[name].encode())
         else:
             path.unlink()

@@ -4,7 +4,7 @@ SymPy rearranges whatever it can see, and the order of operations is all that a 
 A name hides its expression, so the order survives; the same list is proved, printed and reported.
 """
 
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -33,12 +33,16 @@ class Steps:
         self.steps.append(Step(symbol, expression, why))
         return symbol
 
-    def needed_for(self, results: Iterable[Basic], known: Container[Symbol] = ()) -> list[Step]:
-        """The steps that these results depend on, in order, if the known ones are had for nothing."""
+    def define(self, symbol: Symbol, expression: Basic) -> None:
+        """Compute a symbol that later steps take as given."""
+        self.steps.append(Step(symbol, expression, ""))
+
+    def needed_for(self, results: Iterable[Basic]) -> list[Step]:
+        """The steps that these results depend on, in order."""
         wanted = set().union(*(result.free_symbols for result in results))
         needed = []
         for step in reversed(self.steps):
             if step.symbol in wanted:
                 needed.append(step)
-                wanted |= set() if step.symbol in known else step.expression.free_symbols
+                wanted |= step.expression.free_symbols
         return needed[::-1]

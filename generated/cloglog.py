@@ -36,7 +36,7 @@ def loss(
 ) -> None:
     """Minus the log-likelihood of each row, and its two derivatives.
 
-    Operations: 21 arithmetic, 2 exp, 1 exp_remainder, 1 log1p_near.
+    Operations: 17 arithmetic, 2 exp, 1 exp_remainder, 1 log1p_near.
     """
     all_u = scratch(rows)
     for i in range(rows):
@@ -56,32 +56,10 @@ def loss(
         excess = where(rare, lack, q + surplus) / rest  # u/g - 1
         success = -log1p_near(-lack) - where(rare, zi, 0.0)
         success_curve = times(pull, excess)
-        value[i] = times(yi, success) + times(1.0 - yi, u)
-        slope[i] = times(yi, -pull) + times(1.0 - yi, u)
-        curve[i] = times(yi, success_curve) + times(1.0 - yi, u)
-
-
-def probabilities(
-    rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr
-) -> None:
-    """The probability of each class, a line of `slope` each.
-
-    Operations: 3 arithmetic, 2 exp, 1 exp_remainder.
-    """
-    all_u = scratch(rows)
-    for i in range(rows):
-        zi = z[i]
-        u = exp(zi)
-        all_u[i] = u
-    for i in range(rows):
-        zi = z[i]
-        u = all_u[i]
-        rare = zi < 0.0
-        q = exp(-u)
-        lack = where(rare, u * exp_remainder(-u), q)  # 1 - g/u if rare, else 1 - g
-        rest = 1.0 - lack
-        slope[i] = q
-        slope[stride + i] = where(rare, rest * u, rest)
+        shared = times(1.0 - yi, u)
+        value[i] = shared + times(yi, success)
+        slope[i] = shared + times(yi, -pull)
+        curve[i] = shared + times(yi, success_curve)
 
 
 def mean(
@@ -104,9 +82,70 @@ def mean(
         lack = where(rare, u * exp_remainder(-u), q)  # 1 - g/u if rare, else 1 - g
         rest = 1.0 - lack
         density = times(q, u)
-        value[i] = where(rare, rest * u, rest)
+        part = where(rare, rest * u, rest)
+        part_2 = times(density, -expm1(zi))
+        value[i] = part
         slope[i] = density
-        curve[i] = times(density, -expm1(zi))
+        curve[i] = part_2
+
+
+def probabilities(
+    rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr
+) -> None:
+    """The probability of each class, a line of `slope` each.
+
+    Operations: 3 arithmetic, 2 exp, 1 exp_remainder.
+    """
+    all_growth = scratch(rows)
+    for i in range(rows):
+        zi = z[i]
+        growth = exp(zi)
+        all_growth[i] = growth
+    for i in range(rows):
+        zi = z[i]
+        growth = all_growth[i]
+        growth_2 = exp(-growth)
+        rare = zi < 0.0
+        lack = where(rare, growth * exp_remainder(-growth), growth_2)  # 1 - g/u if rare, else 1 - g
+        rest = 1.0 - lack
+        part = where(rare, growth * rest, rest)
+        slope[i] = growth_2
+        slope[i + stride] = part
+
+
+def curvature(
+    rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr
+) -> None:
+    """The loss's second derivative by the linear predictor, and its two derivatives.
+
+    Operations: 31 arithmetic, 2 exp, 1 exp_remainder.
+    """
+    all_u = scratch(rows)
+    for i in range(rows):
+        zi = z[i]
+        u = exp(zi)
+        all_u[i] = u
+    for i in range(rows):
+        zi = z[i]
+        yi = y[i]
+        u = all_u[i]
+        rare = zi < 0.0
+        q = exp(-u)
+        lack = where(rare, u * exp_remainder(-u), q)  # 1 - g/u if rare, else 1 - g
+        rest = 1.0 - lack
+        pull = where(rare, q, times(q, u)) / rest
+        surplus = u - 1.0
+        excess = where(rare, lack, q + surplus) / rest  # u/g - 1
+        success_curve = times(pull, excess)
+        shared = times(1.0 - yi, u)
+        shared_2 = 1.0 - pull - u
+        shared_3 = times(-pull, success_curve - u) + times(success_curve, shared_2)
+        piece = times(success_curve, 2.0 * success_curve - 2.0 * u)
+        piece_2 = piece + shared_2 * shared_3 + times(-pull, shared_3 - u)
+        piece_3 = times(yi, piece_2)
+        value[i] = shared + times(yi, success_curve)
+        slope[i] = shared + times(yi, shared_3)
+        curve[i] = piece_3 + shared
 
 
 def information(

@@ -45,8 +45,8 @@ def loss(
     for i in range(rows):
         zi = z[i]
         yi = y[i]
-        negative = zi < 0.0
         e = all_e[i]
+        negative = zi < 0.0
         small = e / (e + 1.0)  # the smaller probability
         p = where(negative, small, 1.0 - small)
         q = where(negative, 1.0 - small, small)
@@ -57,24 +57,6 @@ def loss(
         value[i] = times(yi, success) + times(1.0 - yi, failure)
         slope[i] = times(yi, -q) + times(1.0 - yi, p)
         curve[i] = pq
-
-
-def probabilities(
-    rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr
-) -> None:
-    """The probability of each class, a line of `slope` each.
-
-    Operations: 4 arithmetic, 1 exp.
-    """
-    for i in range(rows):
-        zi = z[i]
-        negative = zi < 0.0
-        e = exp(-abs(zi))  # at most 1, so nothing overflows
-        small = e / (e + 1.0)  # the smaller probability
-        p = where(negative, small, 1.0 - small)
-        q = where(negative, 1.0 - small, small)
-        slope[i] = q
-        slope[stride + i] = p
 
 
 def mean(
@@ -94,9 +76,52 @@ def mean(
         drop = expm1(-abs(zi))
         lead = where(negative, -drop, drop)  # (q - p)(1 + e), without cancelling near 0
         cube = e * (e * (e + 3.0) + 3.0) + 1.0
+        part = e * lead / cube
         value[i] = p
         slope[i] = pq
-        curve[i] = e * lead / cube
+        curve[i] = part
+
+
+def probabilities(
+    rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr
+) -> None:
+    """The probability of each class, a line of `slope` each.
+
+    Operations: 4 arithmetic, 1 exp.
+    """
+    for i in range(rows):
+        zi = z[i]
+        negative = zi < 0.0
+        e = exp(-abs(zi))  # at most 1, so nothing overflows
+        small = e / (e + 1.0)  # the smaller probability
+        p = where(negative, small, 1.0 - small)
+        q = where(negative, 1.0 - small, small)
+        slope[i] = q
+        slope[i + stride] = p
+
+
+def curvature(
+    rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr
+) -> None:
+    """The loss's second derivative by the linear predictor, and its two derivatives.
+
+    Operations: 20 arithmetic, 1 exp, 1 expm1.
+    """
+    for i in range(rows):
+        zi = z[i]
+        negative = zi < 0.0
+        e = exp(-abs(zi))  # at most 1, so nothing overflows
+        small = e / (e + 1.0)  # the smaller probability
+        p = where(negative, small, 1.0 - small)
+        q = where(negative, 1.0 - small, small)
+        pq = e / (e * (e + 2.0) + 1.0)  # rounds less than p * q
+        drop = expm1(-abs(zi))
+        lead = where(negative, -drop, drop)  # (q - p)(1 + e), without cancelling near 0
+        cube = e * (e * (e + 3.0) + 3.0) + 1.0
+        part = e * lead / cube
+        value[i] = pq
+        slope[i] = part
+        curve[i] = part * (q - p) - 2.0 * (pq * pq)
 
 
 def information(
@@ -144,7 +169,8 @@ def _scores(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
     z = np.zeros(len(X))
     for i in range(len(X)):
         for j in range(len(theta)):
-            z[i] += np.float64(X[i, j]) * theta[j]
+            x_ij, theta_j = np.float64(X[i, j]), theta[j]
+            z[i] += theta_j * x_ij
     return z
 
 
@@ -162,7 +188,8 @@ def log_likelihood(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> float:
         success = likely - where(negative, zi, 0.0)
         failure = likely + where(negative, 0.0, zi)
         z[i] = times(yi, success) + times(1.0 - yi, failure)
-    return -z.sum()
+    value = z.sum()
+    return -value
 
 
 @jit()
@@ -182,7 +209,8 @@ def gradient(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
     total = np.zeros(len(theta))
     for i in range(len(z)):
         for j in range(len(theta)):
-            total[j] -= z[i] * X[i, j]
+            slope, x_ij = z[i], X[i, j]
+            total[j] += -slope * x_ij
     return total
 
 
@@ -200,9 +228,10 @@ def hessian(theta: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
     total = np.zeros((len(theta), len(theta)))
     for i in range(len(z)):
         for j in range(len(theta)):
-            weighted = z[i] * X[i, j]
+            curve, x_ij = z[i], X[i, j]
             for k in range(j + 1):
-                total[j, k] -= weighted * X[i, k]
+                x_ik = X[i, k]
+                total[j, k] += -curve * x_ij * x_ik
     for j in range(len(theta)):
         for k in range(j):
             total[k, j] = total[j, k]

@@ -35,44 +35,71 @@ def loss(
 
     Operations: 12 arithmetic, 1 exp, 1 log1p, 1 max.
     """
-    tops, leaders, rests, scales = scratch(rows), scratch(rows), scratch(rows), scratch(rows)
+    tops = scratch(rows)
+    leaders = scratch(rows)
+    rests = scratch(rows)
+    scales = scratch(rows)
+    chosens = scratch(rows)
+    others = scratch(rows)
     for i in range(rows):
-        tops[i], leaders[i], rests[i] = z[i], 0.0, 0.0
+        tops[i] = z[i]
+        leaders[i] = 0.0
+        rests[i] = 0.0
     for k in range(1, channels):
         for i in range(rows):
-            score, top = z[k * stride + i], tops[i]
-            tops[i], leaders[i] = where(score > top, score, top), where(score > top, k, leaders[i])
+            top = tops[i]
+            leader = leaders[i]
+            score = z[i + k * stride]
+            tops[i] = where(score > top, score, top)
+            leaders[i] = where(score > top, k, leader)
     for k in range(channels):
         for i in range(rows):
-            score, top, leads = z[k * stride + i], tops[i], leaders[i] == k
+            top = tops[i]
+            leader = leaders[i]
+            rest = rests[i]
+            score = z[i + k * stride]
+            leads = leader == k
             term = where(leads, 1.0, exp(score - top))
-            slope[k * stride + i] = term
-            rests[i] += where(leads, 0.0, term)
+            slope[i + k * stride] = term
+            rests[i] = rest + where(leads, 0.0, term)
     for i in range(rows):
         rest = rests[i]
         scales[i] = 1.0 / (rest + 1.0)
-
-    chosen, others = scratch(rows), scratch(rows)
     for i in range(rows):
-        chosen[i] = z[i]
+        chosens[i] = z[i]
     for k in range(1, channels):
         for i in range(rows):
-            chosen[i] = where(y[i] == k, z[k * stride + i], chosen[i])
-    column = max(against, 0) * stride
+            chosen = chosens[i]
+            yi = y[i]
+            score = z[i + k * stride]
+            observed = yi == k
+            chosens[i] = where(observed, score, chosen)
     for i in range(rows):
-        behind = where(y[i] == leaders[i], 0.0, tops[i] - chosen[i])
-        rest, term, scale = rests[i], slope[column + i], scales[i]
+        top = tops[i]
+        leader = leaders[i]
+        rest = rests[i]
+        scale = scales[i]
+        chosen = chosens[i]
+        yi = y[i]
+        term = slope[i + stride * max(0, against)]
+        behind = where(yi == leader, 0.0, top - chosen)
         value[i] = behind + log1p(rest)
         others[i] = scale * term
     for k in range(channels):
-        diagonal = (against < 0) | (against == k)
         for i in range(rows):
-            term, rest, scale, other = slope[k * stride + i], rests[i], scales[i], others[i]
-            leads, observed = leaders[i] == k, y[i] == k
+            leader = leaders[i]
+            rest = rests[i]
+            scale = scales[i]
+            other = others[i]
+            yi = y[i]
+            term = slope[i + k * stride]
+            leads = leader == k
+            observed = yi == k
+            diagonal = (against == k) | (against < 0.0)
             p = scale * term
             q = where(leads, rest * scale, 1.0 - p)  # only the leader's p can be close to 1
-            slope[k * stride + i] = where(observed, -q, p)
-            curve[k * stride + i] = p * where(diagonal, q, -other)
+            slope[i + k * stride] = where(observed, -q, p)
+            curve[i + k * stride] = p * where(diagonal, q, -other)
 
 
 def probabilities(
@@ -80,25 +107,38 @@ def probabilities(
 ) -> None:
     """The probability of each class, a line of `slope` each.
 
-    Operations: 4 arithmetic, 1 exp.
+    Operations: 5 arithmetic, 1 exp.
     """
-    tops, leaders, rests, scales = scratch(rows), scratch(rows), scratch(rows), scratch(rows)
+    tops = scratch(rows)
+    leaders = scratch(rows)
+    rests = scratch(rows)
+    scales = scratch(rows)
     for i in range(rows):
-        tops[i], leaders[i], rests[i] = z[i], 0.0, 0.0
+        tops[i] = z[i]
+        leaders[i] = 0.0
+        rests[i] = 0.0
     for k in range(1, channels):
         for i in range(rows):
-            score, top = z[k * stride + i], tops[i]
-            tops[i], leaders[i] = where(score > top, score, top), where(score > top, k, leaders[i])
+            top = tops[i]
+            leader = leaders[i]
+            score = z[i + k * stride]
+            tops[i] = where(score > top, score, top)
+            leaders[i] = where(score > top, k, leader)
     for k in range(channels):
         for i in range(rows):
-            score, top, leads = z[k * stride + i], tops[i], leaders[i] == k
+            top = tops[i]
+            leader = leaders[i]
+            rest = rests[i]
+            score = z[i + k * stride]
+            leads = leader == k
             term = where(leads, 1.0, exp(score - top))
-            slope[k * stride + i] = term
-            rests[i] += where(leads, 0.0, term)
+            slope[i + k * stride] = term
+            rests[i] = rest + where(leads, 0.0, term)
     for i in range(rows):
         rest = rests[i]
         scales[i] = 1.0 / (rest + 1.0)
     for k in range(channels):
         for i in range(rows):
-            term, scale = slope[k * stride + i], scales[i]
-            slope[k * stride + i] = scale * term
+            scale = scales[i]
+            term = slope[i + k * stride]
+            slope[i + k * stride] = scale * term

@@ -40,36 +40,43 @@ def loss(
 ) -> None:
     """Minus the log-likelihood, its gradient, and the Hessian's diagonal or its column `against`.
 
-    Operations: 62 arithmetic, 2 exp, 1 expm1, 1 log, 1 log1p, 2 mills_remainder, 1 phi, 1 window_mass,
+    Operations: 63 arithmetic, 2 exp, 1 expm1, 1 log, 1 log1p, 2 mills_remainder, 1 phi, 1 window_mass,
     1 window_moment.
     """
-    lowers, uppers = scratch(rows), scratch(rows)
-    for i in range(rows):
-        lowers[i], uppers[i] = -math.inf, math.inf
-    for k in range(1, channels):
-        for i in range(rows):
-            cutpoint = z[k * stride + i]
-            lowers[i] = where(y[i] == k, cutpoint, lowers[i])
-            uppers[i] = where(y[i] == k - 1, cutpoint, uppers[i])
-    for k in range(2, channels):
-        for i in range(rows):  # cutpoints out of order spoil every row, whatever its class
-            uppers[i] = where(z[k * stride + i] > z[(k - 1) * stride + i], uppers[i], math.nan)
-
-    losses = scratch(rows)
-    d_eta = scratch(rows)
-    d_lower = scratch(rows)
-    d_upper = scratch(rows)
-    d_eta_eta = scratch(rows)
-    d_eta_lower = scratch(rows)
-    d_eta_upper = scratch(rows)
-    d_lower_lower = scratch(rows)
-    d_lower_upper = scratch(rows)
-    d_upper_upper = scratch(rows)
+    lowers = scratch(rows)
+    uppers = scratch(rows)
     all_decay = scratch(rows)
     all_series = scratch(rows)
     all_r = scratch(rows)
     all_r_2 = scratch(rows)
     all_density = scratch(rows)
+    all_value = scratch(rows)
+    all_d_eta = scratch(rows)
+    all_d_lower = scratch(rows)
+    all_d_upper = scratch(rows)
+    all_d_eta_eta = scratch(rows)
+    all_d_eta_lower = scratch(rows)
+    all_d_eta_upper = scratch(rows)
+    all_d_lower_lower = scratch(rows)
+    all_d_lower_upper = scratch(rows)
+    all_d_upper_upper = scratch(rows)
+    for i in range(rows):
+        lowers[i] = -math.inf
+        uppers[i] = math.inf
+    for k in range(1, channels):
+        for i in range(rows):
+            lower = lowers[i]
+            upper = uppers[i]
+            yi = y[i]
+            cutpoint = z[i + k * stride]
+            lowers[i] = where(yi == k, cutpoint, lower)
+            uppers[i] = where(yi == k - 1.0, cutpoint, upper)
+    for k in range(2, channels):
+        for i in range(rows):
+            upper = uppers[i]
+            cutpoint = z[i + k * stride]
+            before = z[i + stride * (k - 1)]
+            uppers[i] = where(cutpoint > before, upper, math.nan)
     for i in range(rows):
         eta = z[i]
         lower = lowers[i]
@@ -98,6 +105,11 @@ def loss(
         eta = z[i]
         lower = lowers[i]
         upper = uppers[i]
+        decay = all_decay[i]
+        series = all_series[i]
+        r = all_r[i]
+        r_2 = all_r_2[i]
+        density = all_density[i]
         a = lower - eta
         b = upper - eta
         gap = upper - lower  # not b - a, which has lost the digits that close cutpoints differ in
@@ -107,21 +119,16 @@ def loss(
         half = 0.5 * gap
         middle = half + near
         fall = gap * middle
-        decay = all_decay[i]
         narrow = (fall <= 1.0) & (gap <= 1.0)
-        series = all_series[i]
         t = abs(near)
-        r = all_r[i]
         excess = 1.0 / (r + t)  # hazard - t
         hazard = excess + t
-        r_2 = all_r_2[i]
         excess_2 = 1.0 / (far + r_2)  # hazard - t
         hazard_2 = excess_2 + far
         far_tail = decay / hazard_2
         mass = where(narrow, gap * series * exp(half * (0.5 * half - middle)), 1.0 / hazard - far_tail)
         moment = excess / hazard - times(far_tail, excess_2 + gap)
         straddles = where(narrow, 0.0, near) < 0.0
-        density = all_density[i]
         outside = density * (far_tail + 1.0 / hazard)
         at_near = where(straddles, density / (1.0 - outside), 1.0 / mass)  # φ(near)/probability
         at_far = at_near * decay
@@ -133,31 +140,45 @@ def loss(
         both = at_far * at_near
         shift_a = where(mirrored, shift_far, shift_near)
         shift_b = where(mirrored, shift_near, shift_far)
-        losses[i] = where(straddles, -log1p(-outside), 0.5 * (near * near) - log(0.3989422804014327 * mass))
-        d_eta[i] = where(mirrored, mean, -mean)
-        d_lower[i] = where(mirrored, at_far, at_near)
-        d_upper[i] = -where(mirrored, at_near, at_far)
-        d_eta_eta[i] = shift_far + shift_near
-        d_eta_lower[i] = -shift_a
-        d_eta_upper[i] = -shift_b
-        d_lower_lower[i] = both + shift_a
-        d_lower_upper[i] = -both
-        d_upper_upper[i] = both + shift_b
-
+        all_value[i] = where(straddles, -log1p(-outside), 0.5 * (near * near) - log(0.3989422804014327 * mass))
+        all_d_eta[i] = where(mirrored, mean, -mean)
+        all_d_lower[i] = where(mirrored, at_far, at_near)
+        all_d_upper[i] = -where(mirrored, at_near, at_far)
+        all_d_eta_eta[i] = shift_far + shift_near
+        all_d_eta_lower[i] = -shift_a
+        all_d_eta_upper[i] = -shift_b
+        all_d_lower_lower[i] = both + shift_a
+        all_d_lower_upper[i] = -both
+        all_d_upper_upper[i] = both + shift_b
     for i in range(rows):
-        value[i], slope[i] = losses[i], d_eta[i]
-        curve[i] = where(y[i] == against, d_eta_lower[i], where(y[i] == against - 1, d_eta_upper[i], 0.0))
-        curve[i] = where(against <= 0, d_eta_eta[i], curve[i])
+        yi = y[i]
+        d_eta = all_d_eta[i]
+        d_eta_eta = all_d_eta_eta[i]
+        d_eta_lower = all_d_eta_lower[i]
+        d_eta_upper = all_d_eta_upper[i]
+        mixed = where(yi == against, d_eta_lower, where(yi == against - 1.0, d_eta_upper, 0.0))
+        value[i] = all_value[i]
+        slope[i] = d_eta
+        curve[i] = where(against > 0.0, mixed, d_eta_eta)
     for k in range(1, channels):
-        other = k if against < 0 else against
         for i in range(rows):
-            by_lower = where(other == k, d_lower_lower[i], where(other == k + 1, d_lower_upper[i], 0.0))
-            by_upper = where(other == k, d_upper_upper[i], where(other == k - 1, d_lower_upper[i], 0.0))
-            by_lower = where(other == 0, d_eta_lower[i], by_lower)
-            by_upper = where(other == 0, d_eta_upper[i], by_upper)
-            is_lower, is_upper = y[i] == k, y[i] == k - 1
-            slope[k * stride + i] = where(is_lower, d_lower[i], where(is_upper, d_upper[i], 0.0))
-            curve[k * stride + i] = where(is_lower, by_lower, where(is_upper, by_upper, 0.0))
+            yi = y[i]
+            d_lower = all_d_lower[i]
+            d_upper = all_d_upper[i]
+            d_eta_lower = all_d_eta_lower[i]
+            d_eta_upper = all_d_eta_upper[i]
+            d_lower_lower = all_d_lower_lower[i]
+            d_lower_upper = all_d_lower_upper[i]
+            d_upper_upper = all_d_upper_upper[i]
+            other = where(against < 0.0, k, against)
+            beside = where(other == k, d_lower_lower, 0.0)
+            beside_2 = where(other == k + 1.0, d_lower_upper, beside)
+            by_lower = where(other == 0.0, d_eta_lower, beside_2)
+            beside_3 = where(other == k - 1.0, d_lower_upper, 0.0)
+            beside_4 = where(other == k, d_upper_upper, beside_3)
+            by_upper = where(other == 0.0, d_eta_upper, beside_4)
+            slope[i + k * stride] = where(yi == k, d_lower, where(yi == k - 1.0, d_upper, 0.0))
+            curve[i + k * stride] = where(yi == k, by_lower, where(yi == k - 1.0, by_upper, 0.0))
 
 
 def probabilities(
@@ -165,14 +186,13 @@ def probabilities(
 ) -> None:
     """The probability of each class, a line of `slope` each.
 
-    Operations: 32 arithmetic, 2 exp, 2 mills_remainder, 1 min, 1 phi, 1 window_mass.
+    Operations: 28 arithmetic, 2 exp, 2 mills_remainder, 1 min, 1 phi, 1 window_mass.
     """
     for k in range(channels):
-        below, above = k * stride, min(k + 1, channels - 1) * stride
         for i in range(rows):
             eta = z[i]
-            lower = where(k == 0, -math.inf, z[below + i])
-            upper = where(k == channels - 1, math.inf, z[above + i])
+            lower = where(k == 0.0, -math.inf, z[i + k * stride])
+            upper = where(k == channels - 1.0, math.inf, z[i + stride * min(channels - 1, k + 1)])
             a = lower - eta
             b = upper - eta
             gap = upper - lower  # not b - a, which has lost the digits that close cutpoints differ in
@@ -197,4 +217,4 @@ def probabilities(
             straddles = where(narrow, 0.0, near) < 0.0
             density = phi(near)
             outside = density * (far_tail + 1.0 / hazard)
-            slope[below + i] = where(straddles, 1.0 - outside, density * mass)
+            slope[i + k * stride] = where(straddles, 1.0 - outside, density * mass)

@@ -52,10 +52,10 @@ def loss(
     for i in range(rows):
         zi = z[i]
         yi = y[i]
-        negative = zi < 0.0
-        t = abs(zi)
         density = all_density[i]
         r = all_r[i]
+        negative = zi < 0.0
+        t = abs(zi)
         excess = 1.0 / (r + t)  # hazard - t
         hazard = excess + t
         small = density / hazard  # the smaller probability
@@ -75,26 +75,6 @@ def loss(
         curve[i] = times(yi, success_curve) + times(1.0 - yi, failure_curve)
 
 
-def probabilities(
-    rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr
-) -> None:
-    """The probability of each class, a line of `slope` each.
-
-    Operations: 6 arithmetic, 1 mills_remainder, 1 phi.
-    """
-    for i in range(rows):
-        zi = z[i]
-        negative = zi < 0.0
-        t = abs(zi)
-        density = phi(t)
-        r = mills_remainder(t)
-        excess = 1.0 / (r + t)  # hazard - t
-        hazard = excess + t
-        small = density / hazard  # the smaller probability
-        slope[i] = where(negative, 1.0 - small, small)
-        slope[stride + i] = where(negative, small, 1.0 - small)
-
-
 def mean(
     rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr
 ) -> None:
@@ -111,9 +91,70 @@ def mean(
         excess = 1.0 / (r + t)  # hazard - t
         hazard = excess + t
         small = density / hazard  # the smaller probability
-        value[i] = where(negative, small, 1.0 - small)
+        part = where(negative, small, 1.0 - small)
+        part_2 = times(density, -zi)
+        value[i] = part
         slope[i] = density
-        curve[i] = times(density, -zi)
+        curve[i] = part_2
+
+
+def probabilities(
+    rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr
+) -> None:
+    """The probability of each class, a line of `slope` each.
+
+    Operations: 6 arithmetic, 1 mills_remainder, 1 phi.
+    """
+    for i in range(rows):
+        zi = z[i]
+        negative = zi < 0.0
+        t = abs(zi)
+        density = phi(t)
+        r = mills_remainder(t)
+        excess = 1.0 / (r + t)  # hazard - t
+        hazard = excess + t
+        small = density / hazard  # the smaller probability
+        part = where(negative, 1.0 - small, small)
+        part_2 = where(negative, small, 1.0 - small)
+        slope[i] = part
+        slope[i + stride] = part_2
+
+
+def curvature(
+    rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr
+) -> None:
+    """The loss's second derivative by the linear predictor, and its two derivatives.
+
+    Operations: 49 arithmetic, 1 mills_remainder, 1 phi.
+    """
+    for i in range(rows):
+        zi = z[i]
+        yi = y[i]
+        negative = zi < 0.0
+        t = abs(zi)
+        density = phi(t)
+        r = mills_remainder(t)
+        excess = 1.0 / (r + t)  # hazard - t
+        hazard = excess + t
+        small = density / hazard  # the smaller probability
+        unlikely_curve = 1.0 - excess * (r - excess)
+        pull = density / (1.0 - small)
+        likely_curve = times(pull, pull + t)
+        success_slope = where(negative, -hazard, -pull)
+        success_curve = where(negative, unlikely_curve, likely_curve)
+        failure_slope = where(negative, pull, hazard)
+        failure_curve = where(negative, likely_curve, unlikely_curve)
+        shared = success_curve * (success_slope - zi) + success_slope * (success_curve - 1.0)
+        shared_2 = failure_curve * (failure_slope - zi) + failure_slope * (failure_curve - 1.0)
+        piece = 2.0 * failure_curve * (failure_curve - 1.0)
+        piece_2 = failure_slope * shared_2 + piece + shared_2 * (failure_slope - zi)
+        piece_3 = times(1.0 - yi, piece_2)
+        piece_4 = 2.0 * success_curve * (success_curve - 1.0)
+        piece_5 = piece_4 + shared * success_slope + shared * (success_slope - zi)
+        piece_6 = times(yi, piece_5)
+        value[i] = times(yi, success_curve) + times(1.0 - yi, failure_curve)
+        slope[i] = times(yi, shared) + times(1.0 - yi, shared_2)
+        curve[i] = piece_3 + piece_6
 
 
 def information(

@@ -1,1 +1,1 @@
-"""A likelihood of one's own, through the same pipeline as the built-in ones."""
+"""Families as objects for users: their own likelihoods, and the maths that any family hands back."""

@@ -3,33 +3,35 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from textwrap import fill, indent
 
 import sympy
-from sympy import Basic, Expr, Symbol
+from sympy import Basic, Expr
 
-from ..primitives import MEANINGS, times, where
-from ..steps import Steps
+from ..loops import Loop, entry
+from ..primitives import MEANINGS, polygamma, polygamma_gap, times, where
+from ..steps import Step, Steps
 
 NOTICE = "# Written by `python -m logreg.derive --write`. Do not edit.\n"
 SIGNATURE = "rows: int, stride: int, channels: int, against: int, z: Ptr, y: Ptr, value: Ptr, slope: Ptr, curve: Ptr"
 
 VECTORISED = {function: function.__name__ for function in (*MEANINGS, where, sympy.exp, sympy.log)}
-COSTLY = [function for function in VECTORISED if function not in (where, times)]
-_IN_MATH = "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc gamma"
+CHEAP = (where, times, sympy.Abs)
+_IN_MATH = "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc"
 CALLS = {
     **VECTORISED,
     **{getattr(sympy, name): f"math.{name}" for name in _IN_MATH.split()},
-    sympy.loggamma: "math.lgamma",
     sympy.Abs: "abs",
-    sympy.Function("erfcinv"): "erfcinv",
+    sympy.erfcinv: "erfcinv",
 }
 HOMES = {
     "elementary": "exp expm1 log log1p log1p_near phi",
+    "gamma": "log_gamma log_rising polygamma polygamma_gap",
     "instructions": "Ptr scratch times where",
     "jit": "jit",
+    "repeats": "count_parameters list_outcomes look_up repeat",
     "special": "exp_remainder mills_remainder window_mass window_moment",
 }
 COMPARISONS = {"<": ast.Lt, "<=": ast.LtE, ">": ast.Gt, ">=": ast.GtE, "==": ast.Eq, "!=": ast.NotEq}
@@ -101,6 +103,8 @@ def _power(power: sympy.Pow) -> ast.expr:
 def _tree(expression: Basic) -> ast.expr:
     if expression.is_Symbol:
         return ast.Name(expression.name)
+    if expression in (sympy.true, sympy.false):
+        return ast.Constant(bool(expression))
     if isinstance(expression, Expr) and expression.is_number:
         return _number(expression)
     if expression.is_Add:
@@ -115,13 +119,19 @@ def _tree(expression: Basic) -> ast.expr:
     if isinstance(expression, sympy.And | sympy.Or):
         operator = ast.BitAnd() if isinstance(expression, sympy.And) else ast.BitOr()
         return _chain(operator, [_tree(argument) for argument in expression.args])
+    if isinstance(expression, sympy.Not):
+        return ast.Compare(_tree(expression.args[0]), [ast.Eq()], [ast.Constant(0)])
+    if expression.func == entry:
+        return ast.parse(f"{expression.args[0]}[{str(expression.args[1]).lower()}]", mode="eval").body
+    if expression.func in (polygamma, polygamma_gap):
+        order, *arguments = expression.args
+        return ast.Call(ast.Name(CALLS[expression.func]), [ast.Constant(int(order)), *map(_tree, arguments)], [])
     if expression.func in CALLS:
         return _call(CALLS[expression.func], *expression.args)
     raise Unprintable(expression)
 
 
 def code(expression: Basic, calls: Mapping = CALLS) -> str:
-    expression = expression.replace(lambda e: e.func == sympy.erfcinv, lambda e: sympy.Function("erfcinv")(*e.args))
     tree = _tree(expression)
     names = {CALLS[function]: name for function, name in calls.items() if function in CALLS}
     for node in ast.walk(tree):
@@ -130,39 +140,36 @@ def code(expression: Basic, calls: Mapping = CALLS) -> str:
     return ast.unparse(tree)
 
 
-def assignments(steps: Steps, results: Mapping[str, Basic], depth: int, stored: Container[Symbol] = ()) -> str:
+def table(value: float | tuple) -> str:
+    if not isinstance(value, tuple):
+        return repr(value)
+    return "(\n" + indent("".join(f"{table(entry)},\n" for entry in value), "    ") + ")"
+
+
+def lines(steps: Sequence[Step]) -> list[str]:
+    return [f"{step.symbol} = {code(step.expression)}" + (f"  # {step.why}" if step.why else "") for step in steps]
+
+
+def assignments(steps: Steps, results: Mapping[str, Basic], depth: int) -> str:
     """The steps that the results need, then each result put in its target."""
-    lines = []
-    for step in steps.needed_for(results.values(), stored):
-        if step.symbol in stored:
-            lines.append(f"{step.symbol} = all_{step.symbol}[i]")
-        else:
-            lines.append(f"{step.symbol} = {code(step.expression)}" + (f"  # {step.why}" if step.why else ""))
-    lines += [f"{target} = {code(result)}" for target, result in results.items()]
-    return indent("\n".join(lines), "    " * depth)
+    stores = [f"{target} = {code(result)}" for target, result in results.items()]
+    return indent("\n".join([*lines(steps.needed_for(results.values())), *stores]), "    " * depth)
 
 
-def _first_calls(steps: Steps, results: Iterable[Basic]) -> list[Symbol]:
-    """The costly steps that wait for no other, and that another costly step waits for."""
-    costly = [step for step in steps.needed_for(results) if step.expression.has(*COSTLY)]
-    awaited = [[s for s in steps.needed_for([step.expression]) if s in costly] for step in costly]
-    firsts = [step for step, before in zip(costly, awaited, strict=True) if not before]
-    return [step.symbol for step in firsts if any(step in before for before in awaited)]
+def _loop(loop: Loop) -> str:
+    results = {code(target): result for target, result in loop.results.items()}
+    text = f"for i in range({loop.count}):\n{assignments(loop.steps, results, 1)}"
+    if loop.first is None:
+        return text
+    return f"for k in range({f'{loop.first}, ' * bool(loop.first)}channels):\n{indent(text, '    ')}"
 
 
-def row_loop(steps: Steps, inputs: Mapping[Symbol, str], results: Mapping[str, Basic], split: bool = True) -> str:
-    """A loop over the rows, or two: a CPU overlaps the rounds of a short loop, not those of a long one."""
-
-    def loop(results: Mapping[str, Basic], stored: Container[Symbol]) -> str:
-        body = assignments(steps, results, 1, stored)
-        loads = [f"    {name} = {load}\n" for name, load in inputs.items() if re.search(rf"\b{name}\b", body)]
-        return f"for i in range(rows):\n{''.join(loads)}{body}\n"
-
-    first = _first_calls(steps, results.values())
-    if not (split and first):
-        return loop(results, ())
-    room = "".join(f"all_{symbol} = scratch(rows)\n" for symbol in first)
-    return room + loop({f"all_{symbol}[i]": symbol for symbol in first}, ()) + loop(results, first)
+def _body(program: Sequence[Loop | str]) -> str:
+    """Each array that is no argument of the kernel gets room for one line."""
+    body = "\n".join(part if isinstance(part, str) else _loop(part) for part in program)
+    arrays = dict.fromkeys(re.findall(r"\b(\w+)\[|\b((?:all|table)_\w+)", body))
+    rooms = dict.fromkeys(name for pair in arrays for name in pair if name and f" {name}: Ptr" not in SIGNATURE)
+    return "".join(f"{name} = scratch(rows)\n" for name in rooms) + body
 
 
 def _operations(body: str) -> str:
@@ -176,8 +183,9 @@ def _operations(body: str) -> str:
     return fill(f"Operations: {counts}.", 100)
 
 
-def kernel(name: str, summary: str, body: str) -> str:
+def kernel(name: str, summary: str, program: Sequence[Loop | str]) -> str:
     """A function with the signature that all kernels share."""
+    body = _body(program)
     text = f'"""{summary}\n\n{_operations(body)}\n"""\n{body}'
     return f"def {name}(\n    {SIGNATURE}\n) -> None:\n{indent(text.rstrip(), '    ')}\n"
 

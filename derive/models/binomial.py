@@ -1,26 +1,19 @@
 """Two classes: y is the share of successes, and a success has probability g(z)."""
 
-from typing import NamedTuple
-
 from sympy import Expr, S, log
 
+from .. import pipeline
+from ..algebra import is_zero
 from ..facts import Facts, Margin, has_odds
-from ..link import Curve, Link, Tails, y, z
-from ..primitives import times
-from ..proofs.algebra import is_zero
+from ..link import Link, textbook_tails, y, z
+from ..stages.statement import ETA, Statement, Y
 from ..steps import Steps
 
 # g rises, so successes gain from a higher z and failures from a lower one.
 MARGINS = [Margin.of(y > 0, z, {z: S.Zero}), Margin.of(y < 1, -z, {z: S.Zero})]
 
 
-class Binomial(NamedTuple):
-    """The results of each kernel."""
-
-    loss: Curve
-    probabilities: tuple[Expr, Expr]
-    mean: Curve
-    information: Curve
+KERNELS = (*pipeline.SUMMARIES, "information")
 
 
 def log_likelihood(h: Expr, y: Expr = y) -> Expr:
@@ -28,31 +21,24 @@ def log_likelihood(h: Expr, y: Expr = y) -> Expr:
     return y * log(h) + (1 - y) * log(1 - h)
 
 
-def textbook_tails(g: Expr) -> Tails:
-    weight = g.diff(z) ** 2 / (g * (1 - g))
-    return Tails(
-        mean=Curve.of(g),
-        complement=1 - g,
-        success=Curve.of(-log_likelihood(g, 1)),
-        failure=Curve.of(-log_likelihood(g, 0)),
-        information=Curve.of(log(weight))._replace(value=weight),
-    )
+def statement(link: Link) -> Statement:
+    g = link.cdf.xreplace({z: ETA})
+    return Statement(log_likelihood(g, Y), mean=g)
 
 
-def textbook(link: Link) -> Binomial:
-    tails = textbook_tails(link.cdf)
-    loss = Curve.of(-log_likelihood(link.cdf))
-    return Binomial(loss, (tails.complement, link.cdf), tails.mean, tails.information)
+def textbook(link: Link, kernel: str) -> list[Expr]:
+    if kernel == "information":
+        return [form.xreplace({z: ETA}) for form in textbook_tails(link.cdf).information]
+    return pipeline.textbook(statement(link), kernel)
+
+
+def forms(link: Link, kernel: str) -> pipeline.Forms:
+    if kernel == "information":
+        steps = Steps()
+        return pipeline.Forms(steps, list(link.tails(steps, ETA).information))
+    return pipeline.forms(statement(link), kernel)
 
 
 def facts(link: Link) -> Facts:
     slope = -log_likelihood(link.cdf).diff(z)
     return Facts("binary", S.One, S.One, has_odds(link), is_zero(slope - (link.cdf - y)), is_zero(slope))
-
-
-def stable(link: Link, z: Expr = z, y: Expr = y) -> tuple[Steps, Binomial]:
-    steps = Steps()
-    tails = link.tails(steps, z)
-    pairs = zip(tails.success, tails.failure, strict=True)
-    loss = Curve(*(one if one == zero else times(y, one) + times(1 - y, zero) for one, zero in pairs))
-    return steps, Binomial(loss, (tails.complement, tails.mean.value), tails.mean, tails.information)

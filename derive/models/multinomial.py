@@ -6,12 +6,14 @@ out of the sum, `rest`, and a loss or a complement near 0 keeps its digits.
 
 from typing import NamedTuple
 
-from sympy import Expr, Ne, Symbol, exp, log, symbols
+from sympy import Eq, Expr, Max, Ne, Or, Symbol, exp, log, symbols
 
+from ..algebra import is_zero
 from ..facts import Facts, Margin
 from ..link import Bound, y
+from ..loops import Loop, against, k, line, loop
 from ..primitives import log1p, where
-from ..proofs.algebra import is_zero
+from ..stages.statement import Y, channel
 from ..steps import Steps
 
 BOUND = Bound(8)
@@ -28,7 +30,7 @@ LOSS = behind + log1p(rest)
 
 
 START = log(Symbol("total") / Symbol("first"))
-MARGINS = [Margin.of(Ne(y, Symbol("k")), top - score, {top: y, score: Symbol("k")})]
+MARGINS = [Margin.of(Ne(y, k), top - score, {top: y, score: k})]
 
 
 def facts() -> Facts:
@@ -53,3 +55,45 @@ def stable() -> tuple[Steps, Entry]:
     p = steps.let("p", PROBABILITY)
     q = steps.let("q", where(leads, rest * scale, 1 - p), "only the leader's p can be close to 1")
     return steps, Entry(where(observed, -q, p), p * where(diagonal, q, -other))
+
+
+def log_likelihood(classes: int, observed: int) -> Expr:
+    terms = [exp(channel(c)) for c in range(classes)]
+    return log(terms[observed] / sum(terms))
+
+
+# The inner loops run over rows, so they vectorise for any number of classes. `slope` holds the terms for a while.
+leader, chosen = symbols("leader chosen", real=True)
+PLACES = {symbol: line(f"{symbol}s") for symbol in (top, leader, rest, scale, chosen, other)}
+READS = {**PLACES, Y: line("y"), score: line("z", k), term: line("slope", k)}
+READS |= {leads: Eq(leader, k), observed: Eq(Y, k), diagonal: Or(against < 0, Eq(against, k))}
+
+
+def _term_loops() -> list[Loop]:
+    ahead = score > top
+    return [
+        loop({PLACES[top]: line("z"), PLACES[leader]: 0, PLACES[rest]: 0}),
+        loop({PLACES[top]: where(ahead, score, top), PLACES[leader]: where(ahead, k, leader)}, READS, first=1),
+        loop(
+            {line("slope", k): term, PLACES[rest]: rest + where(leads, 0, term)},
+            {symbol: load for symbol, load in READS.items() if symbol != term} | {term: TERM},
+            first=0,
+        ),
+        loop({PLACES[scale]: SCALE}, READS),
+    ]
+
+
+def loss_loops() -> list[Loop]:
+    steps, entry = stable()
+    of_column = {term: line("slope", Max(against, 0)), behind: where(Eq(Y, leader), 0, top - chosen)}
+    return [
+        *_term_loops(),
+        loop({PLACES[chosen]: line("z")}),
+        loop({PLACES[chosen]: where(observed, score, chosen)}, READS, first=1),
+        loop({line("value"): LOSS, PLACES[other]: PROBABILITY}, READS | of_column),
+        loop({line("slope", k): entry.slope, line("curve", k): entry.curve}, READS, steps, first=0),
+    ]
+
+
+def probability_loops() -> list[Loop]:
+    return [*_term_loops(), loop({line("slope", k): PROBABILITY}, READS, first=0)]

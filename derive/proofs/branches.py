@@ -1,6 +1,6 @@
 """The exact meaning of stable steps.
 
-A condition only chooses between forms that round differently. So no condition is ever assumed: each outcome
+A condition only chooses between forms that round differently. So no identity assumes a condition: each outcome
 of each one is followed, and every form that can be reached must equal the textbook's.
 """
 
@@ -8,51 +8,59 @@ from collections.abc import Iterator, Mapping
 
 from sympy import Abs, Basic, Expr, S, Symbol
 
+from ..algebra import is_zero
 from ..primitives import MEANINGS, where
 from ..steps import Steps
-from .algebra import is_zero
 
 
 class _Undecided(Exception):
     """Carries a condition whose outcome has not been chosen yet."""
 
 
-def _meaning(steps: Steps, result: Basic, inputs: Mapping[Symbol, Basic], outcomes: dict[Basic, bool]) -> Expr:
-    definitions = {step.symbol: step.expression for step in steps.steps}
-    values = dict(inputs)
+class Path:
+    """One way through the conditions. `values` has the exact value of each part that is used on the way."""
 
-    def holds(condition: Basic) -> bool:
+    def __init__(self, steps: Steps, inputs: Mapping[Symbol, Basic], outcomes: dict[Basic, bool]) -> None:
+        self.definitions = {step.symbol: step.expression for step in steps.steps if step.symbol not in inputs}
+        self.values: dict[Basic, Basic] = dict(inputs)
+        self.outcomes = outcomes
+
+    def _holds(self, condition: Basic) -> bool:
         if condition in (S.true, S.false):
             return bool(condition)
-        if condition not in outcomes:
+        if condition not in self.outcomes:
             raise _Undecided(condition)
-        return outcomes[condition]
+        return self.outcomes[condition]
 
-    def value(e: Basic) -> Basic:
-        if e in definitions and e not in values:
-            values[e] = value(definitions[e])
-        if not e.args:
-            return values.get(e, e)
+    def stands_for(self, e: Basic) -> Basic | None:
+        """What a name or a choice comes to on this path."""
         if e.func == where:
-            return value(e.args[1 if holds(value(e.args[0])) else 2])
-        arguments = [value(argument) for argument in e.args]
+            return e.args[1 if self._holds(self.value(e.args[0])) else 2]
         if e.func == Abs:
-            return -arguments[0] if holds(arguments[0] < 0) else arguments[0]
-        return MEANINGS.get(e.func, e.func)(*arguments)
+            return -e.args[0] if self._holds(self.value(e.args[0]) < 0) else e.args[0]
+        return self.definitions.get(e)
 
-    return value(result)
+    def value(self, e: Basic) -> Basic:
+        if e not in self.values:
+            if (other := self.stands_for(e)) is not None:
+                self.values[e] = self.value(other)
+            else:
+                self.values[e] = MEANINGS.get(e.func, e.func)(*map(self.value, e.args)) if e.args else e
+        return self.values[e]
 
 
-def branches(steps: Steps, result: Basic, inputs: Mapping[Symbol, Basic]) -> Iterator[Expr]:
-    """The result in exact arithmetic, once for each way through the conditions."""
+def paths(steps: Steps, result: Basic, inputs: Mapping[Symbol, Basic]) -> Iterator[Path]:
     pending: list[dict[Basic, bool]] = [{}]
     while pending:
-        outcomes = pending.pop()
+        path = Path(steps, inputs, pending.pop())
         try:
-            yield _meaning(steps, result, inputs, outcomes)
+            path.value(result)
         except _Undecided as undecided:
-            pending += [{**outcomes, undecided.args[0]: outcome} for outcome in (True, False)]
+            pending += [{**path.outcomes, undecided.args[0]: outcome} for outcome in (True, False)]
+        else:
+            yield path
 
 
 def computes(steps: Steps, result: Basic, textbook: Expr, inputs: Mapping[Symbol, Basic] | None = None) -> bool:
-    return all(is_zero(form - textbook) for form in branches(steps, result, inputs or {}))
+    forms = {path.value(result) for path in paths(steps, result, inputs or {})}
+    return all(is_zero(form - textbook) for form in forms)

@@ -9,7 +9,7 @@ import sympy
 from sympy import Basic, Derivative, Expr, MatrixExpr, Reals, Set, Symbol
 from sympy.printing.latex import LatexPrinter
 
-from .algebra import is_zero
+from ..algebra import is_zero
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from sympy import (
 )
 from sympy import Derivative as D
 
+from ..models import firth
 from .claims import Claim, Named, Section, equal, latex
 from .notation import n
 
@@ -30,6 +31,12 @@ Here $`h_i = W(z_i) \, x_i^T F^{-1} x_i`$ is the row's leverage. The adjusted sc
 ```
 
 and each link's `information` kernel supplies $`W`$, $`(\log W)'`$ and $`(\log W)''`$.
+"""
+HESSIAN = r"""
+Newton's method needs the Hessian of the penalty $`P = -\frac{1}{2} \log \det F`$ too. In a basis where $`F`$ is
+the identity, moving two coefficients by $`s`$ and $`t`$ makes it $`I + sA + tB + stC`$. The formulas in
+`generated/firth.py` are found from general 2 × 2 matrices and proved for 3 × 3 ones. To this order a
+determinant holds only minors of one and two rows, so they are true for any size.
 """
 
 
@@ -78,5 +85,26 @@ def assembled() -> Claim:
     )
 
 
+def hessian() -> list[Claim]:
+    first, second, traces = firth.by_two_coefficients(3)
+    slope, curve = (firth.formulas()[name].expression for name in ("penalty_slope", "penalty_curve"))
+    names = {
+        firth.trace: r"\mathrm{tr}(A)",
+        firth.second_trace: r"\mathrm{tr}(C)",
+        firth.cross_trace: r"\mathrm{tr}(A B)",
+    }
+    named = {symbol: Named(name, traces[symbol]) for symbol, name in names.items()}
+    return [
+        equal("The penalty's slope is a trace.", Named(r"\frac{\partial P}{\partial s}", first), slope.xreplace(named)),
+        equal(
+            "Its Hessian is made of two more.",
+            Named(r"\frac{\partial^2 P}{\partial s \, \partial t}", second),
+            curve.xreplace(named),
+        ),
+    ]
+
+
 def section() -> Section:
-    return Section("Firth's adjusted score", [STORY, determinant_lemma(), one_row(), RESULT, assembled()])
+    return Section(
+        "Firth's adjusted score", [STORY, determinant_lemma(), one_row(), RESULT, assembled(), HESSIAN, *hessian()]
+    )

@@ -2,16 +2,23 @@
 
 from functools import partial
 
-from sympy import Basic, Expr, oo
+from sympy import Basic, Expr, Symbol, oo, symbols
 
+from ..algebra import is_zero
 from ..emit.printer import assignments, code
-from ..link import Bound, Curve, Link, Ordinal, y, z
+from ..link import Bound, Curve, Link, Ordinal, eta, lower, textbook_tails, upper, y, z
+from ..links import logit
 from ..models import binomial, multinomial, ordinal
+from ..primitives import log_gamma, log_rising, polygamma, polygamma_gap
+from ..stages.lowering import log_sum
+from ..stages.stable import LogSum, Part, parts_of, unfold
 from ..steps import Steps
-from . import softmax
+from . import loops, softmax
 from .branches import computes
-from .claims import Claim, Named, Parts, Section, equal, latex, tends
+from .claims import Claim, Named, Parts, Section, equal, latex, positive, tends
+from .domains import strays
 
+DOMAINS = "Each call whose result is kept stays within its domain, for every {}."
 ORDINAL = r"""
 With ordered classes, $`P(y \le k) = g(c_k - \eta)`$. A class lies between two cutpoints, so its probability
 is $`P = g(b) - g(a)`$, with $`a = \mathrm{lower} - \eta`$ and $`b = \mathrm{upper} - \eta`$. The first class
@@ -29,38 +36,84 @@ def stated(bound: Bound) -> str:
     return f"{bound.ulps} ulp" + ("" if bound.growth == 1 else f" times $`{latex(bound.growth)}`$")
 
 
-def _by_name(forms: binomial.Binomial) -> dict[str, Expr]:
-    """Every result under a name such as loss.slope."""
-    names = {"probabilities": ("failure", "success")}
-    return {
-        f"{kernel}.{name}": result
-        for kernel, results in forms._asdict().items()
-        for name, result in zip(names.get(kernel, Curve._fields), results, strict=True)
-    }
+def _named(kernel: str, results: list[Expr]) -> dict[str, Expr]:
+    names = ("failure", "success") if kernel == "probabilities" else Curve._fields
+    return {f"{kernel}.{name}": result for name, result in zip(names, results, strict=True)}
+
+
+def _tails(link: Link) -> tuple[Steps, dict[str, Expr]]:
+    """The link's own steps, and its results under names such as success.slope."""
+    steps, results = Steps(), {}
+    for name, form in link.tails(steps, z)._asdict().items():
+        results |= _named(name, form) if isinstance(form, Curve) else {name: form}
+    return steps, results
 
 
 def stable_form_claims(link: Link) -> list[Claim]:
-    (steps, forms), textbook = binomial.stable(link), _by_name(binomial.textbook(link))
+    def is_part_right(part: type[Part]) -> bool:
+        steps = Steps()
+        return computes(steps, part.pick(link.tails(steps, z)), part.textbook)
+
+    def is_kernel_right(kernel: str) -> bool:
+        steps, results = binomial.forms(link, kernel)
+        return all(computes(steps, *pair) for pair in zip(results, binomial.textbook(link, kernel), strict=True))
+
+    def differentiates(part: type[Part]) -> bool:
+        return is_zero(unfold(part(z).diff(z)) - part.textbook.diff(z))
+
+    steps, results = _tails(link)
+    parts = parts_of(link).everything
+    return [
+        Claim(f"Each {link.name} form equals what it stands for.", "", lambda: all(map(is_part_right, parts))),
+        Claim(
+            "The derivative of each is a polynomial in the others, so derivatives of every order follow.",
+            "",
+            lambda: all(map(differentiates, parts)),
+        ),
+        Claim(DOMAINS.format("z"), "", lambda: not strays(steps, results.values())),
+        *(
+            Claim(f"The {link.name} kernel `{name}` equals its textbook form.", "", partial(is_kernel_right, name))
+            for name in binomial.KERNELS
+        ),
+    ]
+
+
+def general_claims() -> list[Claim]:
+    """What a user's likelihood may need besides the links."""
+    a, b, steps = *symbols("a b", real=True), Steps()
+    calls = [
+        LogSum(a, b),
+        log_gamma(a),
+        log_rising(a, b),
+        *(f for n in range(4) for f in (polygamma(n, a), polygamma_gap(n, a, b))),
+    ]
+    pairs = [(call, a) for call in calls] + [(LogSum(a, b), b)]
+    form = log_sum(a - b, a, b, logit.tails(steps, a - b))
     return [
         Claim(
-            f"The {link.name} kernel's `{name}` equals its textbook form.",
+            "The stable form of log(exp(a) + exp(b)) equals it.",
             "",
-            partial(computes, steps, form, textbook[name]),
-        )
-        for name, form in _by_name(forms).items()
+            lambda: computes(steps, form, unfold(LogSum(a, b))),
+        ),
+        Claim(
+            "The rules that differentiate it, log Γ and the differences of log Γ agree with their meanings.",
+            "",
+            lambda: all(is_zero(unfold(call.diff(x)) - unfold(call).diff(x)) for call, x in pairs),
+        ),
     ]
 
 
 def link_section(link: Link) -> Section:
-    (steps, forms), textbook = binomial.stable(link), binomial.textbook(link)
+    textbook = Curve.of(-binomial.log_likelihood(link.cdf))
     g, slope = Named("g", link.cdf), Named("g'", link.cdf.diff(z))
-    bend, loss = Named("g''", link.cdf.diff(z, 2)), Curve(*map(Named, ("L", "L'", "L''"), textbook.loss))
+    bend, loss = Named("g''", link.cdf.diff(z, 2)), Curve(*map(Named, ("L", "L'", "L''"), textbook))
     spread = Named("g (1 - g)", g * (1 - g))
-    expected = Named(r"\mathbb{E}[L'']", textbook.loss.curve.subs(y, link.cdf))
+    expected = Named(r"\mathbb{E}[L'']", textbook.curve.subs(y, link.cdf))
     parts: Parts = [
         f"```math\n{g.definition()}, \\qquad {slope.definition()}\n```",
         tends("g starts from 0.", g, z, -oo, 0),
         tends("It ends at 1.", g, z, oo, 1),
+        positive("It rises throughout, so only a predictor that parts the classes can run off.", slope),
         "A row's loss is $`L = -y \\log g - (1 - y) \\log(1 - g)`$.",
         equal("Its slope is the error, rescaled.", loss.slope, (g - y) * slope / spread),
         equal(
@@ -72,10 +125,10 @@ def link_section(link: Link) -> Section:
             "The mean of that over y is Fisher's weight W.",
             expected,
             slope**2 / spread,
-            Named("W", textbook.information.value),
+            Named("W", textbook_tails(link.cdf).information.value),
         ),
         link.story,
-        listing(steps, _by_name(forms)),
+        listing(*_tails(link)),
         *stable_form_claims(link),
         f"**Error bound:** {stated(link.bound)}.",
     ]
@@ -90,14 +143,18 @@ def interval_claims(link: Link, model: Ordinal) -> list[Claim]:
         return all(computes(steps, form, textbook, ordinal.CLASSES[position]) for form, textbook in pairs)
 
     sentence = "For a {} class, all {} results of the ordinal {} kernel equal their textbook forms."
+    # Every pair of cutpoints in order has a middle and a positive half width.
+    middle, half = Symbol("m", real=True), Symbol("h", positive=True)
+    ends = {lower: eta + middle - half, upper: eta + middle + half}
+    inputs = [missing or ends for missing in ordinal.CLASSES.values()]
     return [
-        Claim(sentence.format(position, len(forms), link.name), "", partial(holds, position))
-        for position in ordinal.CLASSES
+        *(Claim(sentence.format(at, len(forms), link.name), "", partial(holds, at)) for at in ordinal.CLASSES),
+        Claim(DOMAINS.format("interval"), "", lambda: not any(strays(steps, forms, each) for each in inputs)),
     ]
 
 
 def ordinal_section(links: list[Link]) -> Section:
-    parts: Parts = [ORDINAL]
+    parts: Parts = [ORDINAL, loops.ordinal_claim()]
     for link in links:
         if link.ordinal is None:
             continue
@@ -123,6 +180,7 @@ def multinomial_section() -> Section:
         " sum of the other terms, and `behind` is how far the observed class's score lies below `top`.",
         f"```text\n{preamble}\n{assignments(steps, entry._asdict(), 0)}\n```",
         softmax.kernel_claim(),
+        loops.softmax_claim(),
         f"**Error bound:** {stated(multinomial.BOUND)} for up to ten classes.",
     ]
     return Section("Any number of classes", parts)

@@ -2,8 +2,8 @@
 
 import math
 
+from logreg.compile.coefficients import EXP, LN2_HIGH, LN2_LOW, LOG, LOG2_E, LOG_NEAR, PHI_0, SQRT_HALF
 from logreg.compile.instructions import bits, from_bits, inline, muladd, polynomial, where
-from logreg.generated.coefficients import EXP, LN2_HIGH, LN2_LOW, LOG, LOG2_E, LOG_NEAR, PHI_0, SQRT_HALF
 
 ROUNDER = 1.5 * 2.0**52  # adding it rounds to an integer, which the low bits then hold
 

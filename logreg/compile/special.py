@@ -1,7 +1,7 @@
 """Special functions without branches. Each is held to the domain that `derive/primitives.py` gives it."""
 
+from logreg.compile.coefficients import MASS, MILLS, MILLS_CENTRE, MOMENT, REMAINDER
 from logreg.compile.instructions import inline, polynomial, polynomial_2d
-from logreg.generated.coefficients import MASS, MILLS, MILLS_CENTRE, MOMENT, REMAINDER
 
 
 @inline

@@ -1,55 +1,119 @@
-"""The least loss that a row can have, for a likelihood with no formula for it."""
+"""Minima of a likelihood that has no formulas for them: each row's own, and that of the model without slopes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
+from logreg.families.ranges import Parameter
+
 Loss = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray, np.ndarray]]
+Curve = Callable[[np.ndarray, np.ndarray], Sequence[np.ndarray]]  # a value and two derivatives, at z for some rows
 
 _SIZES = np.array([2.0**-10, 0.25, 0.5, 1, 2, 4, 8, 16, 64, 256, 800])
 _GRID = np.concatenate([[0], _SIZES, -_SIZES])
-_SEARCHED = 512  # outcomes that get the whole grid; the others start from their neighbours' answers
+_SEARCHED = 512  # rows that get the whole grid; the others start from their neighbours' answers
 _ROUNDS = 200
+_LOW_RATE = -1.5  # a rate, such as that of wrong labels, starts at about a fifth of its range
 
 
-def least_loss(loss: Loss, y: np.ndarray) -> np.ndarray:
+def least_loss(loss: Loss, y: np.ndarray, constants: np.ndarray) -> np.ndarray:
     """The minimum, or the limit, of each row's loss over the linear predictor. NaN where it falls without end."""
-    distinct, places = np.unique(y, return_inverse=True)
-    few = distinct[np.unique(np.linspace(0, len(distinct) - 1, min(len(distinct), _SEARCHED)).astype(np.intp))]
+    y, varies = y.reshape(len(y), -1), constants.ndim == 2
+    rows, places = _distinct(np.column_stack([y, constants.T]) if varies else y)
+
+    def curve(z: np.ndarray, rows: np.ndarray) -> Sequence[np.ndarray]:
+        others = rows[:, y.shape[1] :].T if varies else np.repeat(constants[:, None], len(z), axis=1)
+        value, slope, bend = loss(np.vstack([z, others]), rows[:, : y.shape[1]])
+        return value, slope[0], bend[0]
+
+    def search(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return _descend(curve, rows, _best_of_grid(curve, rows))
+
     with np.errstate(all="ignore"):
-        least, z = _descend(loss, few, _best_of_grid(loss, few))
-        if len(few) < len(distinct):
-            least, z = _descend(loss, distinct, np.interp(distinct, few, np.where(np.isnan(least), 0, z)))
-            lost = np.isnan(least)
-            least[lost] = _descend(loss, distinct[lost], _best_of_grid(loss, distinct[lost]))[0]
+        if len(rows) <= _SEARCHED:
+            return search(rows)[0][places]
+        few = np.linspace(0, len(rows) - 1, _SEARCHED).astype(np.intp)
+        least, z = search(rows[few])
+        least = _descend(curve, rows, np.interp(np.arange(len(rows)), few, np.where(np.isnan(least), 0, z)))[0]
+        least[np.isnan(least)] = search(rows[np.isnan(least)])[0]
     return least[places]
 
 
-def _best_of_grid(loss: Loss, y: np.ndarray) -> np.ndarray:
-    best, least = np.zeros(len(y)), np.full(len(y), np.inf)
-    for z in (*(np.full(len(y), point) for point in _GRID), y):  # a location's best value is near y, however large
-        value = loss(z, y)[0]
+def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows that include each distinct one, in order of their last column first; and where each row is among them."""
+    y = rows[:, 0]
+    if rows.shape[1] == 1 and len(y) and 0 <= y.min() <= y.max() < _SEARCHED and (y == np.rint(y)).all():
+        return np.arange(y.max() + 1)[:, None], y.astype(np.intp)
+    order = np.lexsort(rows.T)
+    is_new, places = np.diff(rows[order], axis=0, prepend=np.nan).any(axis=1), np.empty_like(order)
+    places[order] = is_new.cumsum() - 1
+    return rows[order[is_new]], places
+
+
+def constants(
+    loss: Loss, parameters: Sequence[Parameter], y: np.ndarray | None, weights: np.ndarray | None
+) -> np.ndarray:
+    """A start for each channel, fitted in turn to these rows. One that they leave open stays where it began."""
+    start = np.array([0.0, *(_LOW_RATE * (parameter.link == "logit") for parameter in parameters)])
+    if y is None or not len(y):
+        return start
+    shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
+
+    def mean(channel: int, z: np.ndarray, _: np.ndarray) -> Sequence[np.ndarray]:
+        lines = np.repeat(start[:, None], len(z) * len(y), axis=1)
+        lines[channel] = np.repeat(z, len(y))
+        value, slope, bend = loss(lines, np.concatenate([y] * len(z)))
+        return [each.reshape(len(z), -1) @ shares for each in (value, slope[channel], bend[channel])]
+
+    middle = np.array([[np.median(y.reshape(len(y), -1)[:, 0])]])
+    free = [1 + k for k, parameter in enumerate(parameters) if parameter.link != "logit"]
+    with np.errstate(all="ignore"):
+        start[:1] = _best_of_grid(partial(mean, 0), middle)
+        for channel in [0, *free]:
+            least, z = _descend(partial(mean, channel), middle, start[[channel]])
+            is_settled = np.isfinite(least[0]) and mean(channel, z, middle)[2][0] > (1e-3 if channel else 0)
+            start[channel] = z[0] if is_settled else start[channel] * (abs(start[channel]) < _SIZES[-3])
+    return start
+
+
+def nowhere_finite(loss: Loss, channels: int, y: np.ndarray) -> np.ndarray:
+    """The rows whose loss is finite at none of many points."""
+    for eta, other in [*((z, 0.0) for z in _GRID), *((None, z) for z in _GRID)]:
+        z = np.full((channels, len(y)), other)
+        z[0] = y.reshape(len(y), -1)[:, 0] + other if eta is None else eta
+        if not len(y := y[~np.isfinite(loss(z, y)[0])]):
+            break
+    return y
+
+
+def _best_of_grid(curve: Curve, rows: np.ndarray) -> np.ndarray:
+    # A location's best value is near the outcome, however large that is.
+    best, least = np.zeros(len(rows)), np.full(len(rows), np.inf)
+    for z in (*(np.full(len(rows), point) for point in _GRID), rows[:, 0]):
+        value = curve(z, rows)[0]
         best, least = np.where(value < least, z, best), np.fmin(value, least)
     return best
 
 
-def _descend(loss: Loss, y: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _descend(curve: Curve, rows: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Newton's method for each row, within a reach that grows after a success and shrinks after a failure."""
-    value, (slope,), (curve,) = loss(z, y)
-    reach, active = np.ones(len(y)), np.flatnonzero(np.isfinite(value))
+    value, slope, bend = curve(z, rows)
+    reach, active = np.ones(len(z)), np.flatnonzero(np.isfinite(value))
     for _ in range(_ROUNDS):
-        newton = np.where(curve[active] > 0, abs(slope[active]) / curve[active], np.inf)
+        newton = np.where(bend[active] > 0, abs(slope[active]) / bend[active], np.inf)
         step = -np.sign(slope[active]) * np.minimum(newton, reach[active])
-        gains = (abs(step * slope[active]) > 1e-16 * abs(value[active])) & (z[active] + step != z[active])
+        gains = abs(step * slope[active]) > 1e-16 * (abs(value[active]) + 0.01)
+        gains &= z[active] + step != z[active]
         active, step = active[gains], step[gains]
         if not len(active):
             break
-        tried, (slopes,), (curves,) = loss(z[active] + step, y[active])
+        tried, slopes, bends = curve(z[active] + step, rows[active])
         fell = tried < value[active]
         reach[active] = abs(step) * np.where(fell, 4, 0.25)
         moved = active[fell]
         z[moved] += step[fell]
-        value[moved], slope[moved], curve[moved] = tried[fell], slopes[fell], curves[fell]
-    endless = np.zeros(len(y), bool)
+        value[moved], slope[moved], bend[moved] = tried[fell], slopes[fell], bends[fell]
+    endless = np.zeros(len(z), bool)
     endless[active] = abs(reach[active] * slope[active]) > 1e-9 * (1 + abs(value[active]))
     return np.where(np.isfinite(value) & ~endless, value, np.nan), z

@@ -9,12 +9,12 @@ from sympy import Abs, Derivative, Interval, Rational, S, Sum, erf, erfc, exp, l
 
 from logreg.derive import kernel_page, report
 from logreg.derive.__main__ import main, prove
+from logreg.derive.algebra import is_zero
 from logreg.derive.link import z
 from logreg.derive.links import all_links, logit
 from logreg.derive.models import multinomial
 from logreg.derive.primitives import log1p, where
 from logreg.derive.proofs import errata, kernels, softmax
-from logreg.derive.proofs.algebra import is_zero
 from logreg.derive.proofs.branches import computes
 from logreg.derive.proofs.claims import (
     Section,
@@ -121,8 +121,9 @@ def test_a_wrong_stable_form_is_rejected(link):
         right = link.tails(steps, z)
         return right._replace(success=right.success._replace(slope=-right.success.slope))
 
-    failed = [claim.sentence for claim in kernels.stable_form_claims(replace(link, tails=tails)) if not claim.holds()]
-    assert failed == [f"The {link.name} kernel's `loss.slope` equals its textbook form."]
+    holds = {claim.sentence: claim.holds() for claim in kernels.stable_form_claims(replace(link, tails=tails))}
+    assert not holds[f"The {link.name} kernel `loss` equals its textbook form."]
+    assert holds[f"The {link.name} kernel `mean` equals its textbook form."]
 
 
 def test_a_wrong_interval_form_is_rejected():
@@ -131,7 +132,7 @@ def test_a_wrong_interval_form_is_rejected():
         return right._replace(d_lower_upper=-right.d_lower_upper)
 
     claims = kernels.interval_claims(logit.LINK, logit.LINK.ordinal._replace(interval=interval))
-    assert [claim.holds() for claim in claims] == [
+    assert [claim.holds() for claim in claims[:3]] == [
         True,
         False,
         True,

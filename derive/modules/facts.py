@@ -3,12 +3,12 @@
 import sympy
 from sympy import Expr
 
+from ..emit.printer import CALLS, code
 from ..facts import Facts, Margin
 from ..primitives import log1p, where
-from .printer import CALLS, code
 
 NUMPY = {**CALLS, **{function: f"np.{function.__name__}" for function in (where, log1p, sympy.log, sympy.exp)}}
-NUMPY |= {sympy.tan: "np.tan", sympy.erfcinv: "erfcinv"}
+NUMPY |= {sympy.tan: "np.tan"}
 
 
 def declarations(facts: Facts) -> str:

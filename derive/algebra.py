@@ -9,15 +9,37 @@ only "not proved".
 from math import lcm
 
 import sympy
-from sympy import QQ, Add, Basic, Dummy, Expr, Mul, Product, Sum, erf, erfc, exp, log
+from sympy import QQ, Add, Basic, Dummy, Expr, Mul, Product, Sum, erf, erfc, exp, log, loggamma
 from sympy.polys.fields import FracElement, field
 
 ROOT_TWO_PI = Dummy("root_two_pi", positive=True)
+LARGEST_MULTIPLE = 8
+
+
+def by_log_gamma(e: Basic) -> Expr | None:
+    """The definitions of Γ's relatives, for positive arguments."""
+    if isinstance(e, sympy.factorial | sympy.gamma):
+        return exp(loggamma(e.args[0] + int(isinstance(e, sympy.factorial))))
+    if isinstance(e, sympy.binomial):
+        n, k = e.args
+        return exp(loggamma(n + 1) - loggamma(k + 1) - loggamma(n - k + 1))
+    if isinstance(e, sympy.beta):
+        a, b = e.args
+        return exp(loggamma(a) + loggamma(b) - loggamma(a + b))
+    return None
 
 
 def _fraction(expression: Expr) -> FracElement:
     variables = sorted(expression.free_symbols, key=sympy.default_sort_key) or [Dummy()]
     return field(variables, QQ)[0].from_expr(expression)
+
+
+def _multiple(term: Expr) -> tuple[Expr, Expr]:
+    """An exponent as a multiple of its variable's. An awkward factor stays in the variable, to keep degrees low."""
+    coefficient, rest = term.as_coeff_Mul(rational=True)
+    if abs(coefficient.p) > LARGEST_MULTIPLE or coefficient.q > LARGEST_MULTIPLE:
+        return sympy.sign(coefficient), abs(coefficient) * rest
+    return coefficient, rest
 
 
 class _Variables:
@@ -29,7 +51,7 @@ class _Variables:
         self.done: dict[Expr, Expr] = {}
         # Every exponential must be a whole power of its variable.
         terms = (term for e in expression.atoms(exp) for term in Add.make_args(e.exp.expand()))
-        self.root = lcm(*(term.as_coeff_Mul(rational=True)[0].q for term in terms))
+        self.root = lcm(*(_multiple(term)[0].q for term in terms))
 
     def variable(self, meaning: Basic) -> Dummy:
         return self.standing_for.setdefault(meaning, Dummy())
@@ -46,8 +68,14 @@ class _Variables:
             return e.func(*map(self.rational, e.args))
         if isinstance(e, exp):
             return Mul(*map(self._exponential, Add.make_args(self.rational(e.exp).expand())))
+        if e.is_Pow and not e.is_number:
+            return self.rational(exp(e.exp * log(e.base, evaluate=False), evaluate=False))
         if isinstance(e, log):
             return self._logarithm(e.args[0])
+        if (plain := by_log_gamma(e)) is not None:
+            return self.rational(plain)
+        if isinstance(e, sympy.tanh):
+            return self.rational(2 / (1 + exp(-2 * e.args[0])) - 1)
         if isinstance(e, erfc):
             return 1 - self.rational(erf(e.args[0]))
         if isinstance(e, erf):
@@ -57,7 +85,7 @@ class _Variables:
         return self.variable(e)
 
     def _exponential(self, term: Expr) -> Expr:
-        coefficient, rest = term.as_coeff_Mul(rational=True)
+        coefficient, rest = _multiple(term)
         power = coefficient * self.root
         unit = rest / (self.root * power.q)
         variable = self.variable(exp(unit, evaluate=False))
@@ -67,13 +95,15 @@ class _Variables:
     def _logarithm(self, argument: Expr) -> Expr:
         if argument.is_Mul:
             return Add(*map(self._logarithm, argument.args))
+        if isinstance(argument, exp):
+            return self.rational(argument.exp)
         if argument.is_Pow:
             return self.rational(argument.exp) * self._logarithm(argument.base)
         fraction, total = _fraction(self.rational(argument)), sympy.S.Zero
         for sign, polynomial in ((1, fraction.numer), (-1, fraction.denom)):
             constant, factors = polynomial.factor_list()
             powers = [
-                *sympy.factorrat(abs(QQ.to_sympy(constant))).items(),
+                *sympy.factorrat(abs(QQ.to_sympy(constant)), limit=1000).items(),
                 *((f.as_expr(), n) for f, n in factors),
             ]
             total += sign * Add(*(n * self._log_of_factor(sympy.S(factor)) for factor, n in powers))
@@ -113,13 +143,16 @@ def is_zero(expression: Expr) -> bool:
     return not _fraction(_Variables(expression).rational(expression))
 
 
-def as_monomial(expression: Expr) -> Expr | None:
-    """An equal expression that is a single product, if cancelling leaves one. It must hold no logarithm."""
-    variables = _Variables(expression)
-    fraction = _fraction(variables.rational(expression))
-    if len(fraction.numer) != 1 or len(fraction.denom) != 1:
-        return None
-    product = fraction.as_expr()
-    for meaning, variable in reversed(variables.standing_for.items()):
-        product = product.xreplace({variable: meaning})
-    return product.doit()
+def equation(condition: Basic) -> dict[Basic, Basic]:
+    """The value that a condition such as y = 0 gives a symbol."""
+    is_value = isinstance(condition, sympy.Eq) and condition.lhs.is_Symbol and condition.rhs.is_number
+    return {condition.lhs: condition.rhs} if is_value else {}
+
+
+def is_zero_by_cases(expression: Expr) -> bool:
+    """As `is_zero`, following both outcomes of each condition of a Piecewise."""
+    if not (pieces := expression.atoms(sympy.Piecewise)):
+        return is_zero(expression)
+    condition = min(pieces, key=sympy.default_sort_key).args[0].cond
+    holds, fails = (expression.xreplace({condition: outcome}) for outcome in (sympy.true, sympy.false))
+    return is_zero_by_cases(holds.xreplace(equation(condition))) and is_zero_by_cases(fails)

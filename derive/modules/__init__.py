@@ -1,0 +1,1 @@
+"""The modules of generated/, one writer for each kind."""
