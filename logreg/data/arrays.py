@@ -22,7 +22,8 @@ def training_rows(pieces: Pieces, example: Matrix, y: Any, name: str, spec: Spec
     census = checked.reduce(Census.of, combine=Census.merge)
     if not census.n_complete:
         raise ValueError("X has no rows")
-    census.require_weight()
+    if not census.has_weight:
+        raise ValueError("every row has weight zero or no trials, so there are no rows to fit")
     if census.labels is None:
         choice = spec.choose(Outcome(name, [], numeric=True, ordered=False), has_trials)
     else:

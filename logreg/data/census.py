@@ -50,10 +50,6 @@ class Census(NamedTuple):
             merge_present(_union, self.clusters, other.clusters),
         )
 
-    def require_weight(self) -> None:
-        if self.n_complete and not self.has_weight:
-            raise ValueError("every row has weight zero or no trials, so there are no rows to fit")
-
 
 def _union(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     from pandas import unique

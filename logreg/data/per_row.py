@@ -17,9 +17,6 @@ class Groups(NamedTuple):
     codes: np.ndarray
     ids: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Groups":
-        return Groups(self.codes.take(rows), self.ids)
-
     def present(self, weight: np.ndarray | None) -> np.ndarray:
         return self.ids[np.bincount(self.codes, weight, len(self.ids)) > 0]
 
@@ -59,8 +56,7 @@ CHECKS: dict[str, Callable[[np.ndarray, str], Any]] = {
     "offset": finite_numbers,
     "cluster": _groups,
 }
-COPIES = ("weights", "trials")  # these say how many rows a row stands for
-_WEIGHTS = (*COPIES, "sampling_weights", "sample_weight")
+_WEIGHTS = ("weights", "trials", "sampling_weights", "sample_weight")
 _MAY_BE_ONE_NUMBER = ("trials", "offset", "sample_weight")
 
 
@@ -84,10 +80,10 @@ def among(kept: np.ndarray | None) -> Iterator[None]:
         raise error.moved(0 if kept is None else np.flatnonzero(kept)[row] - row) from None
 
 
-def weight_of(per_row: dict[str, Any], names: tuple[str, ...] = _WEIGHTS) -> np.ndarray | None:
+def weight_of(per_row: dict[str, Any]) -> np.ndarray | None:
     """Each row's weight in the likelihood."""
     weight = None
-    for name in names:
+    for name in _WEIGHTS:
         if name in per_row:
             weight = per_row[name] if weight is None else weight * per_row[name]
     return weight

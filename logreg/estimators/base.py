@@ -1,6 +1,5 @@
 """What a fitted estimator can do: predict, and be saved."""
 
-import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from copy import copy
@@ -30,18 +29,6 @@ def _feature_names(names: list | None) -> list[str] | None:
     if len(is_text) > 1:
         raise ValueError("Some of X's column names are text and some are not. Make them all text.")
     return list(map(str, names)) if True in is_text else None
-
-
-def warn_of_aliased(aliased: np.ndarray, names: list) -> None:
-    """`coef_` has no NaN to show that a column was left out."""
-    if len(aliased):
-        listed = ", ".join(repr(str(names[j])) if names else str(j) for j in aliased[:10])
-        warnings.warn(
-            f"These columns of X are combinations of earlier ones and the intercept, so their coefficients are "
-            f"set to 0: {listed}{f' and {len(aliased) - 10:,} more' * (len(aliased) > 10)}. "
-            "Leave them out, or penalise them.",
-            stacklevel=3,
-        )
 
 
 def _on_piece(piece: Piece, function: Callable, estimator: "LinearClassifier") -> Any:

@@ -9,8 +9,8 @@ from logreg.data.training import Training
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solve import solve
 from logreg.estimators import arguments
-from logreg.estimators.base import LinearClassifier, warn_of_aliased
-from logreg.estimators.training import training_rows
+from logreg.estimators.base import LinearClassifier
+from logreg.estimators.training import training_rows, warn_of_aliased
 from logreg.families.theta import Places
 
 

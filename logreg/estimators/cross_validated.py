@@ -13,11 +13,11 @@ from logreg.data.training import Training
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solve import solve
 from logreg.estimators import arguments, scorers
-from logreg.estimators.base import LinearClassifier, warn_of_aliased
+from logreg.estimators.base import LinearClassifier
 from logreg.estimators.folds import split
 from logreg.estimators.path import strongest_first
 from logreg.estimators.scoring import scorer_for
-from logreg.estimators.training import in_memory, training_rows
+from logreg.estimators.training import in_memory, training_rows, warn_of_aliased
 from logreg.families.theta import Places
 from logreg.progress import Progress
 
@@ -25,6 +25,7 @@ from logreg.progress import Progress
 class Search(NamedTuple):
     """The fits on the folds. The last three are indexed by fold, l1 ratio and alpha."""
 
+    aliased: set[int]  # the columns that any of them left out
     alphas: np.ndarray
     l1_ratios: np.ndarray
     scores: np.ndarray
@@ -169,8 +170,8 @@ class LogisticRegressionCV(LinearClassifier):
             alpha, l1_ratio, theta = search.choose(self.rule)
             penalty, names = self._penalty(training, alpha, l1_ratio), training.columns or None
             solution = solve(training.rows, training.family, penalty, start=theta, names=names, **self._options())
-            warn_of_aliased(solution.aliased, training.columns)
             theta = solution.theta
+        warn_of_aliased(solution.aliased if self.refit else sorted(search.aliased), training.columns)
         places = Places(training.family, training.rows.n_columns)
         self._keep(training, *places.split(theta))
         self._keep_search(search, places, float(alpha), float(l1_ratio))
@@ -210,7 +211,7 @@ class LogisticRegressionCV(LinearClassifier):
         if self.rule == "one_se" and len(folds) < 2:
             raise ValueError('rule="one_se" needs at least two folds for a standard error.')
         shape = (len(folds), len(l1_ratios), len(alphas))
-        scores, n_iter = np.empty(shape), np.empty(shape, dtype=np.int32)
+        scores, n_iter, aliased = np.empty(shape), np.empty(shape, dtype=np.int32), set[int]()
         thetas = np.empty((*shape, Places(family, training.rows.n_columns).size))
         with Progress("Cross-validation", scores.size, "fit") as progress:
             for k, fold in enumerate(folds):
@@ -220,10 +221,11 @@ class LogisticRegressionCV(LinearClassifier):
                     for j, fit in strongest_first(rows, training, penalty, alphas, guide, **self._options()):
                         thetas[k, i, j], n_iter[k, i, j] = fit.theta, fit.n_iter
                         scores[k, i, j] = score(fit.intercept, fit.coef)
+                        aliased.update(fit.aliased)
                         progress.advance()
                 if self.verbose:
                     print(f"fold {k}: best score {scores[k].max():.6g}")
-        return Search(alphas, l1_ratios, scores, thetas, n_iter)
+        return Search(aliased, alphas, l1_ratios, scores, thetas, n_iter)
 
     def _keep_search(self, search: Search, places: Places, alpha: float, l1_ratio: float) -> None:
         constants, slopes = places.split(np.moveaxis(search.thetas, -1, 0))

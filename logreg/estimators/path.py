@@ -14,7 +14,7 @@ from logreg.data.training import Training
 from logreg.engine.path import follow, largest_alpha
 from logreg.engine.penalties.penalty import Penalty
 from logreg.estimators import arguments
-from logreg.estimators.training import classes_of, in_memory, nonempty_matrix, require_whole
+from logreg.estimators.training import classes_of, in_memory, nonempty_matrix, require_whole, warn_of_aliased
 from logreg.families import Family
 from logreg.progress import track
 from logreg.rows.base import Rows
@@ -97,10 +97,12 @@ def path(
 
     intercepts = np.empty((len(grid), family.channels))
     coefs = np.empty((len(grid), family.predictors, rows.n_columns))
-    losses, n_iter = np.empty(len(grid)), np.empty(len(grid), dtype=np.int32)
+    losses, n_iter, aliased = np.empty(len(grid)), np.empty(len(grid), dtype=np.int32), set[int]()
     fits = strongest_first(rows, training, penalty, grid, intercept=fit_intercept, tol=tol, max_iter=max_iter)
     for i, fit in track(fits, "Path", len(grid), "fit"):
         intercepts[i], coefs[i], losses[i], n_iter[i] = fit.intercept, fit.coef, fit.loss, fit.n_iter
+        aliased.update(fit.aliased)
+    warn_of_aliased(sorted(aliased), training.columns)
     cutpoints = intercepts[:, 1:] if family.outcome == "ordered" else None
     if family.predictors == 1:
         intercepts, coefs = intercepts[:, 0], coefs[:, 0]

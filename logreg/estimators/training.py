@@ -1,5 +1,7 @@
 """scikit-learn's rules for X, y and weights, where they differ from `logreg.fit`'s."""
 
+import warnings
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
@@ -74,6 +76,18 @@ def classes_of(training: Training) -> np.ndarray:
     """In y's own type, except that numbers held as objects become numbers."""
     classes = np.array(training.classes, training.label_type)
     return np.array(training.classes) if classes.dtype.hasobject and not isinstance(classes[0], str) else classes
+
+
+def warn_of_aliased(aliased: Sequence[int] | np.ndarray, names: list) -> None:
+    """`coef_` has no NaN to show that a column was left out."""
+    if len(aliased):
+        listed = ", ".join(repr(str(names[j])) if names else str(j) for j in aliased[:10])
+        warnings.warn(
+            f"These columns of X are combinations of earlier ones and the intercept, so their coefficients are "
+            f"set to 0: {listed}{f' and {len(aliased) - 10:,} more' * (len(aliased) > 10)}. "
+            "Leave them out, or penalise them.",
+            stacklevel=3,
+        )
 
 
 def family_for(n_classes: int) -> Family:

@@ -23,6 +23,7 @@ def test_a_pickle_does_not_grow_with_the_rows(problem, fit):
         LogisticRegression(alpha=0),
         LogisticRegression(penalty_factor=[0, 1, 0]),
         LogisticRegressionCV(alphas=2, penalty_factor=[0, 1, 0]),
+        LogisticRegressionCV(alphas=2, penalty_factor=[0, 1, 0], refit=False),
     ],
 )
 def test_a_dropped_column_is_named_in_a_warning(problem, estimator):
@@ -32,3 +33,9 @@ def test_a_dropped_column_is_named_in_a_warning(problem, estimator):
         estimator.fit(pd.DataFrame(X, columns=["a", "b", "twice"]), y)
     with pytest.warns(UserWarning, match=r"set to 0: 2\."):
         assert estimator.fit(X, y).coef_[0, 2] == 0
+
+
+def test_a_path_warns_of_a_dropped_column(problem):
+    X, y = problem(200, 2)
+    with pytest.warns(UserWarning, match="set to 0: 'x2'"):
+        logreg.path(np.column_stack([X, X[:, 0]]), y, alphas=[1, 0])

@@ -202,6 +202,7 @@ def test_unix_times_give_the_centred_fit(survey, case, extra):
 
 
 @pytest.mark.parametrize("copy", ["x", "3", "x + u"])
+@pytest.mark.filterwarnings("ignore:.*aliased")
 def test_an_aliased_column_changes_nothing_else(survey, case, copy):
     outcome, options = case
     survey["copy"] = survey.eval(copy)
