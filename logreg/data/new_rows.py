@@ -162,7 +162,8 @@ def _shifted(rows: NewRows, offset: Any) -> NewRows:
 
 
 def _levels(variable: "Variable") -> list | None:
-    return list(variable.levels) if variable.kind == "factor" else None
+    """Dates have no levels, and so are read as text."""
+    return None if variable.kind in ("number", "counts") else list(variable.levels)
 
 
 def _is_path(new: Any) -> bool:

@@ -115,10 +115,16 @@ def assert_same_tables(model, expected, *tables):
         pd.testing.assert_frame_equal(table(model), table(expected), check_dtype=False, rtol=1e-5, atol=1e-7)
 
 
+def curve(model):
+    return model.effect("x", [-1, 0, 1])
+
+
+TESTS_AND_EFFECTS = logreg.Model.drop1, logreg.Model.marginal_effects, curve
+
+
 def assert_same(model, expected, new, given=None):
     assert_same_predictions(model, expected, new, given)
-    tables = logreg.Model.table, logreg.Model.drop1, logreg.Model.marginal_effects
-    assert_same_tables(model, expected, *tables, lambda fitted: fitted.effect("x", [-1, 0, 1]))
+    assert_same_tables(model, expected, logreg.Model.table, *TESTS_AND_EFFECTS)
     assert_allclose(model.pseudo_r2, expected.pseudo_r2, 1e-7)
 
 
@@ -179,7 +185,7 @@ def test_the_command_and_a_saved_model(study):
     assert_allclose(scored, expected.predict_proba(new), atol=1e-8)
     for model in models:
         assert_same_predictions(model, expected, new)
-        assert_same_tables(model, expected, logreg.Model.table, lambda fitted: fitted.effect("x", [-1, 0, 1]))
+        assert_same_tables(model, expected, logreg.Model.table, curve)
 
 
 @examples
@@ -204,8 +210,8 @@ def test_arrays_and_a_path(study):
 @examples
 @given(studies("weights"))
 def test_weights_are_repeated_rows(study):
-    study, table = study.but(weights="w", sampling_weights=None), study.table()
-    repeated = table.loc[table.index.repeat(table.w.fillna(0))]
+    study, table = study.but(weights="w", sampling_weights=None), study.table().dropna(subset="w")
+    repeated = table.loc[table.index.repeat(table.w)]
     assert_same(reference_fit(study, table), study.but(weights=None).fit(repeated), study.table(30))
 
 
@@ -219,6 +225,10 @@ def test_trials_are_single_rows(study):
     single = single.assign(k=(single.groupby(level=0).cumcount() < single.k).astype(int))
     expected = replace(study, outcome="k").but(trials=None).fit(single)
     assert_same(reference_fit(study, table), expected, study.table(30))
+    if not any(spline in study.terms for spline in QUANTILE_SPLINES):
+        model = replace(study, outcome="cbind(k, t - k)").but(trials=None).fit(table)
+        assert_same_predictions(model, expected, study.table(30))
+        assert_same_tables(model, expected, *TESTS_AND_EFFECTS)
 
 
 @examples
