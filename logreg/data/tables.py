@@ -79,7 +79,7 @@ def _check(rows: _Read, formula: Formula) -> Checked | None:
     if formula not in rows.checked:
         frame = complete_rows(rows.frame, formula)
         rows.checked.clear()
-        rows.checked[formula] = frame and _check_complete(rows, frame, formula)
+        rows.checked[formula] = None if frame is None else _check_complete(rows, frame, formula)
     return rows.checked[formula]
 
 
