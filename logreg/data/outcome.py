@@ -100,27 +100,7 @@ def check_family(family: Any) -> None:
 
 def has_classes(family: str | Family | None) -> bool:
     """False for a user's likelihood of a number, such as a count."""
-    if not isinstance(family, Family) or family.classes:
-        return True
-    # A user's own link is a two-class model: its likelihoods at y = 0 and y = 1 add up to 1.
-    with np.errstate(all="ignore"):
-        total = np.exp(-_probe(family, 0.0)) + np.exp(-_probe(family, 1.0))
-    defined = total[~np.isnan(total)]  # the log link, for one, is a probability only below 0
-    return len(defined) > 1 and bool(np.all(np.abs(defined - 1) < 1e-8))
-
-
-def _probe(family: Family, y: float) -> np.ndarray:
-    return family.loss(np.array([[-2.3, -0.7, -0.2, 0.3, 0.6, 1.1, 2.9]]), y)[0]
-
-
-def _check_linear(family: Family) -> None:
-    """A row with trials reaches the kernel as its fraction of successes."""
-    mixed = 0.7 * _probe(family, 0.0) + 0.3 * _probe(family, 1.0)
-    if not np.isclose(_probe(family, 0.3), mixed, rtol=1e-7)[np.isfinite(mixed)].all():
-        raise ValueError(
-            "trials need a likelihood of the form y * log(p) + (1 - y) * log(1 - p). Write it so, or give "
-            "a row for each class and its count in weights="
-        )
+    return not isinstance(family, Family) or family.classes > 0
 
 
 def choose_family(
@@ -136,10 +116,15 @@ def choose_family(
         return Choice(builtin(name, link or "logit", len(classes)), classes)
     if link is not None:
         raise ValueError("link= does not apply to a derived likelihood, which states its own")
-    if len(classes) > max(family.classes, 2):
+    if len(classes) > family.classes:
         raise ValueError(f"this likelihood is for two classes, but {outcome.name} has {outcome.listing()}")
-    if trials:
-        _check_linear(family)
+    if family.columns:
+        raise ValueError(f"this likelihood reads the further column {family.columns[0]!r}, which a fit cannot pass it")
+    if trials and not family.takes_shares:  # a row with trials reaches the kernel as its fraction of successes
+        raise ValueError(
+            "trials need a likelihood of the form y * log(p) + (1 - y) * log(1 - p). Write it so, or give "
+            "a row for each class and its count in weights="
+        )
     return Choice(family, classes)
 
 

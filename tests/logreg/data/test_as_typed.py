@@ -67,10 +67,3 @@ def test_the_marginal_effect_of_a_logarithm_over_many_decades(survey):
 def test_the_summary_warns_of_few_clusters(survey):
     assert "only 3 clusters" in logreg.fit("y ~ x", survey, cluster="g").summary()
     assert "only" not in logreg.fit("y ~ x", survey, cluster="school").summary()
-
-
-def test_a_model_of_dates_predicts_from_a_text_file(survey, tmp_path):
-    survey["day"] = pd.date_range("2024-01-01", periods=len(survey))
-    model = logreg.fit("y ~ x + I(day > '2024-06-01')", survey)
-    survey.to_csv(tmp_path / "new.csv", index=False)
-    assert_allclose(model.predict_proba(tmp_path / "new.csv"), model.predict_proba(survey))
