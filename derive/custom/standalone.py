@@ -79,7 +79,7 @@ def _helpers(text: str, found: dict[str, Any]) -> dict[str, Any]:
         if name in (*found, *ELEMENTARY):
             continue
         if inspect.isfunction(value):
-            definition = inspect.getsource(value).removeprefix("@inline\n")
+            definition = re.sub(r"^@\w+\n", "", inspect.getsource(value))
             _helpers(definition, found)
             found[name] = definition
         elif isinstance(value, int | float | tuple):

@@ -8,12 +8,13 @@ import math
 
 from logreg.compile.coefficients import BERNOULLI, LOG_GAMMA, LOG_ROOT_TWO_PI
 from logreg.compile.elementary import ROUNDER, log, log1p
-from logreg.compile.instructions import inline, polynomial, where
+from logreg.compile.instructions import inline, polynomial, unrolled, where
 
 SHIFT = 10
 
 
-@inline
+# Each loop's length must be a constant where the loop is compiled, so an order is passed on as it is.
+@unrolled
 def _factorial(n: int) -> float:
     product = 1.0
     for j in range(n):
@@ -21,33 +22,34 @@ def _factorial(n: int) -> float:
     return product
 
 
-@inline
-def _power(a: float, n: int) -> float:
+@unrolled
+def _power(a: float, n: int, more: int) -> float:
+    """a^(n + more)."""
     product = 1.0
-    for _ in range(n):
+    for _ in range(n + more):
         product = product * a
     return product
 
 
-@inline
-def _power_gap(a: float, b: float, n: int) -> float:
-    """(a^(n + 1) - b^(n + 1))/(a - b), as a sum of positive terms."""
+@unrolled
+def _power_gap(a: float, b: float, n: int, more: int) -> float:
+    """(a^m - b^m)/(a - b) for m = n + more, as a sum of positive terms."""
     total = 1.0
     power = 1.0
-    for _ in range(n):
+    for _ in range(n + more - 1):
         power = power * b
         total = a * total + power
     return total
 
 
-@inline
+@unrolled
 def _stirling(order: int, a: float, b: float) -> float:
-    """(T(a) - T(b))/(a - b), where T(1/x) is the size of the series in this derivative of log Γ(x)."""
+    """(T(a) - T(b))/(a - b), where T(1/x) is the size of the series in polygamma, or at order -1 in log Γ."""
     total = 0.0
-    gap = _power_gap(a, b, order)
-    power = _power(b, order) * b
-    factor = _factorial(order)
-    n = 1.0 * order
+    gap = _power_gap(a, b, order, 2)
+    power = _power(b, order, 2)
+    n = order + 1.0
+    factor = _factorial(order) * where(n > 0.0, n, 1.0)
     for coefficient in BERNOULLI:
         total = total + coefficient * factor * gap
         gap = a * a * gap + (a + b) * power
@@ -69,22 +71,22 @@ def log_gamma(x: float) -> float:
     logarithm = log(where(large, x, product))
     near = t * polynomial(t, LOG_GAMMA) + where(nearest < 2.0, -logarithm, logarithm)
     a = 1.0 / x
-    far = (x - 0.5) * (logarithm - 1.0) + (a * _stirling(0, a, 0.0) + (LOG_ROOT_TWO_PI - 0.5))
+    far = (x - 0.5) * (logarithm - 1.0) + (a * _stirling(-1, a, 0.0) + (LOG_ROOT_TWO_PI - 0.5))
     return where(x >= 0.0, where(large, far, near), math.nan)
 
 
-@inline
+@unrolled
 def polygamma(order: int, x: float) -> float:
     """The digamma function at order 0, and its derivatives."""
     total = 0.0
     for j in range(SHIFT):
         a = 1.0 / (x + j)
-        total = total + a * _power(a, order)
+        total = total + _power(a, order, 1)
     a = 1.0 / (x + SHIFT)
-    power = _power(a, order)
+    power = _power(a, order, 0)
     leading = where(order == 0, -log(x + SHIFT), power / order)
-    total = _factorial(order) * (total + 0.5 * a * power + leading) + a * _stirling(order + 1, a, 0.0)
-    return where(x >= 0.0, -_power(-1.0, order) * total, math.nan)
+    total = _factorial(order) * (total + 0.5 * a * power + leading) + a * _stirling(order, a, 0.0)
+    return where(x >= 0.0, -_power(-1.0, order, 0) * total, math.nan)
 
 
 @inline
@@ -96,11 +98,11 @@ def log_rising(x: float, n: float) -> float:
         growth = growth + n * (1.0 / (x + j)) * (1.0 + growth)
     a = 1.0 / (x + SHIFT)
     b = 1.0 / (end + SHIFT)
-    shifted = (x + (SHIFT - 0.5)) * log1p(n * a) + n * (log(end + SHIFT) - 1.0) - n * a * b * _stirling(0, a, b)
+    shifted = (x + (SHIFT - 0.5)) * log1p(n * a) + n * (log(end + SHIFT) - 1.0) - n * a * b * _stirling(-1, a, b)
     return where((x >= 0.0) & (end >= 0.0), shifted - log1p(growth), math.nan)
 
 
-@inline
+@unrolled
 def polygamma_gap(order: int, x: float, n: float) -> float:
     """polygamma(order, x + n) - polygamma(order, x)."""
     end = x + n
@@ -108,11 +110,11 @@ def polygamma_gap(order: int, x: float, n: float) -> float:
     for j in range(SHIFT):
         a = 1.0 / (x + j)
         b = 1.0 / (end + j)
-        total = total + n * b * a * _power_gap(a, b, order)
+        total = total + n * b * a * _power_gap(a, b, order, 1)
     a = 1.0 / (x + SHIFT)
     b = 1.0 / (end + SHIFT)
     gap = n * b * a
-    leading = where(order == 0, log1p(n * a), gap * _power_gap(a, b, order - 1) / order)
-    total = total + 0.5 * gap * _power_gap(a, b, order) + leading
-    total = _factorial(order) * total + gap * _stirling(order + 1, a, b)
-    return where((x >= 0.0) & (end >= 0.0), _power(-1.0, order) * total, math.nan)
+    leading = where(order == 0, log1p(n * a), gap * _power_gap(a, b, order, 0) / order)
+    total = total + 0.5 * gap * _power_gap(a, b, order, 1) + leading
+    total = _factorial(order) * total + gap * _stirling(order, a, b)
+    return where((x >= 0.0) & (end >= 0.0), _power(-1.0, order, 0) * total, math.nan)

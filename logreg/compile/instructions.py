@@ -6,13 +6,20 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import unpack_tuple
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 Ptr: TypeAlias = Any  # a C pointer to float64
 
-inline: Any = register_jitable(forceinline=True, error_model="numpy", no_cfunc_wrapper=True)
+_INLINE = {"forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+inline: Any = register_jitable(**_INLINE)
 _intrinsic: Any = numba.extending.intrinsic  # a caller omits the first argument, which mypy cannot know
 _real, _DOUBLE = types.float64, ir.DoubleType()
+
+
+def unrolled(function: Any) -> Any:
+    """As `inline`, but compiled anew for each integer constant that it is given, so that its loops unroll."""
+    overload(function, jit_options=_INLINE, strict=False, prefer_literal=True)(lambda *arguments: function)
+    return function
 
 
 def _fuse(builder: Any, *operands: Any) -> Any:
