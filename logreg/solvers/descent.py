@@ -16,6 +16,7 @@ def gradient_descent(
     y: Any,
     learning_rate: float | None = None,
     *,
+    start: Any = None,
     batch_size: int | None = None,
     max_iter: int = 10_000,
     tol: float = 1e-8,
@@ -24,13 +25,14 @@ def gradient_descent(
     seed: int | None = 0,
     fit_intercept: bool = True,
 ) -> LogisticRun:
-    """Minimise J by steps against its gradient, from θ = 0. history holds J before each pass over the rows.
+    """Minimise J by steps against its gradient, from `start` or from θ = 0.
 
+    history holds J before each pass over the rows, and thetas holds θ.
     With a learning_rate this is the textbook's θ ← θ − learning_rate ∇J, exactly. Without one, the steps are
     taken as if the columns were standardised, and their length adapts so that J never rises.
     It stops after max_iter passes, or when the gradient for standardised columns is shorter than tol.
     """
-    exercise, ridge = Exercise(X, y, fit_intercept), amount(ridge, "ridge")
+    exercise, ridge = Exercise(X, y, fit_intercept, start), amount(ridge, "ridge")
     batch = exercise.n if batch_size is None else min(count(batch_size, "batch_size"), exercise.n)
     max_iter, tol = count(max_iter, "max_iter"), amount(tol, "tol")
     adaptive = learning_rate is None
@@ -40,13 +42,10 @@ def gradient_descent(
     scales = _scales(exercise, rows, ridge_per_row, adaptive)
     kernel = builtin("binomial").address("loss")
     descent = Descent(kernel, rows, exercise.y, *scales, ridge_per_row, batch, adaptive, bool(shuffle), tol)
-    theta, order, rng = coefficients(exercise.width), np.arange(exercise.n), np.random.default_rng(seed)
-    history, flat = exercise.repeat(partial(descend, descent, theta, np.array([step]), order, rng), max_iter)
-
-    if not np.isfinite(theta).all():
-        raise ValueError(f"θ overflowed with learning_rate={learning_rate}. Lower it, or leave it out.")
-    theta = np.r_[theta[-1] - theta @ descent.centre, theta[: exercise.width]]
-    return exercise.finish(LogisticRun, theta, history, flat and (ridge > 0 or exercise.has_minimum(theta)))
+    loop = partial(descend, descent, np.array([step]), np.arange(exercise.n), np.random.default_rng(seed))
+    steps, thetas, history, flat = exercise.repeat(loop, max_iter, descent.centre if adaptive else None)
+    converged = flat and (ridge > 0 or exercise.has_minimum(thetas[-1]))
+    return exercise.finish(LogisticRun, steps, thetas, history, converged)
 
 
 def _scales(
@@ -57,8 +56,8 @@ def _scales(
     centre[: exercise.width], square = moments(rows, adaptive and exercise.fit_intercept)
     if not np.isfinite(square).all():
         raise ValueError(f"Column {np.isfinite(square).argmin()} of X is too large to square: rescale it")
-    # At θ = 0 a slope's curvature is square / 4 + ridge. A constant column gets no slope.
-    np.divide(1.0, square + 4 * ridge, out=yardstick[: exercise.width], where=square > 1e-300)
+    # At θ = 0 a slope's curvature is square / 4 + ridge. Only a ridge moves a constant column's slope.
+    np.divide(1.0, square + 4 * ridge, out=yardstick[: exercise.width], where=square + ridge > 1e-300)
     plain[: exercise.width] = 1.0
     plain[-1] = yardstick[-1] = exercise.fit_intercept
     return centre, yardstick if adaptive else plain, yardstick

@@ -1,7 +1,8 @@
 """The compiled loops of gradient descent and the perceptron, over an X in C order.
 
 A vector of coefficients holds the slopes, then zeros up to a multiple of LANES, then the intercept.
-Each loop makes up to len(history) passes, and returns how many it made and whether it is finished.
+Each loop makes up to len(history) passes, writes θ before each to a row of `thetas`, and returns how many it made
+and whether it is finished.
 """
 
 from typing import NamedTuple
@@ -185,11 +186,12 @@ def _judge(d: Descent, step: float, start: Point, end: Point, fell: bool) -> tup
 @jit()
 def descend(
     d: Descent,
-    theta: np.ndarray,
     step: np.ndarray,
     order: np.ndarray,
     rng: np.random.Generator,
+    theta: np.ndarray,
     history: np.ndarray,
+    thetas: np.ndarray,
 ) -> tuple[int, bool]:
     """Gradient descent, until the gradient is within tol. theta, step[0] and order carry over."""
     n, size = len(order), len(theta)
@@ -202,6 +204,7 @@ def descend(
     for done in range(len(history)):
         history[done] = value
         for j in range(size):
+            thetas[done, j] = theta[j]
             end.theta[j] = theta[j] - (step[0] * d.metric[j] * start.gradient[j] if d.batch == n else 0.0)
         if d.batch < n:
             if d.shuffle:
@@ -228,14 +231,17 @@ def correct_mistakes(
     rate: float,
     intercept: bool,
     shuffle: bool,
-    theta: np.ndarray,
     order: np.ndarray,
     rng: np.random.Generator,
+    theta: np.ndarray,
     history: np.ndarray,
+    thetas: np.ndarray,
 ) -> tuple[int, bool]:
     """The perceptron's rule, until a pass makes no mistake."""
     centre = np.zeros(len(theta))
     for done in range(len(history)):
+        for j in range(len(theta)):
+            thetas[done, j] = theta[j]
         if shuffle:
             _shuffle(order, rng)
         mistakes = 0

@@ -1,33 +1,35 @@
-"""Newton's method as the textbook runs it: the engine's, with the exact Hessian at every step, from θ = 0."""
+"""Newton's method, in the symbols of docs/derivation.md."""
 
 from typing import Any
 
 import numpy as np
 
-from logreg.engine.checks.existence import is_certain
-from logreg.engine.newton.descent import Descent
-from logreg.engine.newton.loop import TO_ROUNDING
-from logreg.engine.newton.schedule import LARGEST_HESSIAN
-from logreg.engine.penalties.penalty import Penalty
+from logreg.progress import track
+from logreg.solvers.cost import Cost
 from logreg.solvers.exercise import Exercise, amount, count
 from logreg.solvers.run import LogisticRun
 
 
-def newton(X: Any, y: Any, max_iter: int = 100, ridge: float = 0.0, *, fit_intercept: bool = True) -> LogisticRun:
-    """Minimise J by the steps θ ← θ − H⁻¹∇J, each shortened if it would raise J.
+@np.errstate(all="ignore")  # a step that overflows is halved like any other that is too long
+def newton(
+    X: Any, y: Any, max_iter: int = 100, ridge: float = 0.0, *, start: Any = None, fit_intercept: bool = True
+) -> LogisticRun:
+    """Minimise J by the steps θ ← θ − H⁻¹∇J from `start`, or from θ = 0.
 
-    history holds J before each step. ridge is the estimators' alpha.
+    history holds J before each step, and thetas holds θ. ridge is the estimators' alpha.
     """
-    max_iter, penalty = count(max_iter, "max_iter"), Penalty(amount(ridge, "ridge"))
-    exercise = Exercise(X, y, fit_intercept)
-    if exercise.width >= LARGEST_HESSIAN:
-        raise ValueError(
-            f"newton forms the whole Hessian, so it takes fewer than {LARGEST_HESSIAN:,} columns, and X has "
-            f"{exercise.width:,}. Use logreg.LogisticRegression."
-        )
-    task = exercise.task()
-    problem, theta = task.pose(penalty, np.zeros(1 + exercise.width), np.empty(0, dtype=np.intp), {})
-    run = Descent(task.names, end_exact=True, always_exact=True).run(problem, theta, TO_ROUNDING, max_iter)
-    theta = problem.places.centred(run.theta, problem.centre, -1)
-    converged = run.converged and (ridge > 0 or is_certain(problem, run) or exercise.has_minimum(theta))
-    return exercise.finish(LogisticRun, theta, np.array(run.history) / exercise.n, converged)
+    max_iter = count(max_iter, "max_iter")
+    cost = Cost(Exercise(X, y, fit_intercept, start), amount(ridge, "ridge"))
+    theta = cost.start
+
+    for _ in track(range(max_iter), "Fitting"):
+        J, gradient, H = cost.derivatives(theta)  # ∇J = Xᵀ(h − y)/m and H = XᵀAX/m, plus the ridge's terms
+        cost.record(theta, J)
+        delta = -H.solve(gradient)  # δ = −H⁻¹∇J
+        if cost.is_negligible(delta):
+            return cost.finish(theta + delta, settled=True)
+        while cost.rises_at(theta + delta):  # far from the minimum, a whole step can overshoot
+            delta /= 2
+        theta = theta + delta
+
+    return cost.finish(theta, settled=False)

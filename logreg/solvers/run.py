@@ -21,6 +21,8 @@ class Run:
     classes: np.ndarray
     fit_intercept: bool = field(repr=False)
     names: list[str] | None = field(repr=False)
+    thetas: np.ndarray = field(repr=False)  # row k is θ after steps[k] steps, from the start to `theta`
+    steps: np.ndarray = field(repr=False)
 
     @property
     def n_iter(self) -> int:
