@@ -45,7 +45,7 @@ def files(errors: str = "") -> dict[str, str]:
     """The text of each file, by its path in the checkout. `errors` is the table of those that were measured."""
     modules = {f"generated/{name}.py": text for name, text in sources().items()}
     modules["logreg/compile/coefficients.py"] = coefficients.source()
-    return {**modules, "docs/derivation.md": report.markdown(), "docs/kernels.md": kernel_page.markdown(errors)}
+    return {**modules, **report.files(), "docs/kernels.md": kernel_page.markdown(errors)}
 
 
 def measurements() -> list[Measurement]:

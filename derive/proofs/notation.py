@@ -1,4 +1,4 @@
-"""The symbols of the course notes, for any number m of rows and n of columns."""
+"""The logistic model in SymPy, for any number m of rows and n of columns."""
 
 from sympy import Expr, FunctionMatrix, Lambda, MatrixSymbol, Sum, Symbol, symbols
 
