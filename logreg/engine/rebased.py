@@ -68,14 +68,16 @@ class Rebased(Problem):
         if effort is None or not np.isfinite(sums.hessian.trace() + point.value):
             return point._replace(hessian=sums.hessian)
         floor = sums.gradient * (sums.gradient / (4 * (abs(point.value) + self.size) + 1e-300))
-        root, pivot = self._root(sums.hessian, floor)
+        root, pivot = self._root(theta, sums.hessian, floor)
         with one_blas_thread():
             return point._replace(hessian=root.T @ root, root=root, pivot=pivot)
 
-    def _root(self, hessian: Array, floor: Array) -> tuple[Array, float]:
+    def _root(self, theta: Array, hessian: Array, floor: Array) -> tuple[Array, float]:
         """The square root in θ's coordinates, and how far its weakest direction is above the Hessian's rounding."""
         size, basis = len(hessian), self.basis
         zero = self.lines[:, 1 + basis.columns[basis.is_zero]]
+        is_lost = ~self.pinned & (hessian.diagonal() <= floor + 1e-290)
+        is_lost[zero] = False
         floor[zero] = _UNSEEN * hessian.diagonal()[self.lines] @ basis.combinations[basis.is_zero].T ** 2
         factor = Cholesky.of(hessian, np.arange(size), floor)
         parts = [self._by_line(np.tril(factor.lower).T / factor.scale, self.inverse)]
@@ -86,10 +88,15 @@ class Rebased(Problem):
             parts.append(np.zeros((len(group), size)))
             np.put_along_axis(parts[-1], group, np.sqrt(squares[group].min(axis=1, keepdims=True)), axis=1)
         root = np.vstack(parts)
-        if factor.damping > _CONVEX or self.kinks is not None:
-            return root, float(factor.damping <= _CONVEX)
-        whole = Cholesky.of_root(root, self.free)
-        units = self._by_line(np.diag(1 / factor.scale), self.inverse)[:, self.free]
+        if factor.damping > _CONVEX or (not self.penalty.alpha and is_lost.any()):
+            return root, 0.0
+        places = self.free
+        if self.kinks is not None:
+            if self.penalty.alpha:  # the minimum exists, and need not be unique
+                return root, 1.0
+            places = places[((self.kinks.lower < theta) & (theta < self.kinks.upper))[places]]
+        whole = Cholesky.of_root(root, places)
+        units = self._by_line(np.diag(1 / factor.scale), self.inverse)[:, places]
         with one_blas_thread():
             inverse = whole.inverse_lower() @ (units * whole.scale).T
         # The new columns hold the old ones' rounding, which must not pass for data.

@@ -107,12 +107,14 @@ class Setup:
     def tolerance(self, problem: Problem) -> float:
         if self.tol is not None:
             return self.tol**2 / 2
-        if self.information:
-            return TO_ROUNDING
+        has_l1, size = problem.penalty.alpha * problem.penalty.l1_ratio > 0, len(problem.free)
         costs, predictors = self.survey.costs, self.family.predictors
-        has_l1 = problem.penalty.alpha * problem.penalty.l1_ratio > 0
-        if costs.sweep + costs.gram * predictors <= _SMALL_COST and not (has_l1 and len(problem.free) > _WIDE_LASSO):
-            tolerance = _SMALL if len(problem.free) <= _WIDE else _SMALL_BUT_WIDE
+        if has_l1 and size > _WIDE_LASSO:
+            tolerance = _LARGE_LASSO
+        elif self.information:
+            return TO_ROUNDING
+        elif costs.sweep + costs.gram * predictors <= _SMALL_COST:
+            tolerance = _SMALL if size <= _WIDE else _SMALL_BUT_WIDE
         else:
             tolerance = _LARGE_LASSO if has_l1 else _LARGE
         # Beside a few heavy rows, the others' whole loss could be within the tolerance.

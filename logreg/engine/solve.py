@@ -93,7 +93,7 @@ class Task(Setup):
             )
         if len(theta) > FEW_PARAMETERS:
             Separation(problem, self.names, self.levels).refuse_by_counting()
-        run = self._run(problem, theta, start is None, _SUSPICION, may_rebase=False)
+        run = self._run(problem, theta, start is None, _SUSPICION, may_repair=False)
         if is_certain(problem, run):
             return self.conclude(problem, run)
         aliasing = find_aliased(problem)
@@ -105,10 +105,12 @@ class Task(Setup):
     def _settle(self, problem: Problem, run: Run) -> Run:
         """Go on until the maximum is proved to exist, or a direction is proved to separate."""
         separation = Separation(problem, self.names, self.levels)
-        for patience in _ROUNDS:
+        for turn, patience in enumerate(_ROUNDS):
             if is_certain(problem, run):
                 return run
             separation.refuse_by_run(run)
+            if turn == 1:
+                separation.refuse_by_counting()
             run = self._go_on(problem, run, patience)
         is_finite = separation.refuse_by_program()
         run = self._go_on(problem, run, PATIENCE)
@@ -128,10 +130,10 @@ class Task(Setup):
         return self._past_edges(problem, descent.go_on(problem, run, self.tolerance(problem), left, patience))
 
     def _run(
-        self, problem: Problem, theta: Array, cold: bool, patience: float = PATIENCE, may_rebase: bool = True
+        self, problem: Problem, theta: Array, cold: bool, patience: float = PATIENCE, may_repair: bool = True
     ) -> Run:
         tolerance, max_iter = self.tolerance(problem), np.inf if self.max_iter is None else self.max_iter
-        descent = Descent(self.names, self.information and not problem.penalty.alpha, rebases=may_rebase)
+        descent = Descent(self.names, self.information and not problem.penalty.alpha, repairs=may_repair)
         if self._last is not None and self._last.centre is problem.centre:
             problem.known_extents, problem.goes_by_column = self._last.known_extents, self._last.goes_by_column
         self._last = problem
@@ -147,7 +149,7 @@ class Task(Setup):
     def _past_edges(self, problem: Problem, run: Run) -> Run:
         if not self.family.parameters or (self.max_iter is not None and len(run.history) >= self.max_iter):
             return run
-        descent, tolerance = Descent(self.names, self.information, rebases=False), self.tolerance(problem)
+        descent, tolerance = Descent(self.names, self.information, repairs=False), self.tolerance(problem)
         return reach_edges(problem, run, lambda held, at: descent.run(held, at, tolerance, np.inf, patience=_SUSPICION))
 
     def _run_on_working_set(

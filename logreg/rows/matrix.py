@@ -174,6 +174,16 @@ class Matrix(Storage):
             sparse.data[:] = function(sparse.data)
         return Matrix(self.shape[0], dense if self.width else [], sparse, self.names, self.order)
 
+    def scale_rows(self, shares: Vector, centre: Vector | None) -> "Matrix":
+        """A copy in which each row keeps this share of its distance from the centre."""
+        scaled, middle = self.map(np.positive), self.arrange_centre(centre)[: self.width]
+        if self.width:
+            rows = np.flatnonzero(shares != 1)
+            scaled.dense[rows] = middle + (scaled.dense[rows] - middle) * shares[rows, None]
+        if scaled.sparse is not None:
+            scaled.sparse.data *= np.repeat(shares, np.diff(scaled.sparse.indptr))
+        return scaled
+
     def compressed_columns(self, centre: Vector | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The starts, rows and values of X - centre as a CSC matrix. They are kept for the next call."""
         if self._compressed is None or self._compressed[0] is not centre:

@@ -30,7 +30,7 @@ FEW_PARAMETERS = 120  # with more, a linear program costs more than many Newton 
 _TIE = 1e-9  # a margin this small beside the largest counts as 0
 _ROUNDING = 4e-15
 _NEGLIGIBLE = (1e-3, 1e-6, 1e-9, 1e-12, 0.0)  # parts of a direction, beside its largest
-_NULL = 1e-12  # a curvature that counts as none, beside the diagonal
+_NULL, _NULL_BY_ROOT = 1e-12, 1e-26  # a curvature that counts as none, beside the diagonal
 _NAMED = 10
 
 
@@ -75,10 +75,15 @@ class Separation:
         yield run.theta
         if run.step is not None:
             yield run.step
-        if (hessian := run.point.hessian) is not None and run.pivot < SAFE_PIVOT:
-            damping = _NULL * hessian.diagonal() + 1e-280
+        hessian, root = run.point.hessian, run.point.root
+        if hessian is None or run.pivot >= SAFE_PIVOT:
+            return
+        damping = (_NULL if root is None else _NULL_BY_ROOT) * hessian.diagonal() + 1e-280
+        if root is None:
             factor = Cholesky.of(hessian + np.diag(damping), self.problem.free)
-            yield factor.solve(damping * factor.solve(damping * run.theta))
+        else:
+            factor = Cholesky.of_root(np.vstack([root, np.diag(np.sqrt(damping))]), self.problem.free)
+        yield factor.solve(damping * factor.solve(damping * run.theta))
 
     def refuse_by_program(self) -> bool:
         """Returns whether the program showed that there is no separation."""
@@ -105,7 +110,7 @@ class Separation:
             shortfall, highest = problem.rows.reduce(_margins, problem.family, self.centre, direction).values
             tie = max(_TIE * highest, _ROUNDING)
             if shortfall <= tie and highest > 1e3 * _ROUNDING:
-                return _Found(np.flatnonzero(problem.slopes(direction).any(axis=0)), shortfall < -tie)
+                return _Found(np.flatnonzero(problem.slopes(direction).any(axis=0)), bool(shortfall < -tie))
         return None
 
     def _refuse(self, found: _Found, counted: Counted | None = None) -> NoReturn:

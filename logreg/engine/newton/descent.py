@@ -5,24 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from logreg.engine.far_rows import draw_in
 from logreg.engine.linalg import Cholesky
 from logreg.engine.newton import compiled_loop
 from logreg.engine.newton.loop import PATIENCE, Run, minimize
 from logreg.engine.newton.schedule import CostSchedule, Schedule
 from logreg.engine.newton.start import first_point, is_sound
+from logreg.engine.newton.stopping import SAFE_PIVOT
 from logreg.engine.objective import LARGEST_HESSIAN, Array, Effort, Point
 from logreg.engine.problem import Problem
-from logreg.engine.rebased import rebase
+from logreg.engine.rebased import Rebased, rebase
 from logreg.rows.block import Block
 
-_MOST_BASES = 4
+_MOST_REPAIRS = 5
+_TO_SATURATE = 30  # the steps that a row takes to be predicted perfectly again, once it is drawn in
+_UNCHANGED = 5e-9
 
 
 class Descent(NamedTuple):
     names: Sequence | None  # of the columns, for errors
     end_exact: bool
     always_exact: bool = False  # take the exact Hessian at every step, whatever it costs
-    rebases: bool = True  # if not, nearly collinear columns end the run
+    repairs: bool = True  # if not, nearly collinear columns and far-out rows end the run
     rough: bool = False  # whether the result is only a start
 
     def run(
@@ -45,24 +49,38 @@ class Descent(NamedTuple):
         if not is_sound(point):
             point = self.mend(problem, point, schedule.effort, cold)
         limits = max_iter - steps, schedule, max(patience - steps, 1)
-        run = minimize(problem, point, tolerance, *limits, may_rebase=True, checks_rows=not self.rough).after(run)
-        if not (run.needs_basis and self.rebases):
+        run = minimize(problem, point, tolerance, *limits, may_repair=True, checks_rows=not self.rough).after(run)
+        if not (run.needs_repair and self.repairs):
             return run
         return self.go_on(problem, run, tolerance, max_iter - len(run.history), patience)
 
     def go_on(self, problem: Problem, run: Run, tolerance: float, max_iter: float, patience: float) -> Run:
-        """More steps on the exact Hessian, with a change of columns whenever rounding in it calls for one."""
-        objective, last = problem, len(run.history) + max_iter
-        for left in range(_MOST_BASES, -1, -1):
-            if run.needs_basis or run.point.root is not None:
-                better = rebase(problem, run.theta)
-                objective, left = better or problem, left if better else 0
-            steps = last - len(run.history)
-            if steps <= 0:
+        """More steps, with far-out rows drawn in or columns changed if rounding calls for it."""
+        nearer, objective, last = None, problem, len(run.history) + max_iter
+        for left in range(_MOST_REPAIRS, -1, -1):
+            if run.needs_repair or run.is_repaired:
+                found = None if nearer else draw_in(problem, run.theta)
+                nearer = nearer or found
+                is_ill = run.pivot < SAFE_PIVOT or run.point.root is not None
+                better = found or (rebase(nearer or problem, run.theta) if is_ill else None)
+                objective, left = better or nearer or problem, left if better else 0
+            if (steps := last - len(run.history)) <= 0:
                 return run._replace(converged=False)
-            run = minimize(objective, run.theta, tolerance, steps, patience=patience, may_rebase=left > 0).after(run)
-            if not (run.needs_basis and left):
+            more = patience + _TO_SATURATE if nearer else patience
+            is_exact = (
+                self.always_exact
+                or isinstance(objective, Rebased)
+                or (run.point.exact and run.point.hessian is not None)
+            )
+            schedule = Schedule() if is_exact else CostSchedule(objective, self.end_exact)
+            run = minimize(objective, run.theta, tolerance, steps, schedule, more, may_repair=left > 0).after(run)
+            run = run._replace(is_repaired=objective is not problem)
+            if not (run.needs_repair and left):
                 break
+        if nearer:  # those rows must be predicted perfectly where they really are
+            value = problem.evaluate(run.theta, None).value
+            holds = abs(value - run.value) <= _UNCHANGED * (abs(value) + problem.size)
+            run = run._replace(converged=run.converged and holds, value=value if holds else run.value)
         return run
 
     def mend(self, problem: Problem, point: Point, effort: Effort, cold: bool) -> Point:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from logreg.engine.linalg import Cholesky
 from logreg.engine.newton.directions import Model
-from logreg.engine.newton.line_search import search
+from logreg.engine.newton.line_search import WALL, search
 from logreg.engine.newton.schedule import Schedule
 from logreg.engine.newton.stopping import StoppingRule
 from logreg.engine.objective import Array, Objective, Point
@@ -14,6 +14,7 @@ from logreg.progress import track
 
 PATIENCE = 1_500.0  # steps with a new Hessian; a step without one counts as a tenth
 TO_ROUNDING = 1e-18  # a tolerance that leaves only rounding error
+_LEAVING = 3  # steps that only carry a row further out
 _ILL = 8  # exact Hessians in a row that are ill conditioned
 
 
@@ -27,8 +28,9 @@ class Run(NamedTuple):
     converged: bool
     step: Array | None = None  # the last Newton step
     pivot: float = 1.0  # how well conditioned the last Hessian was
-    needs_basis: bool = False  # whether rounding in the Hessian leaves the answer in doubt
+    needs_repair: bool = False  # whether rounding in the Hessian leaves the answer in doubt
     reach: float = math.inf  # a bound on how far the last step moved any row, if one is at hand
+    is_repaired: bool = False  # whether `point` is of other rows or columns than the problem's own
 
     def after(self, earlier: "Run | None") -> "Run":
         return self if earlier is None else self._replace(history=earlier.history + self.history)
@@ -42,13 +44,13 @@ def minimize(
     schedule: Schedule | None = None,
     patience: float = PATIENCE,
     rough: bool = False,
-    may_rebase: bool = False,
+    may_repair: bool = False,
     checks_rows: bool = True,
 ) -> Run:
     """Step until the stopping rule is met.
 
-    A `rough` run is only a start for another, and takes any curvature's word. One that `may_rebase` gives up early
-    on an ill-conditioned Hessian. Without `checks_rows`, only the objective is tested.
+    A `rough` run is only a start for another, and takes any curvature's word. One that `may_repair` gives up early
+    on an ill-conditioned Hessian or a far-out row. Without `checks_rows`, only the objective is tested.
     """
     schedule = schedule or Schedule()
     point = start if isinstance(start, Point) else objective.evaluate(start, schedule.effort)
@@ -74,7 +76,8 @@ def minimize(
             return finish(True, takes_step=True)
         doubts = doubts + 1 if rule.exact and not rule.is_vouched_for else 0
         is_close, effort = not model.is_damped and rule.is_close(step), None
-        if may_rebase and doubts >= (1 if is_close else _ILL):
+        if may_repair and (doubts >= (1 if is_close else _ILL) or rule.leaving >= _LEAVING):
+            doubts += 1
             break
         if is_close and not checks_rows:
             return finish(True, takes_step=rule.is_conditioned)
@@ -98,12 +101,12 @@ def minimize(
         found, length = search(objective, point, step, effort, schedule.always)
         if not length and rule.exact and rule.gap <= 1e-9 * rule.scale and rule.leaves_rows(point, step, model):
             return finish(True)
+        if may_repair and length < WALL and step.decrement > 1e-9 * rule.scale:
+            doubts += 1
+            break
         if rule.is_stalled or not (length or rule.may_retry()):
-            # Along a direction that is flat to rounding, the step is noise and so is its move.
-            is_flat = not model.is_damped and step.decrement <= 1e-13 * rule.scale
-            return finish(
-                is_flat and ((rule.exact and not rule.is_conditioned) or rule.leaves_rows(point, step, model))
-            )
+            doubts += 1
+            return finish(rule.is_flat(point, step, model))
         model.adapt(length, is_near=step.decrement <= 1e3 * rule.target)
         if length < 1 and not (schedule.always and length):
             effort = schedule.after_setback(length, effort)

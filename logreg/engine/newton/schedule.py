@@ -72,7 +72,7 @@ class CostSchedule(Schedule):
             and problem.step == 1
             and problem.rows.is_local
             and problem.rows.n_rows * family.predictors**2 <= _MOST_CURVATURES
-            and self._cost(BY_COLUMN) < self._cost(EXACT)
+            and 4 * self._cost(BY_COLUMN) < self._cost(EXACT)
             and problem.rows.reduce(Block.is_sparse)
         )
         if self.may_go_by_column and problem.goes_by_column:

@@ -18,6 +18,7 @@ SAFE_PIVOT = 1e-9  # below this, rounding in the Hessian could hide a direction
 STALE = 2.0  # a change in a row's predictor after which its curvature is no longer known
 ALIGNED = 25.0  # the columns' moves may add up to this many times the limit on one
 _FEW_ROWS = 5
+_NOISE = 1e8  # a longer move comes from a far-out row, and not from rounding
 _STALLED = 400  # steps without progress; a far-out row leaves by one unit at each, and one of 1e150 needs 345
 
 
@@ -61,6 +62,7 @@ class StoppingRule:
         self.history: list[float] = []
         self.gap = self.best = self.scale = self.move = math.inf
         self.idle = self.retries = 0
+        self.leaving = 0  # tests on the rows that found one moving by about a unit or more
         self.tightening = 1.0  # of the tolerance, once the rows have shown that it is not enough
         self.is_stuck = False  # whether the rows' move failed to shrink
 
@@ -126,10 +128,17 @@ class StoppingRule:
             return True
         move = self.objective.move(point.theta, change, limit, model.curvatures)
         self.is_stuck, self.move = not move < self.move / 2, move
+        self.leaving = self.leaving + 1 if move > 0.5 / self.objective.steepness else 0
         if move > limit:  # the decrease goes with the square of the move
             share = self.gap / (self.target + 1e-300) * max((limit / move) ** 2 / 4, 1e-4)
             self.tightening *= 1.0 if self.exact else min(share, 1.0)
         return move <= limit
+
+    def is_flat(self, point: Point, step: Step, model: Model) -> bool:
+        """The test where no step lowers the value. Along a direction that is flat to rounding, the move is noise."""
+        if model.is_damped or not abs(step.decrement) <= 1e-13 * self.scale:
+            return False
+        return self.leaves_rows(point, step, model) or (self.exact and not self.is_conditioned and self.move < _NOISE)
 
     def needs_better_curvature(self, step: Step) -> bool:
         """Whether the curvature says that the work is done, and nothing can confirm it."""

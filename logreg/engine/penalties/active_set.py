@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from logreg.engine.linalg import Cholesky
-from logreg.engine.objective import Array
+from logreg.engine.linalg import Array, Cholesky
 from logreg.engine.penalties.penalty import Kinks, piece
 from logreg.engine.penalties.quadratic import to_step
 

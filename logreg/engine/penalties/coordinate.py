@@ -7,7 +7,7 @@ Hessian would cost far more than these sweeps. The constants are solved for exac
 import numpy as np
 
 from logreg.compile.jit import jit
-from logreg.engine.objective import Array
+from logreg.engine.linalg import Array
 from logreg.engine.penalties.penalty import Kinks
 from logreg.engine.penalties.quadratic import lowest_point, to_step
 from logreg.rows.by_column import ByColumn

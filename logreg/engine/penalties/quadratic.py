@@ -10,8 +10,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from logreg.compile.jit import jit
-from logreg.engine.linalg import SMALLEST_PIVOT, decompose, gather, inner, more_damping, substitute
-from logreg.engine.objective import Array
+from logreg.engine.linalg import SMALLEST_PIVOT, Array, decompose, gather, inner, more_damping, substitute
 from logreg.engine.penalties.penalty import Kinks, piece
 
 LARGEST_IN_ONE_CALL = 400  # parameters; above, Python makes the calls, and hears Ctrl-C between them

@@ -1,0 +1,47 @@
+"""Rows that are predicted perfectly because they hold a huge value, such as a fill value of 1e20.
+
+Such a row only asks that a combination of coefficients keeps its sign. At the optimum that combination may be 1e-19,
+beside coefficients that floating point holds to 1e-16. Drawn in to 1e10 times the usual size, the row asks the same
+to nine digits, and Newton's method can follow it.
+"""
+
+from copy import copy
+
+import numpy as np
+
+from logreg.engine.basis import typical_sizes
+from logreg.engine.objective import Array
+from logreg.engine.problem import Problem
+from logreg.families.theta import Places
+from logreg.rows.base import Request
+from logreg.rows.block import Block
+
+_FARTHEST = 1e10  # typical values of its columns
+_PERFECT = 1e-4  # the slope of a row's loss
+
+
+def draw_in(problem: Problem, theta: Array) -> Problem | None:
+    """The problem with the rows drawn in that are far out and predicted perfectly at θ. None if there are none."""
+    centre = np.zeros(problem.rows.n_columns) if problem.centre is None else problem.centre
+    sizes, at = typical_sizes(problem.rows, centre), Request(problem.family, theta, centre)
+    if not (problem.extents() > _FARTHEST * sizes).any() or not problem.rows.reduce(_count, at, sizes):
+        return None
+    nearer = copy(problem)
+    nearer.rows, nearer.known_extents = problem.rows.map(_drawn_in, at, sizes), None
+    return nearer
+
+
+def _shares(block: Block, at: Request, sizes: Array) -> Array:
+    """How much of its distance from the centre each row keeps."""
+    distances = block.matrix.map(np.abs, at.centre).scores(np.ones(1), 1 / sizes[None])[0]
+    z = block.matrix.scores(*Places(at.family, block.n_columns).split(at.theta), block.offset, at.centre)
+    is_perfect = np.abs(at.family.loss(z, block.outcomes)[1]).max(axis=0) < _PERFECT
+    return np.where(is_perfect, np.minimum(_FARTHEST / distances, 1.0), 1.0)
+
+
+def _count(block: Block, at: Request, sizes: Array) -> int:
+    return sum(int((_shares(piece, at, sizes) < 1).sum()) for piece in block.pieces())
+
+
+def _drawn_in(block: Block, at: Request, sizes: Array) -> Block:
+    return block.with_matrix(block.matrix.scale_rows(_shares(block, at, sizes), at.centre))
