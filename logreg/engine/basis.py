@@ -5,6 +5,7 @@ Subtracting that combination row by row leaves the difference as a column of its
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -83,7 +84,7 @@ def find_basis(rows: Rows, centre: Array, candidates: Array, weigh: Callable[[Bl
         return Basis(centre, np.flatnonzero(chosen) - 1, matrix.T[chosen], is_zero[chosen])
 
     for turn in range(_ROUNDS):
-        gram = rows.reduce(_gram, basis(is_replaced), weigh or _Evenly(centre, sizes))
+        gram = rows.reduce(_gram, basis(is_replaced), weigh or partial(_evenly, centre, sizes))
         squares = gram.diagonal()
         if not turn:
             norms, matrix_level = np.sqrt(squares), level * np.sqrt(squares[0])
@@ -106,13 +107,13 @@ def find_basis(rows: Rows, centre: Array, candidates: Array, weigh: Callable[[Bl
     return basis(is_replaced)
 
 
-class _Evenly(NamedTuple):
-    centre: Array
-    sizes: Array
+def row_sizes(block: Block, centre: Array | None, sizes: Array) -> Array:
+    """Each row's distance from the centre, in its columns' typical sizes."""
+    return block.matrix.map(np.abs, centre).scores(np.ones(1), 1 / sizes[None])[0]
 
-    def __call__(self, block: Block) -> Array:
-        sizes = block.matrix.map(np.abs, self.centre).scores(np.ones(1), 1 / self.sizes[None])[0]
-        return np.minimum(10 * (1 + block.matrix.width + block.matrix.entries) / sizes, 1.0) ** 2
+
+def _evenly(centre: Array, sizes: Array, block: Block) -> Array:
+    return np.minimum(10 * (1 + block.matrix.length) / row_sizes(block, centre, sizes), 1.0) ** 2
 
 
 def _gram(block: Block, basis: Basis, weigh: Callable[[Block], Array]) -> Array:

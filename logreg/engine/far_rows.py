@@ -9,10 +9,9 @@ from copy import copy
 
 import numpy as np
 
-from logreg.engine.basis import typical_sizes
+from logreg.engine.basis import row_sizes, typical_sizes
 from logreg.engine.objective import Array
 from logreg.engine.problem import Problem
-from logreg.families.theta import Places
 from logreg.rows.base import Request
 from logreg.rows.block import Block
 
@@ -33,10 +32,8 @@ def draw_in(problem: Problem, theta: Array) -> Problem | None:
 
 def _shares(block: Block, at: Request, sizes: Array) -> Array:
     """How much of its distance from the centre each row keeps."""
-    distances = block.matrix.map(np.abs, at.centre).scores(np.ones(1), 1 / sizes[None])[0]
-    z = block.matrix.scores(*Places(at.family, block.n_columns).split(at.theta), block.offset, at.centre)
-    is_perfect = np.abs(at.family.loss(z, block.outcomes)[1]).max(axis=0) < _PERFECT
-    return np.where(is_perfect, np.minimum(_FARTHEST / distances, 1.0), 1.0)
+    is_perfect = np.abs(at.family.loss(block.scores(at), block.outcomes)[1]).max(axis=0) < _PERFECT
+    return np.where(is_perfect, np.minimum(_FARTHEST / row_sizes(block, at.centre, sizes), 1.0), 1.0)
 
 
 def _count(block: Block, at: Request, sizes: Array) -> int:

@@ -92,7 +92,7 @@ class Problem(Objective):
         measures = measures and self.known_extents is None and self.step == 1
         request = Request(self.family, theta, self.centre, effort == DIAGONAL, self._rate(effort), self.step, measures)
         sums = self.rows.reduce(Block.sums, request)
-        if measures:
+        if sums.extents is not None:
             self.known_extents = sums.extents.values
         if effort is not None and 0 < (seen := abs(sums.curvature) * self.step) < np.inf:
             self.curvature = min(seen, 4 * self.curvature or seen)  # a trial step may have gone wild
@@ -105,7 +105,8 @@ class Problem(Objective):
 
     def extents(self) -> Array:
         if self.known_extents is None:
-            self.known_extents = self.sample(1).sums(np.zeros(self.places.size), None, measures=True).extents.values
+            request = Request(self.family, np.zeros(self.places.size), self.centre, extents=True)
+            self.known_extents = self.rows.reduce(Block.sums, request).extents.values
         return self.known_extents
 
     def evaluate(self, theta: Array, effort: Effort) -> Point:
@@ -115,7 +116,7 @@ class Problem(Objective):
             return self.evaluate(theta, DIAGONAL)._replace(by_column=hessian)
         rate, sums = self._rate(effort), self.sums(theta, effort, measures=True)
         if self.step > 1:
-            sums = Sums._make(None if part is None else part * self.step for part in sums)
+            sums = Sums._make(part * self.step if isinstance(part, float | np.ndarray) else part for part in sums)
         return self.penalise(theta, sums, effort == EXACT, rate * self.weight / self.rows.n_rows)
 
     def penalise(self, theta: Array, sums: Sums, exact: bool = False, rate: float = np.inf) -> Point:

@@ -4,7 +4,7 @@
 which holds the digits that the matrix itself could not.
 """
 
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from logreg.engine.basis import Basis, find_basis
 from logreg.engine.linalg import Cholesky
 from logreg.engine.objective import Array, Effort, Point
 from logreg.engine.problem import Problem
-from logreg.families import Family
-from logreg.families.theta import Places
 from logreg.rows.base import Request, Sums
 from logreg.rows.block import Block
 from logreg.rows.threads import one_blas_thread
@@ -27,19 +25,13 @@ def rebase(problem: Problem, theta: Array) -> "Rebased | None":
     """The problem on columns that are well conditioned for the rows' curvature at θ. None if they were already."""
     centre = np.zeros(problem.rows.n_columns) if problem.centre is None else problem.centre
     candidates = np.append(True, ~problem.slopes(problem.pinned).all(axis=0))
-    basis = find_basis(problem.rows, centre, candidates, _Curvature(problem.family, theta, centre))
+    basis = find_basis(problem.rows, centre, candidates, partial(_curvature, Request(problem.family, theta, centre)))
     return Rebased(problem, basis) if len(basis.columns) else None
 
 
-class _Curvature(NamedTuple):
-    family: Family
-    theta: Array
-    centre: Array
-
-    def __call__(self, block: Block) -> Array:
-        z = block.matrix.scores(*Places(self.family, block.n_columns).split(self.theta), block.offset, self.centre)
-        curve = np.abs(self.family.loss(z, block.outcomes)[2][: self.family.predictors]).sum(axis=0)
-        return curve if block.weight is None else curve * block.weight
+def _curvature(at: Request, block: Block) -> Array:
+    curve = np.abs(at.family.loss(block.scores(at), block.outcomes)[2][: at.family.predictors]).sum(axis=0)
+    return curve if block.weight is None else curve * block.weight
 
 
 class Rebased(Problem):

@@ -9,6 +9,7 @@ import numpy as np
 from logreg.compile.jit import jit
 from logreg.compile.simd import LANES
 from logreg.families import Family
+from logreg.families.theta import Places
 from logreg.rows.base import Costs, Largest, Request, Rows, Sums
 from logreg.rows.gram import gram
 from logreg.rows.matrix import NOTHING, Matrix
@@ -82,7 +83,7 @@ class Block(Rows):
 
     def pieces(self, length: int | None = None) -> Iterator["Block"]:
         """The rows that have weight, in slices of this length, or small enough to copy."""
-        length = max(int(_PIECE / (self.matrix.width + self.matrix.entries + 1)) if length is None else length, 1)
+        length = max(int(_PIECE / (self.matrix.length + 1)) if length is None else length, 1)
         for start in range(0, self.n_rows, length):
             piece = self if length >= self.n_rows else self.take(slice(start, start + length))
             piece = piece if piece.weight is None or piece.weight.all() else piece.take(piece.weight > 0)
@@ -133,6 +134,10 @@ class Block(Rows):
             places = slice(matrix.width) if matrix.order is None else matrix.order[: matrix.width]
             centre[places] = np.minimum(np.maximum(few[len(few) // 4], 0.0), few[~(len(few) // 4)])
         return centre
+
+    def scores(self, at: Request) -> np.ndarray:
+        """The kernel's inputs, a line for each channel."""
+        return self.matrix.scores(*Places(at.family, self.n_columns).split(at.theta), self.offset, at.centre)
 
     def reach(self, request: Request) -> float:
         family = request.family

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logreg.families.theta import Places
 from logreg.rows.base import Request
 from logreg.rows.block import Block
 
@@ -21,7 +20,7 @@ class ByColumn(NamedTuple):
 
 def by_column(block: Block, at: Request) -> ByColumn:
     family, columns = at.family, block.matrix.compressed_columns(at.centre)
-    z = block.matrix.scores(*Places(family, block.n_columns).split(at.theta), block.offset, at.centre)
+    z = block.scores(at)
     curvature = np.array(
         [family.loss(z, block.outcomes, k)[2][: family.predictors].T for k in range(family.predictors)]
     )

@@ -74,7 +74,7 @@ class Matrix(Storage):
             raise ValueError(f"The model needs {family.channels} intercepts, not {len(intercept)}.")
         y = NOTHING
         if family.width > 1:
-            if np.shape(extra) != (self.shape[0], family.width - 1):
+            if extra is None or extra.shape != (self.shape[0], family.width - 1):
                 raise ValueError(f"Each row needs a value of {', '.join(family.columns)}.")
             y = np.ascontiguousarray(np.insert(np.asarray(extra, np.float64), 0, 0.0, axis=1)).ravel()
         return self._project(family.address("probabilities"), intercept, coef, offset, family.classes, None, y)

@@ -28,7 +28,7 @@ def movement(block: Block, at: Request, step: np.ndarray, limit: float) -> Movem
         if not is_far.any():
             continue
         far = piece if is_far.all() else piece.take(np.flatnonzero(is_far))
-        z = far.matrix.scores(*places.split(at.theta), far.offset, at.centre)
+        z = far.scores(at)
         _, before, curve = family.loss(z, far.outcomes)
         after = family.loss(z + changes[:, is_far], far.outcomes)[1]
         change = np.nan_to_num(np.abs(after - before).max(axis=0), nan=np.inf)
@@ -36,5 +36,7 @@ def movement(block: Block, at: Request, step: np.ndarray, limit: float) -> Movem
         total = total._replace(largest=total.largest + Largest(np.array([move, change.max()])))
         if change.max() > limit:  # the step matters, whatever the other rows say
             break
-        total = total._replace(curvatures=total.curvatures + np.abs(far.sums(at._replace(diagonal=True)).diagonal))
+        diagonal = far.sums(at._replace(diagonal=True)).diagonal
+        assert diagonal is not None
+        total = total._replace(curvatures=total.curvatures + np.abs(diagonal))
     return total

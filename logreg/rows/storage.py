@@ -65,6 +65,11 @@ class Storage:
         """Whether any column is stored by its non-zero entries."""
         return self.sparse is not None
 
+    @property
+    def length(self) -> float:
+        """The numbers that an average row stores."""
+        return self.width + self.entries
+
     def pass_cost(self, predictors: int) -> float:
         """Rough nanoseconds for one row to go forward and backward."""
         return self.width * (0.4 + 0.2 * predictors) + self.entries * (1.5 + 0.3 * predictors)

@@ -39,7 +39,7 @@ def count_outcomes(problem: Problem, levels: Levels | None) -> Counted:
     lower, upper = problem.penalty.limits(p)
     is_free = ~problem.slopes(problem.pinned)[-1 if problem.family.is_shift_invariant else 0]
     rises, falls = is_free & (upper == np.inf), is_free & (lower == -np.inf)
-    labels, covered = [], np.zeros(p, bool)
+    labels, covered = list[str](), np.zeros(p, bool)
     if levels is not None:
         labels, indicators = levels()
         support = abs(indicators)[:, 1:]
@@ -75,6 +75,6 @@ def _signed_pulls(block: Block, family: Family) -> Array:
     """Each side's count of positive values in each column, then of negative ones."""
     counts = np.zeros((2, 2, family.predictors, block.n_columns))
     for piece in block.pieces():
-        for count, sign in zip(counts, (1, -1), strict=True):
-            count += _pulls(piece.with_matrix(piece.matrix.map(lambda x, sign=sign: sign * x > 0)), family)[..., 1:]
+        for count, has_sign in zip(counts, (lambda x: x > 0, lambda x: x < 0), strict=True):
+            count += _pulls(piece.with_matrix(piece.matrix.map(has_sign)), family)[..., 1:]
     return counts

@@ -106,7 +106,7 @@ class Separation:
             direction = np.where(parts > negligible * parts.max(), candidate, 0.0)
             if np.count_nonzero(direction) == tried:
                 continue
-            tried = np.count_nonzero(direction)
+            tried = int(np.count_nonzero(direction))
             shortfall, highest = problem.rows.reduce(_margins, problem.family, self.centre, direction).values
             tie = max(_TIE * highest, _ROUNDING)
             if shortfall <= tie and highest > 1e3 * _ROUNDING:

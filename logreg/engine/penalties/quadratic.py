@@ -103,7 +103,7 @@ def _sweep(hessian: Array, free: Array, kinks: Kinks, target: Array, slope: Arra
 
 
 @jit()
-def _choose(free: Array, kinks: Kinks, target: Array, face: Face) -> tuple[int, int]:
+def _choose(free: Array, kinks: Kinks, target: Array, face: Face) -> tuple[np.intp, np.intp]:
     """Make the face's places the entries that are off a kink. Returns the first that changed, and their number."""
     wanted, places = np.zeros(len(target), np.bool_), face.places
     for j in free:

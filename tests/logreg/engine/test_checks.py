@@ -1,13 +1,15 @@
 """Separation, collinear columns and convergence, on inputs that take the solver's paths for large data."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy import sparse
 from sklearn.svm import SVC
 
 import logreg
-from logreg.engine.checks import separation
+from logreg.engine.checks import program, separation
+from logreg.engine.newton.descent import Descent
 
 
 def draw(n, p, seed=0):
@@ -104,3 +106,45 @@ def test_many_columns_near_separation_need_no_linear_program(n, monkeypatch):
         assert SVC(kernel="linear", C=1e6).fit(X, y).score(X, y) == 1
     else:
         assert abs((y - model.predict_proba(X)[:, 1]) @ X).max() < 1e-3
+
+
+@pytest.mark.parametrize("levels", [6, 2000])
+@pytest.mark.parametrize(("level", "name"), [(0, "g[m0000]"), (3, "g[T.m0003]")])
+@pytest.mark.parametrize("family", ["binomial", "multinomial", "ordinal"])
+def test_a_level_with_one_outcome_is_named_even_if_it_is_the_reference(levels, level, name, family, monkeypatch):
+    classes = 2 if family == "binomial" else 3
+    codes = np.arange(4 * classes * levels) // (4 * classes)
+    y = np.where(codes == level, 0, np.arange(len(codes)) % classes)
+    table = pd.DataFrame({"y": y, "x": draw(len(y), 1)[0][:, 0], "g": [f"m{code:04}" for code in codes]})
+    if levels > 100:
+        monkeypatch.delattr(Descent, "run")  # counting needs no fit
+    with pytest.raises(logreg.SeparationError, match=name.replace("[", r"\[")) as caught:
+        logreg.fit("y ~ x + g", table, family=family)
+    assert caught.value.columns == [name]
+
+
+def test_the_message_names_ten_of_many_levels():
+    codes = np.arange(900) // 3
+    with pytest.raises(logreg.SeparationError, match=r"x8, x9 and 290 more: ") as caught:
+        logreg.LogisticRegression(alpha=0).fit(np.eye(300)[codes], codes % 2)
+    assert len(caught.value.columns) == 300
+
+
+def test_values_that_the_linear_program_cannot_take_still_separate():
+    X, y = draw(300, 4)
+    X[:, 3] = X[:, 2]
+    X[np.flatnonzero(y)[:3], 3] += [1, 1e10, 1e18]
+    assert separating_columns(X, y) == ["x2", "x3"]
+
+
+def test_a_linear_program_that_fails_is_not_taken_for_no_separation(monkeypatch):
+    def fail(*_):
+        raise program.Unsettled
+
+    monkeypatch.setattr(program, "_cheapest", fail)
+    monkeypatch.setattr(separation.Separation, "_candidates", lambda *_: iter(()))
+    X, y = draw(300, 4)
+    X[:, 3] = X[:, 2]
+    X[np.flatnonzero(y)[:2], 3] += 1
+    with pytest.raises(logreg.ConvergenceError):
+        logreg.LogisticRegression(alpha=0).fit(X, y)
