@@ -91,11 +91,16 @@ class Task(Setup):
                 f"A fit without a penalty is offered for up to {LARGEST_HESSIAN:,} coefficients, and this one has "
                 f"{len(theta):,}. Use a penalty (alpha > 0)."
             )
-        if len(theta) > FEW_PARAMETERS:
-            Separation(problem, self.names, self.levels).refuse_by_counting()
-        run = self._run(problem, theta, start is None, _SUSPICION, may_repair=False)
+        separation = Separation(problem, self.names, self.levels) if len(theta) > FEW_PARAMETERS else None
+        if separation:
+            separation.refuse_by_counting()
+        # With more columns than rows, the first steps mostly separate the classes.
+        patience = 2 if separation and self.rows.n_columns >= self.rows.n_rows else _SUSPICION
+        run = self._run(problem, theta, start is None, patience, may_repair=False)
         if is_certain(problem, run):
             return self.conclude(problem, run)
+        if separation:  # before the search for aliased columns, which costs p³
+            separation.refuse_if_complete(run.theta)
         aliasing = find_aliased(problem)
         if len(aliasing.columns):
             problem, theta = self.pose(penalty, None, aliasing.columns, {})

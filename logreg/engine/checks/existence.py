@@ -28,24 +28,34 @@ def is_certain(problem: Problem, run: Run) -> bool:
     # The logit's slope changes no faster than itself. The others' can, by up to 700 times.
     limit = 0.25 if family.is_canonical else 1e-4
 
+    def holds(sample: Problem, step: Array, limit: float) -> bool:
+        if dot(np.abs(step), problem.places.spread(problem.extents(), 1.0)) < limit or sample.reach(step) < limit:
+            return True
+        # A row whose slope and curvature have underflowed is in neither g nor H.
+        return sample is problem and problem.move(point.theta, step, limit, np.zeros(len(step))) < limit
+
     def proves(sample: Problem, at: Point, factor: Cholesky | None = None) -> bool:
         assert at.hessian is not None
         factor = factor or at.factor(moving)
         if not factor.intact or factor.pivot < SAFE_PIVOT or (at.root is None and _is_constant(problem, at.hessian)):
             return False
-        if run.reach < limit and factor is run.factor:
-            return True
-        step = factor.solve(point.gradient)
-        if dot(np.abs(step), problem.places.spread(problem.extents(), 1.0)) < limit or sample.reach(step) < limit:
-            return True
-        # A row whose slope and curvature have underflowed is in neither g nor H.
-        return sample is problem and problem.move(point.theta, step, limit, np.zeros(len(step))) < limit
+        if at.root is not None and not holds(
+            sample, factor.solve(_rounding(problem, at.hessian)), 0.1 / problem.steepness
+        ):
+            return False
+        return (run.reach < limit and factor is run.factor) or holds(sample, factor.solve(point.gradient), limit)
 
     if point.exact and point.hessian is not None:
         return proves(problem, point, run.factor)
     step = min(problem.rows.n_rows // max(_ROWS_PER_COLUMN * problem.rows.n_columns, 2000), 32)
     samples = [problem.sample(each) for each in (step, step // 4) if each > 1] + [problem]
     return any(proves(each, point._replace(hessian=each.sums(point.theta, EXACT).hessian)) for each in samples)
+
+
+def _rounding(problem: Problem, hessian: Array) -> Array:
+    """An error that rounding could leave in the gradient. It can balance the pull of rows that are far separated."""
+    sizes = np.sqrt(hessian.diagonal() * problem.weight / problem.rows.n_rows)
+    return 1e-15 * sizes * np.random.default_rng(0).standard_normal(len(sizes))
 
 
 def _is_constant(problem: Problem, hessian: Array) -> bool:

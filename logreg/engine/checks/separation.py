@@ -56,6 +56,10 @@ class Separation:
             if counted.levels or len(counted.columns):
                 self._refuse(_Found(counted.columns, False), counted)
 
+    def refuse_if_complete(self, theta: Array) -> None:
+        if (found := self._confirm(theta)) and found.is_complete:
+            self._refuse(found)
+
     def refuse_by_run(self, run: Run) -> None:
         found = next(filter(None, map(self._confirm, self._candidates(run))), None)
         if found is None:
