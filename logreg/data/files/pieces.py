@@ -30,10 +30,14 @@ class Plan:
 
 
 def plan_like(name: str, levels: Sequence[Any] | None) -> Plan:
-    """The plan for a column that a fit saw as numbers (None) or with these levels."""
-    if levels is not None and any(isinstance(level, str) for level in levels):
+    """The plan for a column that a fit saw as numbers (None), as dates (no levels) or with these levels."""
+    if levels is None:
+        return Plan(name, numeric=True)
+    if not levels:
+        return Plan(name, declared=True, as_text=True)
+    if any(isinstance(level, str) for level in levels):
         return Plan(name, known=tuple(map(str, levels)), as_text=True)
-    if levels is not None and any(isinstance(level, int) and abs(level) >= EXACT_INTEGERS for level in levels):
+    if any(isinstance(level, int) and abs(level) >= EXACT_INTEGERS for level in levels):
         return Plan(name, declared=True, as_text=True, long_ids=True)
     return Plan(name, numeric=True)
 

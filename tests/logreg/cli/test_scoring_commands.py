@@ -156,3 +156,12 @@ def test_a_libsvm_feature_that_the_fit_never_saw_counts_for_nothing(ok, frame):
     np.testing.assert_allclose(out.p_1, p)
     assert set(out.prediction) == {-1, 1}
     assert json.loads(ok("evaluate", "m.json", "test", "--json"))["log_loss"] == pytest.approx(metrics.log_loss(y, p))
+
+
+def test_a_model_of_a_frames_dates_predicts_from_text(frame, ok):
+    frame["day"] = pd.date_range("2024-01-01", periods=len(frame))
+    model = logreg.fit("y ~ x + I(day > '2024-06-01')", frame)
+    model.save("m.json")
+    frame.to_csv("days.csv", index=False)
+    ok("predict", "m.json", "days.csv", "-o", "out.csv")
+    np.testing.assert_allclose(pd.read_csv("out.csv")["p_yes"], model.predict_proba(frame)[:, 1])

@@ -103,6 +103,7 @@ def test_new_data_is_read_as_the_fit_was(read):
     table = read("G,x\n1,5\n,\nYES ,\nnew,6\n", ["g", "x"], like=like)
     assert table == {"g": ["1", None, "Yes", "new"], "x": [5, None, None, 6]}
     assert read("g\nAa\naa\nNA\n", like={"g": ["Aa", "NA", "aa"]}) == {"g": ["Aa", "aa", "NA"]}
+    assert read("day\n2024-06-01\nNA\n", like={"day": []}) == {"day": ["2024-06-01", None]}
     assert read("x\n1\n\n2\n", like={"x": None}) == {"x": [1, None, 2]}
     with pytest.raises(ValueError, match=r"line 2 .* 'high'"):
         read("g,x\n1,high\n", like=like)
