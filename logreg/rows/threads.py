@@ -18,7 +18,7 @@ from logreg.forking import hold_across_fork
 T = TypeVar("T")
 
 _WORTH_A_THREAD = 150e3  # nanoseconds of work that repay waking one
-_CHUNK_TIME = 1.5e6
+_CHUNK_TIME, _LONGEST_CHUNK = 1.5e6, 5e8  # Ctrl-C is heard between chunks
 _MOST_CHUNKS = 64
 
 
@@ -103,7 +103,8 @@ def over_chunks(work: Callable[[int, int], Any], n: int, unit: int, cost: float,
     if cost < 2 * _WORTH_A_THREAD or n <= unit:
         return work(0, n)
     pairs = cost / (2 * max(_CHUNK_TIME, 40.0 * result_size))
-    size = unit * -(-n // (unit * 2 * int(min(max(pairs, 1), _MOST_CHUNKS // 2))))
+    pairs = max(min(pairs, _MOST_CHUNKS // 2), cost / (2 * _LONGEST_CHUNK), 1)
+    size = unit * -(-n // (unit * 2 * int(pairs)))
     job = _Job(work, [(start, min(start + size, n)) for start in range(0, n, size)])
     helpers = [Task(job.run) for _ in range(min(numba.config.NUMBA_NUM_THREADS, len(job.chunks)) - 1)]
     try:
