@@ -11,9 +11,9 @@ import numpy as np
 
 from logreg.families import Family
 from logreg.families.theta import Places
+from logreg.inference.sums import repeatable
 from logreg.rows.matrix import Matrix
 from logreg.rows.products import in_chunks, squared_norms
-from logreg.rows.threads import one_blas_thread
 
 NEGLIGIBLE = 1e-8  # a sandwich's variance below this share of the model's own is rounding error
 SINGULAR = (
@@ -31,7 +31,7 @@ class Covariance:
 
     def errors(self, gradients: np.ndarray) -> np.ndarray:
         """The delta method, for gradients in θ along the last axis."""
-        with one_blas_thread():
+        with repeatable(gradients):
             return _errors(gradients @ self.root, gradients @ self.blind)
 
     def errors_at(self, positions: np.ndarray) -> np.ndarray:
@@ -40,7 +40,7 @@ class Covariance:
 
     def matrix(self, positions: np.ndarray) -> np.ndarray:
         root, unknown = self.root[positions], np.isnan(self.errors_at(positions))
-        with one_blas_thread():
+        with repeatable(self.root):
             matrix = root @ root.T
         matrix[unknown] = matrix[:, unknown] = np.nan
         return matrix
@@ -50,7 +50,7 @@ class Covariance:
         rank = self.root.shape[1]
         if rank < len(positions):
             return math.nan
-        with one_blas_thread():
+        with repeatable(self.root):
             basis, triangle = np.linalg.qr(np.hstack([self.root[positions], self.blind[positions]]).T)
             _, shares, axes = np.linalg.svd(basis[:rank], full_matrices=False)
             if shares[-1] ** 2 <= NEGLIGIBLE or not triangle.diagonal().all():

@@ -15,11 +15,10 @@ from logreg.inference.jeffreys import Jeffreys
 from logreg.inference.normal import critical_value
 from logreg.inference.profile_limits import LimitSearch
 from logreg.inference.restarts import DISTINCT, Restarts
-from logreg.inference.sums import total_loss
+from logreg.inference.sums import repeatable, total_loss
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
 from logreg.rows.matrix import as_matrix
-from logreg.rows.threads import one_blas_thread
 
 _TOLERANCE = 1e-7  # squared, it is the refits' error relative to the loss
 _POOR_START = 10.0  # a start this far above the contour may be where the objective is flat or overflows
@@ -62,7 +61,7 @@ class Profile:
     def _whitened(self, places: np.ndarray) -> tuple["Profile", np.ndarray]:
         """The same objective on uncorrelated columns, and the lower triangular L with θ[places] = L slopes[:len(L)]."""
         free, size = self.fit.free, self.root.shape[1]
-        with one_blas_thread():
+        with repeatable(self.root):
             rotation, triangle = np.linalg.qr(self.root[places].T, mode="complete")
             columns = self.root @ rotation
             theta = np.append(0.0, np.linalg.solve(columns[free], self.theta[free]))
@@ -90,7 +89,7 @@ class Profile:
         """The likelihood-ratio statistic for these places all being 0."""
         if self.needs_whitening:
             return self._whitened(places)[0].statistic(1 + np.arange(len(places)))
-        with one_blas_thread():
+        with repeatable(self.root):
             basis, triangle = np.linalg.qr(self.root[places].T)
             shift = basis @ np.linalg.solve(triangle.T, self.theta[places])
             near = self.theta - self.root @ shift  # right if the objective is quadratic

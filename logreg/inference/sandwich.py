@@ -28,7 +28,7 @@ def sandwich(
     else:
         meat = _cluster_meat(rows, family, theta, root, n_clusters) * (n_clusters / (n_clusters - 1))
     usual = np.divide(*rows.reduce(_usual_meat, family, theta, sampled)) if sampled or not family.classes else 1.0
-    with one_blas_thread():
+    with sums.repeatable(root):
         values, vectors = np.linalg.eigh(meat)
         seen = values > NEGLIGIBLE * usual
         if n_clusters is not None:  # their scores add up to 0, though only as nearly as the fit converged

@@ -26,7 +26,7 @@ _MOST_ROUNDING = 1e-9
 
 def whiten(gram: np.ndarray, root: np.ndarray) -> np.ndarray | None:
     """Rᵀ G R, or None if the rounding of G would show in it."""
-    with one_blas_thread():
+    with sums.repeatable(root):
         product = root.T @ gram @ root
     rounding = sums.EPSILON * np.einsum("j,jm,jm", np.abs(gram.diagonal()), root, root)
     return product if rounding * len(product) <= _MOST_ROUNDING * product.trace() else None

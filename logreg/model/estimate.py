@@ -15,11 +15,10 @@ from logreg.inference.estimability import Aliasing
 from logreg.inference.firth import solve_firth
 from logreg.inference.fit import Fit
 from logreg.inference.sandwich import sandwich
-from logreg.inference.sums import total_loss
+from logreg.inference.sums import repeatable, total_loss
 from logreg.inference.totals import Totals, base_rate_loss, totals
 from logreg.model.options import Options
 from logreg.model.penalty_options import penalty_of, rests_on_a_bound
-from logreg.rows.threads import one_blas_thread
 
 _PENALISED = (
     "A penalised fit has no standard errors, intervals or p-values: shrinkage and selection make the usual "
@@ -116,7 +115,7 @@ def _covariance(
 ) -> Covariance:
     root = solution.root()
     if root.shape[1] > np.count_nonzero(free):  # the solver also moved along a shift that changes nothing
-        with one_blas_thread():
+        with repeatable(root):
             square = np.linalg.qr(root[free].T, mode="r").T
         root = np.zeros((len(free), len(square)))
         root[free] = square

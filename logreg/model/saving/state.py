@@ -54,6 +54,7 @@ def fit_from(state: dict[str, Any]) -> Fit:
     _require("no_errors", (state["root"] is None) == bool(state["no_errors"]))
     _require("total_weight", 0 < state["total_weight"] < math.inf)
     _require("history", state["history"].ndim == 1 and state["history"].dtype == float)
+    _require("free", state["root"] is None or family.channels <= max(64, 1 + np.count_nonzero(free)))
     objects = {"coding": _coding(state), "aliasing": _aliasing(state), "covariance": _covariance(state, free)}
     return Fit(family=family, **objects, **plain)
 

@@ -25,6 +25,17 @@ class Pieces(Rows):
         return functools.reduce(combine, (function(block, *args) for block in self.blocks))
 
 
+def test_rows_in_pieces_know_what_is_not_estimable(survey, monkeypatch):
+    data = survey.assign(z=survey.g.map({"a": 0.3, "b": 1.7, "c": 2.9}))
+    whole = logreg.fit("y ~ g + z + x", data)
+    training = fit_of(whole).training
+    monkeypatch.setattr(intake, "of_formula", lambda *_: replace(training, rows=Pieces(training.whole()), used=None))
+    model = logreg.fit("y ~ g + z + x", data)
+    with pytest.warns(logreg.NotEstimableWarning):
+        assert_allclose(model.drop1(), whole.drop1(), rtol=1e-6)
+        assert list(np.isnan(model.predict(data[:2].assign(z=[data.z[0], 5])))) == [False, True]
+
+
 @pytest.mark.parametrize(
     ("outcome", "options"),
     [

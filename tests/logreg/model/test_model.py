@@ -239,6 +239,14 @@ def test_a_derived_likelihood_of_counts(survey, derived):
             ask()
 
 
+def test_a_derived_likelihood_has_no_mean_in_an_empty_cell(survey, derived):
+    data = survey.assign(high=(survey.u > 3) & (survey.g != "c"))
+    model = logreg.fit("count ~ g * high", data, family=derived["poisson"])
+    with pytest.warns(logreg.NotEstimableWarning):
+        means = model.predict({"g": ["c", "c"], "high": [False, True]})
+    assert_allclose(means, [data["count"][data.g == "c"].mean(), np.nan])
+
+
 def test_a_derived_link_is_a_two_class_model(survey, derived):
     survey["label"] = np.array(["no", "yes"])[survey.y]
     model = logreg.fit("label ~ x + u", survey, family=derived["cauchit"])
