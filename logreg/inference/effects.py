@@ -192,10 +192,11 @@ def _differences(block: Framed, fit: Fit, name: str, step: float, spread: float,
     x, variable = block.frame.values(name).astype(float), fit.coding.variables[name]
     # Near zero the step shrinks, for the sake of log(x); and no point leaves the range that the fit saw.
     h = step * np.maximum(np.clip(np.abs(x), near_zero * spread, spread), 4 * np.spacing(np.abs(x)) / _LEAST_STEP)
-    h = np.minimum(h, np.subtract(variable.high, variable.low) / 4)
+    assert variable.low is not None and variable.high is not None
+    h = np.minimum(h, (variable.high - variable.low) / 4)
     first = x + h * np.where(x - h < variable.low, 2, -1)
     second = x + h * np.where(x + h > variable.high, -2, 1)
     a, b = first - x, second - x
     first_factor, second_factor = np.nan_to_num([b / a / (b - a), a / b / (a - b)])  # a missing value has no slope
-    points = ({name: first}, first_factor), ({name: second}, second_factor), ({}, -first_factor - second_factor)
+    points: tuple = ({name: first}, first_factor), ({name: second}, second_factor), ({}, -first_factor - second_factor)
     return reduce(add, (total_if(block, fit, changes, factor) for changes, factor in points))

@@ -116,7 +116,7 @@ def _covariance(
     root = solution.root()
     if root.shape[1] > np.count_nonzero(free):  # the solver also moved along a shift that changes nothing
         with repeatable(root):
-            square = np.linalg.qr(root[free].T, mode="r").T
+            square = np.linalg.qr(root[free].T).R.T
         root = np.zeros((len(free), len(square)))
         root[free] = square
     if options.errors == "model":

@@ -54,7 +54,7 @@ def fit_from(state: dict[str, Any]) -> Fit:
     _require("no_errors", (state["root"] is None) == bool(state["no_errors"]))
     _require("total_weight", 0 < state["total_weight"] < math.inf)
     _require("history", state["history"].ndim == 1 and state["history"].dtype == float)
-    _require("free", state["root"] is None or family.channels <= max(64, 1 + np.count_nonzero(free)))
+    _require("free", state["root"] is None or family.channels <= max(64, 1 + int(np.count_nonzero(free))))
     objects = {"coding": _coding(state), "aliasing": _aliasing(state), "covariance": _covariance(state, free)}
     return Fit(family=family, **objects, **plain)
 
@@ -122,7 +122,7 @@ def _is_of(value: Any, kind: Any) -> bool:
     if isinstance(kind, GenericAlias):
         if not isinstance(value, get_origin(kind)):
             return False
-        parts = (value, value.values()) if isinstance(value, dict) else (value,)
+        parts: tuple = (value, value.values()) if isinstance(value, dict) else (value,)
         return all(_is_of(item, of) for items, of in zip(parts, get_args(kind), strict=True) for item in items)
     if isinstance(value, int) and abs(value) >= 2**63:
         return False
