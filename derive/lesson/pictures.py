@@ -83,9 +83,9 @@ def ridge_penalty() -> list[Chart]:
     chart = Chart("Slope θ₁", range(-1, 7), "Penalised cost", [0, 0.5, 1, 1.5])
     cost = numeric(examples.SEPARATED_COST, ridge.value, theta_1.value)
     slope = numeric(examples.SEPARATED_COST.diff(theta_1.value), ridge.value, theta_1.value)
-    for strength, colour, place in ((0, BLUE, (5, 0.08)), (0.1, GREEN, (4.1, 0.75)), (1, RED, (2.3, 1.25))):
+    for strength, colour, (across, up) in ((0, BLUE, (5, 0.08)), (0.1, GREEN, (4.1, 0.75)), (1, RED, (2.3, 1.25))):
         chart.curve(partial(cost, strength), colour)
-        chart.label(*place, f"λ = {strength}", colour)
+        chart.label(across, up, f"λ = {strength}", colour)
         if strength:
             lowest = mpmath.findroot(partial(slope, strength), 1)
             chart.dot(lowest, cost(strength, lowest), colour)
