@@ -94,17 +94,6 @@ class Coding:
     def level_indicators(self) -> tuple[list[str], Any]:
         return level_indicators(self._columns, self.intercept)
 
-    def to_state(self) -> dict[str, Any]:
-        from logreg.data.formula.state import write_coding
-
-        return write_coding(self)
-
-    @classmethod
-    def from_state(cls, state: Any) -> "Coding":
-        from logreg.data.formula.state import read_coding
-
-        return read_coding(state)
-
     def encode(self, table: Any, *, outcome: bool = False, extra: Iterable[str] = (), first_row: int = 0) -> Design:
         """`first_row` is the place of a chunk in its file, for messages."""
         expressions = [*(self.responses if outcome else ()), *(part.expression for part in self.parts), *self.offsets]

@@ -123,7 +123,9 @@ def _as_column(value: Any) -> Any:
     if not isinstance(value, list | np.ndarray | pd.Series | pd.DataFrame | pd.api.extensions.ExtensionArray):
         return value
     if np.ndim(value) != 1:
-        table = pd.DataFrame(value).to_numpy(dtype=np.float64, na_value=np.nan) if np.ndim(value) == 2 else value
+        if np.ndim(value) != 2:
+            return value
+        table = pd.DataFrame(value).to_numpy(dtype=np.float64, na_value=np.nan)
         return table[:, 0] if table.shape[1:] == (1,) else table
     column, gaps = read_pandas(pd.Series(value, copy=False))
     return Frame({"": column}, len(column), {} if gaps is None else {"": gaps}).marked("")

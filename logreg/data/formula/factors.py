@@ -45,9 +45,9 @@ def factor(
     """
     coded = categorize(x)
     if levels is None:
-        own_order = coded.own_order or (is_logical(coded) and coded.levels == (False, True))
-        is_same = own_order == coded.own_order and not ordered
-        return coded if is_same else replace(coded, own_order=own_order, ordered=coded.ordered or bool(ordered))
+        if is_logical(coded) and coded.levels:  # as a factor it has labels, in the same order in every chunk
+            coded = Coded(coded.positions((False, True)), (False, True), own_order=True)
+        return replace(coded, ordered=True) if ordered else coded
     levels = _distinct_levels(levels)
     unlisted = [at for at, place in enumerate(find_levels(coded.levels, [*levels, *(others or ())])) if place < 0]
     for at in unlisted:

@@ -72,7 +72,7 @@ _JUMPING = ("C", "sign", "floor", "ceil", "round", "//", "%")
 
 
 def migrate_coding(state: Any) -> Any:
-    """The state of a format 1 coding, as `Coding.from_state` reads it."""
+    """The state of a format 1 coding, as `read_coding` reads it."""
     try:
         return state | {
             "outcome": state["outcome"] | {"binary": False},

@@ -43,7 +43,7 @@ def level_indicators(columns: TermColumns, intercept: bool) -> tuple[list[str], 
             piece = sparse.coo_array(reduce(sparse.kron, [share for _, share in reversed(choice)]))
             start = starts.get(key) if key else 0
             if not key and not intercept:
-                start = whole and 1 + whole.start
+                start = None if whole is None else 1 + whole.start
                 piece = sparse.coo_array(piece @ sparse.csr_array(np.ones((1, len(whole or ())))))
             if start is None:
                 break

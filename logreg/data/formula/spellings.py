@@ -70,9 +70,13 @@ def transform_call(name: str, arguments: list[Node], options: Options) -> Node:
             return apply(name, apply("label numbers", x))
         case (("as.numeric" | "as.integer"), [x]):
             return apply(name, known(x, "codes"))
-        case "where", [_, *sides] if any(isinstance(x, Call) and x.function in ("C", "cut") for x in sides):
+        case "where", [_, *sides] if any(map(_makes_factor, sides)):
             raise ValueError("R would choose among a factor's codes here. Put the factor inside as.character()")
     return apply(name, *bound.args, **bound.kwargs)
+
+
+def _makes_factor(x: Node) -> bool:
+    return isinstance(x, Call) and x.function in ("C", "cut") and x.constants.get("labels") is not False
 
 
 @cache

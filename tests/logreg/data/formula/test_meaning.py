@@ -47,6 +47,7 @@ def per_row(coding, table):
         ("c.fillna('zero')", [0, 1, 0, 0]),
         ("c.cat.codes", [0, NA, 1, 0]),
         ("cut(on, c(0, 1), labels=FALSE)", [1, 1, NA, NA]),
+        ("ifelse(on, cut(v, 2, labels=FALSE), 7)", [1, NA, 7, 7]),
         ("filled(v)", [1, 7, 4, 7]),
         ("patched(v)", [1, 0, 4, 0]),
         ("high(v)", [0, NA, 1, NA]),
@@ -106,6 +107,11 @@ def test_codes_and_order_are_those_of_the_fit(encode, table, term, expected):
     coding, _, _ = encode(f"y ~ {term}", table.assign(a=pd.Categorical(table.a, ["r", "unused", "p", "q"], True)))
     for new in (["q", "r"], pd.Categorical(["q", "r"], ordered=True)):
         assert_array_equal(per_row(read_coding(write_coding(coding)), {"a": new}), expected)
+
+
+def test_a_factor_of_logical_values_has_false_first(encode):
+    table = {"y": [0, 1, 0], "on": [True, None, False]}
+    assert_array_equal(encode("y ~ factor(on).cat.codes", table)[2], [[1], [0]])
 
 
 def test_a_users_function_gets_the_categories_of_the_fit(encode, table):
