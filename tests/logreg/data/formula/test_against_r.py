@@ -18,7 +18,7 @@ FOLDER = Path(os.environ.get("LOGREG_R_FORMULAS", Path(__file__).parent / "from_
 
 @pytest.fixture(scope="module")
 def table():
-    table = pd.read_csv(FOLDER / "table.csv", parse_dates=["day"], float_precision="round_trip")
+    table = pd.read_csv(FOLDER / "table.csv", parse_dates=["day"])
     return table.assign(grade=pd.Categorical(table.grade, ["top", "low", "mid"], ordered=True))
 
 

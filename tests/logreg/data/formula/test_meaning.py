@@ -241,8 +241,9 @@ def test_a_file_gives_the_model_of_the_frame(table, tmp_path):
     assert_allclose(model.coef, expected.coef, rtol=1e-9)
     table["day"] += pd.Timedelta(1, "D")
     table.to_csv(tmp_path / "later.csv", index=False)
-    for new in (table, tmp_path / "later.csv"):
-        assert_allclose(model.predict_proba(new), expected.predict_proba(table), rtol=1e-8)
+    for fitted in (model, expected):
+        for new in (table, tmp_path / "later.csv"):
+            assert_allclose(fitted.predict_proba(new), expected.predict_proba(table), rtol=1e-8)
 
 
 def test_names_that_differ_only_in_case_stay_apart():
