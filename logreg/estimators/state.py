@@ -56,6 +56,8 @@ def restore(kind: type, saved: dict[str, Any]) -> Any:
         raise ValueError("a coefficient is not a finite number")
     if "feature_names_in_" in saved and saved["feature_names_in_"].shape != coef.shape[1:]:
         raise ValueError("its coefficients do not match its columns")
+    if not all(isinstance(name, str) for name in saved.get("feature_names_in_", ())):
+        raise ValueError("a coefficient's name is not text")
     estimator = kind(**saved["arguments"])
     vars(estimator).update({name: saved[name] for name in _ARRAYS + _OTHERS if name in saved})
     estimator.n_features_in_ = coef.shape[1]

@@ -14,6 +14,7 @@ from logreg.engine.objective import Point
 from logreg.engine.solve import Task
 from logreg.families import Derivatives, Family
 from logreg.families.theta import Places
+from logreg.generated import firth
 from logreg.inference import sums
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
@@ -94,11 +95,11 @@ class Jeffreys:
         hessian = None
         if curvature and self.is_exact:
             changes = root @ self.rows.reduce(_changes, at, self.centre) @ root.T
-            hessian = (np.einsum("rab,sab->rs", changes, changes) - curve) / 2
+            hessian = firth.penalty_curve(curve, np.einsum("rab,sab->rs", changes, changes))
         elif curvature:
             hessian = _rough_hessian(self.places.centred_gradient(slope, self.centre), curve, root, information)
-        value = float(np.log(factor.scale / factor.lower.diagonal()).sum())
-        return Point(theta, value, -slope / 2, hessian), float(np.einsum("ij,ij", inverse, inverse))
+        value = firth.penalty(2 * float(np.log(factor.lower.diagonal() / factor.scale).sum()))
+        return Point(theta, value, firth.penalty_slope(slope), hessian), float(np.einsum("ij,ij", inverse, inverse))
 
 
 def _rough_hessian(slope: np.ndarray, curve: np.ndarray, root: np.ndarray, information: np.ndarray) -> np.ndarray:
@@ -106,7 +107,7 @@ def _rough_hessian(slope: np.ndarray, curve: np.ndarray, root: np.ndarray, infor
 
     That errs where few rows carry a direction. There the result rivals the information, and is left out.
     """
-    hessian = (np.outer(slope, slope) / len(root) - curve) / 2
+    hessian = firth.penalty_curve(curve, np.outer(slope, slope) / len(root))
     with one_blas_thread():
         relative = root @ hessian @ root.T
         if np.abs(relative).sum(axis=0).max() < _LARGEST_BEND:
@@ -126,12 +127,14 @@ def _traces(
     """tr(I⁻¹ ∂I) and tr(I⁻¹ ∂²I): sums over the rows, weighted by leverage."""
     weight, slope, curve = at.of(block)
     leverage = weight * squared_norms(block.matrix, root)
-    first = sums.pull_back(block.matrix, at.family, leverage * slope)
-    return first, block.matrix.gram(leverage * (slope**2 + curve), centre) if second else None
+    first = sums.pull_back(block.matrix, at.family, firth.weight_slope(leverage, slope))
+    return first, block.matrix.gram(firth.weight_curve(leverage, slope, curve), centre) if second else None
 
 
 def _changes(block: Block, at: Fisher, centre: np.ndarray | None) -> np.ndarray:
     """∂I for each parameter."""
     weight, slope, _ = at.of(block)
     columns = (block.matrix.toarray() - (0 if centre is None else centre)).T
-    return np.array([block.matrix.gram(weight * slope[0] * column, centre) for column in (1, *columns)])
+    return np.array(
+        [block.matrix.gram(firth.weight_slope(weight, slope[0]) * column, centre) for column in (1, *columns)]
+    )

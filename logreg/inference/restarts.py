@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from logreg.families import Family
+from logreg.generated import firth
 from logreg.inference.jeffreys import Jeffreys
 from logreg.inference.sums import total_loss, weight_of
 from logreg.rows.block import Block
@@ -86,10 +87,12 @@ class Restarts:
         fisher = weight * fisher
         information = _grams(self.basis, fisher)
         leverage = fisher * ((self.basis @ np.linalg.inv(information)) * self.basis).sum(axis=2)
-        gradient = weight * slope - np.where(leverage > 0, leverage * log_slope / 2, 0)
+        gradient = weight * slope + firth.penalty_slope(
+            np.where(leverage > 0, firth.weight_slope(leverage, log_slope), 0)
+        )
         bend = weight * curve - np.where(leverage > 0, leverage * log_curve / 2, 0)
         step = np.linalg.solve(_grams(axes, bend), (gradient @ axes)[:, :, None])[:, :, 0] @ axes.T
-        value = loss @ weight - np.linalg.slogdet(information)[1] / 2
+        value = loss @ weight + firth.penalty(np.linalg.slogdet(information)[1])
         return np.where(np.isfinite(value), value, np.inf), step
 
 

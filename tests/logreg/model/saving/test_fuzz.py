@@ -123,10 +123,11 @@ def test_changed_bytes_are_refused_or_change_nothing():
         ("binomial_logit", {"classes": [0, 1, 2], "class_counts": [1, 1, 1]}, "classes"),
         ("multinomial", {"classes": ["a" * 10**5, *map(str, range(10**4))]}, "characters long"),
         ("estimator", {"classes_": {"$array": ["a" * 10**5] + [""] * 10**5, "dtype": "str", "shape": [-1]}}, "long"),
+        ("estimator", {"feature_names_in_": {"$array": [[], "z"], "dtype": "object", "shape": [2]}}, "not text"),
         ("estimator", {"coef_": {"$array": [1], "dtype": "float64", "shape": [10**6, 10**6]}}, "shape"),
     ],
 )
-def test_a_small_file_cannot_ask_for_much(name, changes, message):
+def test_a_state_that_would_exhaust_or_trip_prediction_is_refused(name, changes, message):
     document = json.loads((Path(__file__).parent / "format1" / f"{name}.json").read_text())
     document["state"] |= changes
     with pytest.raises(ValueError, match=message):
