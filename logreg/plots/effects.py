@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import AutoLocator, LogLocator, NullLocator, StrMethodFormatter
+from matplotlib.ticker import AutoLocator, FixedLocator, LogLocator, NullLocator, StrMethodFormatter
 
 from logreg.inference.curves import is_discrete
 from logreg.model.model import fit_of
@@ -70,6 +70,9 @@ def _ratio_ticks(ax: Axes) -> None:
         ax.xaxis.set_major_locator(AutoLocator())
     elif high / low < 1000:
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    else:  # matplotlib 3.10 would not always put a tick at 1
+        step = int(np.ceil((np.log10(high) - np.log10(low)) / 6))
+        ax.xaxis.set_major_locator(FixedLocator([10.0**k for k in range(-300, 301) if k % step == 0]))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     ax.xaxis.set_minor_locator(NullLocator())
 
