@@ -10,6 +10,7 @@ from logreg.inference.covariance import SINGULAR, quadratic_form
 from logreg.inference.estimability import warn
 from logreg.inference.fit import Equation, Fit
 from logreg.inference.normal import critical_value
+from logreg.rows.matrix import as_matrix
 
 
 class Interval(NamedTuple):
@@ -33,6 +34,9 @@ def predictions(equation: Equation, rows: NewRows) -> np.ndarray:
 
 
 def _at_scores(equation: Equation, z: np.ndarray) -> np.ndarray:
+    """For a family with one channel."""
+    if equation.family.classes:
+        return as_matrix(z.T).predict(equation.family, np.zeros(1), np.ones((1, 1)))
     if not equation.classes:
         return equation.family.mean(z)[0].reshape(-1, 1)
     return np.column_stack([sums.class_terms(equation.family, z, k)[0] for k in range(len(equation.classes))])
