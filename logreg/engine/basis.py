@@ -71,12 +71,14 @@ def _log_sums(block: Block, centre: Array) -> tuple[Array, Array]:
     return sums
 
 
-def find_basis(rows: Rows, centre: Array, candidates: Array, weigh: Callable[[Block], Array] | None = None) -> Basis:
+def find_basis(
+    rows: Rows, centre: Array, sizes: Array, candidates: Array, weigh: Callable[[Block], Array] | None = None
+) -> Basis:
     """Replace each candidate in [1, X] that earlier candidates nearly explain, with the rows weighted by `weigh`.
 
     By default each row counts once, and a row of huge values is scaled down.
     """
-    sizes, candidates = typical_sizes(rows, centre), candidates.copy()
+    candidates = candidates.copy()
     is_replaced, is_zero = np.zeros((2, len(candidates)), bool)
     matrix, level = np.eye(len(candidates)), np.append(0.0, np.abs(centre))
 

@@ -9,21 +9,19 @@ from copy import copy
 
 import numpy as np
 
-from logreg.engine.basis import row_sizes, typical_sizes
+from logreg.engine.basis import row_sizes
 from logreg.engine.objective import Array
-from logreg.engine.problem import Problem
+from logreg.engine.problem import FARTHEST, Problem
 from logreg.rows.base import Request
 from logreg.rows.block import Block
 
-_FARTHEST = 1e10  # typical values of its columns
 _PERFECT = 1e-4  # the slope of a row's loss
 
 
 def draw_in(problem: Problem, theta: Array) -> Problem | None:
     """The problem with the rows drawn in that are far out and predicted perfectly at θ. None if there are none."""
-    centre = np.zeros(problem.rows.n_columns) if problem.centre is None else problem.centre
-    sizes, at = typical_sizes(problem.rows, centre), Request(problem.family, theta, centre)
-    if not (problem.extents() > _FARTHEST * sizes).any() or not problem.rows.reduce(_count, at, sizes):
+    sizes, at = problem.sizes, Request(problem.family, theta, problem.centre)
+    if not problem.has_far_values or not problem.rows.reduce(_count, at, sizes):
         return None
     nearer = copy(problem)
     nearer.rows, nearer.known_extents = problem.rows.map(_drawn_in, at, sizes), None
@@ -33,7 +31,7 @@ def draw_in(problem: Problem, theta: Array) -> Problem | None:
 def _shares(block: Block, at: Request, sizes: Array) -> Array:
     """How much of its distance from the centre each row keeps."""
     is_perfect = np.abs(at.family.loss(block.scores(at), block.outcomes)[1]).max(axis=0) < _PERFECT
-    return np.where(is_perfect, np.minimum(_FARTHEST / row_sizes(block, at.centre, sizes), 1.0), 1.0)
+    return np.where(is_perfect, np.minimum(FARTHEST / row_sizes(block, at.centre, sizes), 1.0), 1.0)
 
 
 def _count(block: Block, at: Request, sizes: Array) -> int:

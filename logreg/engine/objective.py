@@ -60,6 +60,14 @@ class Objective(ABC):
     def evaluate(self, theta: Array, effort: Effort) -> Point:
         """Outside the function's domain, the value is NaN or infinite."""
 
+    @property
+    def class_slopes(self) -> Array | None:
+        return None
+
+    @property
+    def has_far_values(self) -> bool:
+        return False
+
     def extents(self) -> Array | None:
         """Each column's largest distance from its centre, if the function is a sum over rows."""
         return None

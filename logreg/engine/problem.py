@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from logreg.engine.basis import typical_sizes
 from logreg.engine.linalg import dot
 from logreg.engine.objective import (
     BY_COLUMN,
@@ -24,6 +25,8 @@ from logreg.rows.base import Request, Rows, Sums
 from logreg.rows.block import Block, Survey
 from logreg.rows.by_column import by_column
 from logreg.rows.movement import movement
+
+FARTHEST = 1e10  # times its column's typical size, beyond which a value is far out
 
 
 class Problem(Objective):
@@ -56,6 +59,14 @@ class Problem(Objective):
         self.step = 1  # a sample visits every step-th block, and counts it step times
         self.curvature = 0.0  # the rows' total when last seen; it sets the rate at which a Hessian samples them
         self.shifts = self._shifts() if family.is_shift_invariant else []
+
+    @property
+    def class_slopes(self) -> Array | None:
+        """The places of each column's slopes, where shifting them all together leaves a multinomial's loss alone."""
+        if self.family.outcome != "nominal":
+            return None
+        places = self.slopes(np.arange(self.places.size))
+        return places[:, ~self.pinned[places].any(axis=0)]
 
     def _shifts(self) -> list[Array]:
         """Groups of places in theta whose sum stays put: one array for the intercepts, one for the slopes."""
@@ -161,6 +172,24 @@ class Problem(Objective):
         if change <= limit / 4 and (curvatures is None or (found.curvatures <= 1e-3 * curvatures)[self.free].all()):
             return 0.0
         return move
+
+    @property
+    def origin(self) -> Array:
+        """The centre, or 0 if there is none."""
+        return np.zeros(self.rows.n_columns) if self.centre is None else self.centre
+
+    @cached_property
+    def sizes(self) -> Array:
+        """A typical distance from the centre for each column. It costs several passes."""
+        return typical_sizes(self.rows, self.origin)
+
+    @property
+    def far_columns(self) -> Array:
+        return self.extents() > FARTHEST * self.sizes
+
+    @property
+    def has_far_values(self) -> bool:
+        return bool(self.far_columns.any())
 
     @cached_property
     def _softness(self) -> Array:

@@ -23,9 +23,9 @@ _CONVEX = 1e-9  # the most damping that rounding explains
 
 def rebase(problem: Problem, theta: Array) -> "Rebased | None":
     """The problem on columns that are well conditioned for the rows' curvature at θ. None if they were already."""
-    centre = np.zeros(problem.rows.n_columns) if problem.centre is None else problem.centre
     candidates = np.append(True, ~problem.slopes(problem.pinned).all(axis=0))
-    basis = find_basis(problem.rows, centre, candidates, partial(_curvature, Request(problem.family, theta, centre)))
+    weigh = partial(_curvature, Request(problem.family, theta, problem.centre))
+    basis = find_basis(problem.rows, problem.origin, problem.sizes, candidates, weigh)
     return Rebased(problem, basis) if len(basis.columns) else None
 
 

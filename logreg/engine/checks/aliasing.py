@@ -36,12 +36,12 @@ def plain_bases(problem: Problem) -> list[Basis]:
     if ((extents > 0) & (extents < 1e-130)).any():
         raise ValueError("A column's values are all below 1e-130, too small to square. Rescale that column.")
     lower, upper = problem.penalty.limits(p)
-    centre, is_open = np.zeros(p) if problem.centre is None else problem.centre, (lower == -np.inf) & (upper == np.inf)
+    is_open = (lower == -np.inf) & (upper == np.inf)
     constants, slopes = problem.places.split(~problem.pinned)
     if problem.family.is_shift_invariant:  # the channels share their columns, and the first may be held as a baseline
         constants, slopes = constants[-1:], slopes[-1:]
     lines = [np.append(constant, line & is_open) for constant, line in zip(constants, slopes, strict=False)]
-    return [find_basis(problem.rows, centre, candidates) for candidates in lines]
+    return [find_basis(problem.rows, problem.origin, problem.sizes, candidates) for candidates in lines]
 
 
 def aliasing_of(basis: Basis) -> Aliasing:

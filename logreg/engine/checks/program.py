@@ -40,9 +40,10 @@ class _Check(NamedTuple):
     n_exceeded: int
 
 
-def sparsest_direction(problem: Problem, centre: Array, scale: Array) -> Array:
+def sparsest_direction(problem: Problem) -> Array:
     """The sum of the sparsest directions that each exceed a demand that earlier ones only met; 0 if there are none."""
-    frame, places = _Frame(problem.family, centre, scale), problem.places
+    places, scale = problem.places, problem.sizes
+    frame = _Frame(problem.family, problem.origin, scale)
     total, demands = np.zeros(places.size), list[Array]()
     found, direction = _inspect(problem, frame, total), None
     for _ in range(_MOST_PROGRAMS):

@@ -7,12 +7,10 @@ Counting, Newton's method and a linear program propose directions. Only a check 
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from logreg.engine.basis import typical_sizes
 from logreg.engine.checks.counting import Counted, Levels, count_outcomes, has_zeros
 from logreg.engine.checks.program import Unsettled, sparsest_direction
 from logreg.engine.linalg import Cholesky
@@ -44,11 +42,6 @@ class Separation:
 
     def __init__(self, problem: Problem, names: Sequence | None, levels: Levels | None) -> None:
         self.problem, self.names, self.levels = problem, names, levels
-        self.centre = np.zeros(problem.rows.n_columns) if problem.centre is None else problem.centre
-
-    @cached_property
-    def sizes(self) -> Array:
-        return typical_sizes(self.problem.rows, self.centre)
 
     def refuse_by_counting(self) -> None:
         if self.levels is not None or self.problem.rows.reduce(has_zeros):
@@ -66,7 +59,7 @@ class Separation:
             return
         if len(self.problem.free) <= FEW_PARAMETERS:
             with suppress(Unsettled):
-                fewest = self._confirm(sparsest_direction(self.problem, self.centre, self.sizes))
+                fewest = self._confirm(sparsest_direction(self.problem))
                 found = fewest if fewest and fewest.is_complete >= found.is_complete else found
         self._refuse(found)
 
@@ -92,7 +85,7 @@ class Separation:
     def refuse_by_program(self) -> bool:
         """Returns whether the program showed that there is no separation."""
         try:
-            direction = sparsest_direction(self.problem, self.centre, self.sizes)
+            direction = sparsest_direction(self.problem)
         except Unsettled:
             return False
         if found := self._confirm(direction):
@@ -105,13 +98,13 @@ class Separation:
         candidate = np.where(problem.pinned | ~np.isfinite(candidate), 0.0, candidate)
         if kinks is not None:
             candidate[np.isfinite(np.where(candidate > 0, kinks.upper, kinks.lower))] = 0.0
-        parts, tried = np.abs(candidate) * problem.places.spread(self.sizes, 1.0), 0
+        parts, tried = np.abs(candidate) * problem.places.spread(problem.sizes, 1.0), 0
         for negligible in _NEGLIGIBLE:
             direction = np.where(parts > negligible * parts.max(), candidate, 0.0)
             if np.count_nonzero(direction) == tried:
                 continue
             tried = int(np.count_nonzero(direction))
-            shortfall, highest = problem.rows.reduce(_margins, problem.family, self.centre, direction).values
+            shortfall, highest = problem.rows.reduce(_margins, problem.family, problem.origin, direction).values
             tie = max(_TIE * highest, _ROUNDING)
             if shortfall <= tie and highest > 1e3 * _ROUNDING:
                 return _Found(np.flatnonzero(problem.slopes(direction).any(axis=0)), bool(shortfall < -tie))

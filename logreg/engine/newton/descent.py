@@ -58,20 +58,18 @@ class Descent(NamedTuple):
         """More steps, with far-out rows drawn in or columns changed if rounding calls for it."""
         nearer, objective, last = None, problem, len(run.history) + max_iter
         for left in range(_MOST_REPAIRS, -1, -1):
+            was_exact = run.point.exact and run.point.hessian is not None
+            is_exact = self.always_exact or was_exact
             if run.needs_repair or run.is_repaired:
                 found = None if nearer else draw_in(problem, run.theta)
                 nearer = nearer or found
                 is_ill = run.pivot < SAFE_PIVOT or run.point.root is not None
                 better = found or (rebase(nearer or problem, run.theta) if is_ill else None)
-                objective, left = better or nearer or problem, left if better else 0
+                objective, left = better or nearer or problem, left if better or not was_exact else 0
+                is_exact = is_exact or isinstance(objective, Rebased) or (problem.has_hessian and not better)
             if (steps := last - len(run.history)) <= 0:
                 return run._replace(converged=False)
             more = patience + _TO_SATURATE if nearer else patience
-            is_exact = (
-                self.always_exact
-                or isinstance(objective, Rebased)
-                or (run.point.exact and run.point.hessian is not None)
-            )
             schedule = Schedule() if is_exact else CostSchedule(objective, self.end_exact)
             run = minimize(objective, run.theta, tolerance, steps, schedule, more, may_repair=left > 0).after(run)
             run = run._replace(is_repaired=objective is not problem)

@@ -126,7 +126,14 @@ class Model:
         if point.by_column is not None:
             objective = self.objective
             ridge = np.zeros(len(theta)) if objective.ridge is None else objective.ridge
-            model = point.by_column, ridge, abs(point.value) + objective.size + 1e-300, objective.free, kinks
+            model = (
+                point.by_column,
+                ridge,
+                abs(point.value) + objective.size + 1e-300,
+                objective.free,
+                objective.class_slopes,
+                kinks,
+            )
             return Step(*minimize_by_column(*model, theta, point.gradient), slope, kinks.lower, kinks.upper)
         moving, quadratic = np.zeros(len(theta), bool), self.quadratic
         moving[self.objective.free] = (low < high)[self.objective.free]

@@ -10,20 +10,23 @@ WALL = 1e-7  # a step that must be cut to less has met a row that the Hessian di
 _UNSEEN = 1e-18  # a decrease, relative to the value, whose very sign may be rounding
 
 
+def first_length(step: Step, scale: float) -> float:
+    """The whole step, unless it promises several times more than there is to gain."""
+    return 8 * scale / step.decrement if step.decrement > 8 * scale else 1.0
+
+
 def search(objective: Objective, point: Point, step: Step, effort: Effort, insist: bool) -> tuple[Point, float]:
     """The first point along the step that is low enough, and how far along it is: 0 if there is none.
 
     Only the whole step brings curvature, unless we `insist`.
     """
-    scale, length = abs(point.value) + objective.size, 1.0
+    scale = abs(point.value) + objective.size
     if abs(step.decrement) < _UNSEEN * scale:  # the value cannot judge this step, but a far-out row may need it
         trial = objective.evaluate(step.take(point.theta, 1.0), effort)
         return (trial, 1.0) if _is_finite(trial) and trial.value <= point.value + 1e-13 * scale else (point, 0.0)
     if not 0 < step.decrement < math.inf:
         return point, 0.0
-    if step.decrement > 8 * scale:
-        length = 8 * scale / step.decrement
-    longest = length
+    length = longest = first_length(step, scale)
     for _ in range(60):
         trial = objective.evaluate(step.take(point.theta, length), effort if insist or length == 1 else None)
         promised, rise = length * step.decrement, trial.value - point.value

@@ -1,15 +1,15 @@
-"""Newton's method, damped by a line search. It is the only minimiser, for every family, penalty and layout."""
+"""Newton's method, damped by a line search. It serves every family, penalty and layout."""
 
 import math
 from itertools import count
 from typing import NamedTuple
 
 from logreg.engine.linalg import Cholesky
-from logreg.engine.newton.directions import Model
-from logreg.engine.newton.line_search import WALL, search
+from logreg.engine.newton.directions import Model, Step
+from logreg.engine.newton.line_search import WALL, first_length, search
 from logreg.engine.newton.schedule import Schedule
 from logreg.engine.newton.stopping import StoppingRule
-from logreg.engine.objective import Array, Objective, Point
+from logreg.engine.objective import Array, Effort, Objective, Point
 from logreg.progress import track
 
 PATIENCE = 1_500.0  # steps with a new Hessian; a step without one counts as a tenth
@@ -54,63 +54,105 @@ def minimize(
     """
     schedule = schedule or Schedule()
     point = start if isinstance(start, Point) else objective.evaluate(start, schedule.effort)
-    model, rule = Model(objective, schedule.memory), StoppingRule(objective, tolerance, schedule.end_exact)
-    model.learn(point)
-    step, doubts = None, 0
+    rule = StoppingRule(objective, tolerance, schedule.end_exact)
+    newton = _Newton(objective, point, rule, schedule, may_repair, checks_rows and not rough)
+    for _ in track(count(), "Fitting"):
+        if len(rule.history) >= max_iter or patience <= 0:
+            break
+        patience -= 0.1 if newton.point.hessian is None and newton.point.by_column is None else 1
+        step = newton.propose(rough)
+        if rough and rule.gap <= rule.target:
+            return newton.finish(True, takes_step=True)
+        if (run := newton.test(step) or newton.advance(step)) is not None:
+            return run
+    return newton.finish(False)
 
-    def finish(converged: bool, takes_step: bool = False) -> Run:
+
+class _Newton:
+    """The state between steps. A method that ends the run returns it."""
+
+    def __init__(
+        self,
+        objective: Objective,
+        point: Point,
+        rule: StoppingRule,
+        schedule: Schedule,
+        may_repair: bool,
+        checks_rows: bool,
+    ) -> None:
+        self.objective, self.point, self.rule, self.schedule = objective, point, rule, schedule
+        self.may_repair, self.checks_rows = may_repair, checks_rows
+        self.model = Model(objective, schedule.memory)
+        self.model.learn(point)
+        self.step: Step | None = None
+        self.effort: Effort = None  # the curvature that the test asks for at the next point
+        self.doubts = 0  # exact Hessians in a row that were too ill conditioned to vouch for their step
+
+    def propose(self, rough: bool) -> Step:
+        point, rule = self.point, self.rule
+        step = self.step = self.model.step(point)
+        rule.record(point, step, self.model, rough or (point.by_column is not None and not self.checks_rows))
+        self.doubts = self.doubts + 1 if rule.exact and not rule.is_vouched_for else 0
+        return step
+
+    def test(self, step: Step) -> Run | None:
+        """Apply the stopping rule. If the curvature is why it fails, ask for better."""
+        point, model, rule, schedule = self.point, self.model, self.rule, self.schedule
+        is_close, self.effort = not model.is_damped and rule.is_close(step), None
+        if self.may_repair and (
+            self.doubts >= (1 if is_close else _ILL)
+            or schedule.is_spent
+            or (rule.leaving >= _LEAVING and self.objective.has_far_values)
+        ):
+            return self.give_up()
+        if is_close and not self.checks_rows:
+            return self.finish(True, takes_step=rule.is_conditioned)
+        if is_close and rule.is_stale(point.theta, model):
+            self.effort = schedule.refresh()
+        elif is_close and rule.leaves_rows(point, step, model):
+            # A diagonal's step could spoil the point that has just passed the test.
+            return self.finish(True, takes_step=rule.is_conditioned and rule.gap <= rule.target)
+        elif (is_close and rule.is_stuck and point.by_column is None) or rule.needs_better_curvature(step):
+            self.effort = schedule.raise_effort()
+        return None
+
+    def advance(self, step: Step) -> Run | None:
+        """Search along the step, and take in the point that is found."""
+        point, model, rule, schedule = self.point, self.model, self.rule, self.schedule
+        effort = self._next_effort(step)
+        found, length = search(self.objective, point, step, effort, schedule.always)
+        if not length and rule.exact and rule.gap <= 1e-9 * rule.scale and rule.leaves_rows(point, step, model):
+            return self.finish(True)
+        is_wall = length < WALL * first_length(step, rule.scale) and step.decrement > 1e-9 * rule.scale
+        if self.may_repair and is_wall and self.objective.has_far_values:
+            return self.give_up()
+        if rule.is_stalled or not (length or rule.may_retry()):
+            return self.give_up()._replace(converged=rule.is_flat(point, step, model))
+        model.adapt(length, is_near=step.decrement <= 1e3 * rule.target)
+        if length < 1 and not (schedule.always and length):
+            effort = schedule.after_setback(length, effort, is_wall)
+            found = found if effort is None else self.objective.evaluate(found.theta, effort)
+        model.learn(found, point if length else None)
+        self.point = found
+        return None
+
+    def _next_effort(self, step: Step) -> Effort:
+        rule, effort = self.rule, self.effort
+        if effort is None:
+            effort = self.schedule.next(rule.gap, step.decrement / 2, rule.target, rule.scale)
+        is_nearly_done = self.checks_rows and rule.gap <= 1e4 * rule.target
+        if effort is None and is_nearly_done and rule.is_stale(self.point.theta, self.model):
+            return self.schedule.refresh()  # the stopping rule would ask for it, a pass later
+        return effort
+
+    def give_up(self) -> Run:
+        return self.finish(False)._replace(needs_repair=True)
+
+    def finish(self, converged: bool, takes_step: bool = False) -> Run:
+        point, step, model, rule = self.point, self.step, self.model, self.rule
         theta, value = point.theta, point.value
         if step is not None and takes_step:
             theta, value = step.take(theta, 1.0), value - step.decrement / 2
         factor, gap = None if model.is_damped else model.factor, rule.gap / (rule.scale + 1e-300)
         direction = None if step is None else step.direction
-        return Run(theta, value, point, factor, rule.history, gap, converged, direction, model.pivot, doubts > 0)
-
-    for _ in track(count(), "Fitting"):
-        if len(rule.history) >= max_iter or patience <= 0:
-            break
-        step = model.step(point)
-        patience -= 0.1 if point.hessian is None and point.by_column is None else 1
-        rule.record(point, step, model, rough or (point.by_column is not None and not checks_rows))
-        if rough and rule.gap <= rule.target:
-            return finish(True, takes_step=True)
-        doubts = doubts + 1 if rule.exact and not rule.is_vouched_for else 0
-        is_close, effort = not model.is_damped and rule.is_close(step), None
-        if may_repair and (doubts >= (1 if is_close else _ILL) or rule.leaving >= _LEAVING):
-            doubts += 1
-            break
-        if is_close and not checks_rows:
-            return finish(True, takes_step=rule.is_conditioned)
-        if is_close and rule.is_stale(point.theta, model):
-            effort = schedule.refresh()
-        elif is_close and rule.leaves_rows(point, step, model):
-            # A diagonal's step could spoil the point that has just passed the test.
-            return finish(True, takes_step=rule.is_conditioned and rule.gap <= rule.target)
-        elif (is_close and rule.is_stuck and point.by_column is None) or rule.needs_better_curvature(step):
-            effort = schedule.raise_effort()
-        if effort is None:
-            effort = schedule.next(rule.gap, step.decrement / 2, rule.target, rule.scale)
-        if (
-            effort is None
-            and checks_rows
-            and not rough
-            and rule.gap <= 1e4 * rule.target
-            and rule.is_stale(point.theta, model)
-        ):
-            effort = schedule.refresh()
-        found, length = search(objective, point, step, effort, schedule.always)
-        if not length and rule.exact and rule.gap <= 1e-9 * rule.scale and rule.leaves_rows(point, step, model):
-            return finish(True)
-        if may_repair and length < WALL and step.decrement > 1e-9 * rule.scale:
-            doubts += 1
-            break
-        if rule.is_stalled or not (length or rule.may_retry()):
-            doubts += 1
-            return finish(rule.is_flat(point, step, model))
-        model.adapt(length, is_near=step.decrement <= 1e3 * rule.target)
-        if length < 1 and not (schedule.always and length):
-            effort = schedule.after_setback(length, effort)
-            found = found if effort is None else objective.evaluate(found.theta, effort)
-        model.learn(found, point if length else None)
-        point = found
-    return finish(False)
+        return Run(theta, value, point, factor, rule.history, gap, converged, direction, model.pivot, self.doubts > 0)

@@ -7,7 +7,6 @@ one when the passes still to go would cost more than that.
 
 import math
 
-from logreg.engine.newton.line_search import WALL
 from logreg.engine.objective import BY_COLUMN, DIAGONAL, EXACT, LARGEST_HESSIAN, Effort
 from logreg.engine.problem import Problem
 from logreg.rows.block import Block
@@ -28,6 +27,7 @@ class Schedule:
     end_exact = True  # whether a run must end on the exact Hessian
     memory = 10
     effort = EXACT
+    is_spent = False  # whether coordinate descent has stopped making progress
 
     def next(self, gap: float, fall: float, target: float, scale: float) -> Effort:
         """The curvature to ask for at the next point, given this one's gap and the fall that its step promises."""
@@ -41,8 +41,11 @@ class Schedule:
         """Curvature as good as the last, which has gone stale."""
         return EXACT
 
-    def after_setback(self, length: float, planned: Effort) -> Effort:
-        """The curvature to take where the line search ended, having cut the step to this length."""
+    def after_setback(self, length: float, planned: Effort, is_wall: bool) -> Effort:
+        """The curvature to take where the line search ended, having cut the step to this length.
+
+        At a wall it met a row that the Hessian had not seen.
+        """
         return EXACT
 
 
@@ -136,6 +139,9 @@ class CostSchedule(Schedule):
     def raise_effort(self) -> Effort:
         if self.size > LARGEST_HESSIAN:
             return self._buy(BY_COLUMN) if self.may_go_by_column else None
+        if self.effort == BY_COLUMN and not self.is_spent:  # the caller may want to drop columns first
+            self.is_spent = True
+            return BY_COLUMN
         if self.effort == BY_COLUMN:
             self.may_go_by_column = False
             return self._buy(EXACT)
@@ -144,11 +150,11 @@ class CostSchedule(Schedule):
     def refresh(self) -> Effort:
         return self._buy(self.effort)
 
-    def after_setback(self, length: float, planned: Effort) -> Effort:
+    def after_setback(self, length: float, planned: Effort, is_wall: bool) -> Effort:
         self.spent += self.sweep * min(1 - math.log(length + 1e-9), 10)
         if length and self.effort == BY_COLUMN:
             return BY_COLUMN
-        if length < WALL and (self.size <= LARGEST_HESSIAN or self.may_go_by_column):
+        if is_wall and (self.size <= LARGEST_HESSIAN or self.may_go_by_column):
             return self._buy(EXACT)
         if not length or (length < 0.3 and self._cost(self._round(max(6 * self.effort, self.least))) < self.spent):
             return self.raise_effort() or DIAGONAL

@@ -138,7 +138,14 @@ class StoppingRule:
         """The test where no step lowers the value. Along a direction that is flat to rounding, the move is noise."""
         if model.is_damped or not abs(step.decrement) <= 1e-13 * self.scale:
             return False
-        return self.leaves_rows(point, step, model) or (self.exact and not self.is_conditioned and self.move < _NOISE)
+        if self.leaves_rows(point, step, model):
+            return True
+        if not (self.exact and self.move < _NOISE):
+            return False
+        # By the time that a run stalls, a row that held a column's curvature has let it go.
+        return not self.is_conditioned or (
+            self.is_stalled and self.objective.move(point.theta, step.direction, self.limit, None) <= self.limit
+        )
 
     def needs_better_curvature(self, step: Step) -> bool:
         """Whether the curvature says that the work is done, and nothing can confirm it."""

@@ -31,6 +31,8 @@ class WorkingSet:
     def __init__(self, rows: Block, gradient: Array) -> None:
         self.rows, self.subset = rows, ColumnSubset(rows.matrix)
         self.passes = 0
+        self.is_generous = self.subset.is_costly  # then a large set is cheaper than a second one
+        self.kept = np.zeros(rows.n_columns, bool)  # columns that stay in, whatever their gradient
         self.rounded: tuple[Block, Array] | None = None
         self.seen = [(np.inf, gradient)]  # the last alphas, each with the loss's gradient at its solution
 
@@ -44,16 +46,21 @@ class WorkingSet:
             columns = self.subset.columns
             part, places = problem.select(columns, self.rows.with_matrix(self.subset.matrix))
             aim = tolerance if is_final else _ROUGH
-            run = descent._replace(rough=not is_final).run(part, theta[places], aim, max_iter - steps).after(run)
+            way = descent._replace(rough=not is_final, repairs=descent.repairs and not self.is_generous)
+            run = way.run(part, theta[places], aim, max_iter - steps).after(run)
             theta = theta.copy()
             theta[places], problem.curvature, problem.goes_by_column = run.theta, part.curvature, part.goes_by_column
+            if is_retried := self.is_generous and run.needs_repair and not run.converged:
+                self.is_generous = is_final = False  # repairs need the Hessian, so the set must be small
+            if run.is_repaired:  # a far-out row that is flat no longer shows in the gradient what holds it there
+                self.kept = problem.far_columns
             if len(columns) == len(pressure) and is_final:
                 self._remember(problem, run.point.gradient)
                 return run
             gradient = self._gradient(problem, theta)
             pressure = self._pressure(problem, theta, gradient)
             is_optimal = is_final and bool(np.delete(pressure, columns).max(initial=0.0) <= 1)
-            if is_optimal or not run.converged or len(run.history) >= max_iter:
+            if is_optimal or not (run.converged or is_retried) or len(run.history) >= max_iter:
                 self._remember(problem, gradient)
                 point = Point(theta, run.value, gradient)
                 return Run(theta, run.value, point, None, run.history, run.gap, is_optimal and run.converged)
@@ -92,11 +99,11 @@ class WorkingSet:
         """
         active, wanted = int((pressure == np.inf).sum()), int((pressure > 1).sum())
         size = min(max(2 * active, _FEW_COLUMNS), wanted + (wanted - active) // 2 + wanted // 20 + 20)
-        if self.subset.is_costly:  # then a generous set is cheaper than a second one
+        if self.is_generous:
             size = min(max(8 * active, 80 * _FEW_COLUMNS), int((pressure > 0.4).sum()) + 20)
-        everything = 2 * size >= len(pressure)
+        everything = (2 if self.is_generous or not self.subset.is_costly else 1) * size >= len(pressure)
         chosen = np.arange(len(pressure)) if everything else np.argpartition(-pressure, size)[:size]
-        if not (self.subset.is_costly and len(self.subset.columns) and self._holds(pressure > 0.9)):
+        if not (self.is_generous and len(self.subset.columns) and self._holds(pressure > 0.9)):
             self.subset.hold(np.sort(chosen), keep_all)
         return everything or keep_all or size >= wanted
 
@@ -114,4 +121,4 @@ class WorkingSet:
         pressure[l1 == 0] = np.inf
         pressure[problem.slopes(problem.pinned)] = 0.0
         pressure[slopes != 0] = np.inf
-        return pressure.max(axis=0)
+        return np.where(self.kept, np.inf, pressure.max(axis=0))

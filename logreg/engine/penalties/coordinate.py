@@ -19,9 +19,16 @@ _IDLE = 0.8  # an entry at 0 is left out while its slope is below this share of 
 
 
 def minimize_by_column(
-    hessian: ByColumn, ridge: Array, scale: float, free: Array, kinks: Kinks, theta: Array, gradient: Array
+    hessian: ByColumn,
+    ridge: Array,
+    scale: float,
+    free: Array,
+    classes: Array | None,
+    kinks: Kinks,
+    theta: Array,
+    gradient: Array,
 ) -> tuple[Array, float]:
-    """As `minimize_quadratic`. `scale` is the size of the objective."""
+    """As `minimize_quadratic`. `scale` is the size of the objective, and `classes` its `class_slopes`."""
     channels, (predictors, n, _) = len(hessian.constants), hessian.curvature.shape
     constants, active = free[free < channels], free[free >= channels]
     cross = np.ascontiguousarray(hessian.constants[constants].T)
@@ -39,7 +46,22 @@ def minimize_by_column(
         if not fall > _ENOUGH * first or total > _MOST * scale:
             break
     target[constants] += shift
+    if classes is not None:
+        _shift_classes(classes[:, target[classes].any(axis=0)], ridge, kinks, target)
     return target, to_step(kinks, theta, gradient, target)
+
+
+def _shift_classes(places: Array, ridge: Array, kinks: Kinks, target: Array) -> None:
+    """Shift each column's slopes together to where their penalty is least, which one at a time would take ages."""
+    slopes, count = target[places], len(places)
+    l1, bend, lower, upper = (vector[places[0]] for vector in (kinks.l1, ridge, kinks.lower, kinks.upper))
+    pulls = np.outer(2 * np.arange(count + 1) / count - 1, np.divide(l1, bend, out=np.zeros_like(l1), where=bend > 0))
+    least = (l1 * np.abs(slopes) + bend * slopes**2 / 2).sum(axis=0) * (1 - 1e-12)
+    for shift in (*slopes, *(slopes.mean(axis=0) + pulls if bend.any() else ())):
+        moved = slopes - shift
+        cost = (l1 * np.abs(moved) + bend * moved**2 / 2).sum(axis=0)
+        is_better = (cost < least) & ((lower <= moved) & (moved <= upper)).all(axis=0)
+        target[places[:, is_better]], least[is_better] = moved[:, is_better], cost[is_better]
 
 
 @jit()

@@ -10,6 +10,7 @@ from sklearn.svm import SVC
 import logreg
 from logreg.engine.checks import program, separation
 from logreg.engine.newton.descent import Descent
+from logreg.engine.problem import Problem
 
 
 def draw(n, p, seed=0):
@@ -45,7 +46,7 @@ def test_an_unpenalised_column_can_separate_a_penalised_fit():
 
 @pytest.mark.parametrize(("n", "p"), [(100, 3), (200_000, 20), (20_000, 200)])
 def test_an_ordinary_fit_needs_no_linear_program(n, p, monkeypatch):
-    monkeypatch.delattr(separation, "typical_sizes")
+    monkeypatch.delattr(Problem, "sizes")
     assert logreg.LogisticRegression(alpha=0).fit(*draw(n, p)).aliased_.size == 0
 
 
