@@ -19,9 +19,8 @@ from logreg.engine.newton.stopping import SAFE_PIVOT
 from logreg.engine.objective import Array
 from logreg.engine.problem import Problem
 from logreg.errors import SeparationError
-from logreg.families import Family
 from logreg.families.theta import Places
-from logreg.rows.base import Largest
+from logreg.rows.base import Largest, Request
 from logreg.rows.block import Block
 
 FEW_PARAMETERS = 120  # with more, a linear program costs more than many Newton steps
@@ -104,7 +103,8 @@ class Separation:
             if np.count_nonzero(direction) == tried:
                 continue
             tried = int(np.count_nonzero(direction))
-            shortfall, highest = problem.rows.reduce(_margins, problem.family, problem.origin, direction).values
+            at = Request(problem.family, direction, problem.origin)
+            shortfall, highest = problem.rows.reduce(_margins, at, 1e-3 * parts.max()).values
             tie = max(_TIE * highest, _ROUNDING)
             if shortfall <= tie and highest > 1e3 * _ROUNDING:
                 return _Found(np.flatnonzero(problem.slopes(direction).any(axis=0)), bool(shortfall < -tie))
@@ -128,16 +128,20 @@ class Separation:
         )
 
 
-def _margins(block: Block, family: Family, centre: Array, direction: Array) -> Largest:
-    """Minus the lowest margin and the highest, each relative to the terms that it is the sum of."""
-    constants, slopes = Places(family, block.n_columns).split(direction)
+def _margins(block: Block, at: Request, floor: float) -> Largest:
+    """Minus the lowest margin and the highest, each relative to the terms that it is the sum of.
+
+    In a row whose terms are far below the `floor`, only the direction's own rounding may have made a margin.
+    """
+    constants, slopes = Places(at.family, block.n_columns).split(at.theta)
     worst = np.full(2, -np.inf)
     for piece in block.pieces():
-        z = piece.matrix.scores(constants, slopes, centre=centre).T
-        size = piece.matrix.map(np.abs, centre).scores(np.abs(constants), np.abs(slopes)).T
-        for rows, signs in family.demands(piece.outcomes):
-            margins = (z[rows] * signs).sum(axis=1) / ((size[rows] * np.abs(signs)).sum(axis=1) + 1e-300)
-            worst = np.maximum(worst, [-margins.min(initial=np.inf), margins.max(initial=-np.inf)])
+        z = piece.matrix.scores(constants, slopes, centre=at.centre).T
+        terms = piece.matrix.map(np.abs, at.centre).scores(np.abs(constants), np.abs(slopes)).T
+        for rows, signs in at.family.demands(piece.outcomes):
+            margins, sizes = (z[rows] * signs).sum(axis=1), (terms[rows] * np.abs(signs)).sum(axis=1) + 1e-300
+            found = -margins / sizes, margins / np.maximum(sizes, floor)
+            worst = np.maximum(worst, np.max(found, axis=1, initial=-np.inf))
         if worst[0] > _TIE:
             break
     return Largest(worst)
