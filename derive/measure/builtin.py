@@ -112,6 +112,10 @@ def _ordinal(link: Link, bound: Bound, name: str, source: str, build: Build) -> 
         points, unit = intervals(bound, y, 24 if y == 1 else 4)
         return _class(ordinal.log_likelihood(link, 4, y), name, build(source, name), points, y, unit, bound.ulps)
 
+    for disordered in ([0.0, 1, -1, 2], [0.0, -1, 2, 1]) if name == "loss" else ():
+        loss = run.call(build(source, name), np.tile(disordered, (4, 1)), np.arange(4))[0, 0]
+        if np.isfinite(loss).any():  # cutpoints out of order must stop a fit, whichever classes the rows have
+            return Miss(np.inf, 0, tuple(disordered), np.nanmin(loss), np.nan)
     return _largest(map(of, range(4)), bound.ulps)
 
 

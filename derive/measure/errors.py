@@ -42,7 +42,7 @@ def worst_miss(exact: Exact, points: np.ndarray, computed: np.ndarray, unit: Uni
     """The largest error, or the first that is past the bound. None if nothing is defined at any point."""
     worst = None
     for point, results in zip(points, computed, strict=True):
-        miss = _miss(exact, point, results, unit, bound)
+        miss = _miss(exact, point, results, unit, bound, worst.error if worst else 0.0)
         if miss and (worst is None or miss.error > worst.error):
             worst = miss
             if miss.error > bound:
@@ -50,7 +50,9 @@ def worst_miss(exact: Exact, points: np.ndarray, computed: np.ndarray, unit: Uni
     return worst
 
 
-def _miss(exact: Exact, point: np.ndarray, computed: np.ndarray, unit: Unit, bound: float) -> Miss | None:
+def _miss(
+    exact: Exact, point: np.ndarray, computed: np.ndarray, unit: Unit, bound: float, record: float
+) -> Miss | None:
     place, miss = tuple(point.tolist()), None
     for digits in DIGITS:
         if (found := exact.at(place, digits)) is None:
@@ -67,8 +69,10 @@ def _miss(exact: Exact, point: np.ndarray, computed: np.ndarray, unit: Unit, bou
         is_huge = ~(abs(rounded) < HUGE) | ~(units < HUGE)
         errors[is_huge] = 0
         at = int(errors.argmax())
+        # A new record may be the reference's own error, until more digits repeat it.
+        is_sure = errors[at] <= record or (miss is not None and miss.exact == rounded[at])
         miss = Miss(float(errors[at]), at, place, float(computed[at]), float(rounded[at]))
         may_be_lost = is_huge.any() or ((rounded == 0) & (units < 1 / HUGE)).any()
-        if miss.error <= bound and (digits >= ENOUGH_FOR_ZERO or not may_be_lost):
+        if miss.error <= bound and is_sure and (digits >= ENOUGH_FOR_ZERO or not may_be_lost):
             break
     return miss

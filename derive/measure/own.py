@@ -14,6 +14,7 @@ from .exact import exact
 
 PREDICTORS = 81
 POINTS = 300  # with further parameters
+SHARED = 16
 TINY = 1e-290
 # Terms that cancel by design, as when a parameter nears the end of its range, leave an error of fixed size.
 SMALL = 1e-4
@@ -43,10 +44,19 @@ def measure(statement: Statement, name: str, kernel: run.Kernel, check: Check) -
     channels = len(statement.channels)
     if name in ("mean", "probabilities"):
         check = check._replace(data=[check.data[0][:1], *check.data[1:]])
-    points = check.points(channels)
-    z, y, floor = points[:, :channels], points[:, channels:], TINY if channels == 1 else SMALL
-    expressions = pipeline.textbook(statement, name)
-    computed = run.call(kernel, z, y)[1, :2].T if name == "probabilities" else run.results(kernel, z, y)
+    blocks = [check.points(channels)]
+    # Rows with the same parameters and small counts take another way through a kernel.
+    counts = blocks[0][np.isin(blocks[0][:, channels], np.arange(SHARED))][:: 5 * channels]
+    if len(counts):
+        blocks.append(np.resize(counts, (2 * SHARED, counts.shape[1])))
+        blocks[1][:, 1:channels] = check.span / 7
+
+    def results(block: np.ndarray) -> np.ndarray:
+        z, y = block[:, :channels], block[:, channels:]
+        return run.call(kernel, z, y)[1, :2].T if name == "probabilities" else run.results(kernel, z, y)
+
+    points, computed = np.vstack(blocks), np.vstack([results(block) for block in blocks])
+    expressions, floor = pipeline.textbook(statement, name), TINY if channels == 1 else SMALL
     lower = pipeline.textbook(statement, "loss")[1:2] if pipeline.order_of(name) else []  # the loss's own slope
 
     def unit(values: np.ndarray, point: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sympy import Abs, Derivative, Interval, Rational, S, Sum, erf, erfc, exp, log, oo, pi, sin, sqrt, symbols
+from sympy import Abs, And, Derivative, Eq, Interval, Rational, S, Sum, erf, erfc, exp, log, oo, pi, sin, sqrt, symbols
 
 from logreg.derive import kernel_page, report
 from logreg.derive.__main__ import main, prove
@@ -13,9 +13,9 @@ from logreg.derive.algebra import is_zero
 from logreg.derive.lesson import errata
 from logreg.derive.link import z
 from logreg.derive.links import all_links, logit
-from logreg.derive.models import multinomial
-from logreg.derive.primitives import log1p, where
-from logreg.derive.proofs import kernels, softmax
+from logreg.derive.models import multinomial, ordinal
+from logreg.derive.primitives import log1p, log1p_near, where
+from logreg.derive.proofs import kernels, loops, softmax
 from logreg.derive.proofs.branches import computes
 from logreg.derive.proofs.claims import (
     Section,
@@ -27,6 +27,7 @@ from logreg.derive.proofs.claims import (
     solved,
     tends,
 )
+from logreg.derive.proofs.domains import strays
 from logreg.derive.proofs.notation import ell, g, h_i, i, m, over_rows, theta_j, x_ij, x_ik, y_i
 from logreg.derive.steps import Steps
 
@@ -142,3 +143,38 @@ def test_a_wrong_interval_form_is_rejected():
 def test_a_wrong_softmax_form_is_rejected(monkeypatch):
     monkeypatch.setattr(multinomial, "LOSS", log1p(multinomial.rest))
     assert not softmax.kernel_claim().holds()
+
+
+def test_a_call_outside_its_domain_is_found():
+    def tails(steps, z):
+        right = logit.tails(steps, z)
+        return right._replace(success=right.success._replace(value=log1p_near(exp(-z))))
+
+    failed = [c.sentence for c in kernels.stable_form_claims(replace(logit.LINK, tails=tails)) if not c.holds()]
+    assert failed == [kernels.DOMAINS.format("z")]
+
+
+@pytest.mark.parametrize(
+    ("form", "stays"),
+    [
+        (where(z > 0, log1p_near(exp(-z)), 0), True),
+        (where(z > 0, 0, log1p_near(exp(-z))), False),
+        (where(z > -1, log1p_near(exp(-z)), 0), False),
+        (where(z > 1, log1p_near(-exp(-z)), 0), True),
+        (where(z > S.Half, log1p_near(-exp(-z)), 0), False),
+        (where(And(z < 1, z > 0), 0, log1p_near(z)), False),
+        (log1p_near(1 / (1 + z**2)), True),
+        (log1p_near(1 / (1 - z**2)), False),
+        (log1p_near(sin(z)), False),
+    ],
+    ids=str,
+)
+def test_a_domain_is_shown_with_the_conditions_that_guard_the_call(form, stays):
+    assert (not strays(Steps(), [form])) == stays
+
+
+def test_a_wrong_index_in_a_loop_is_rejected(monkeypatch):
+    monkeypatch.setitem(multinomial.READS, multinomial.observed, Eq(multinomial.Y, multinomial.k - 1))
+    assert not loops.softmax_claim().holds()
+    monkeypatch.setitem(ordinal.CUTPOINTS, ordinal.upper, ordinal.Y + 2)
+    assert not loops.ordinal_claim().holds()

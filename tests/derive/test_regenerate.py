@@ -9,7 +9,12 @@ from pathlib import Path
 
 import pytest
 
+from logreg.derive import __main__ as command
 from logreg.derive import regenerate
+from logreg.derive.links import all_links
+from logreg.derive.measure import builtin
+from logreg.derive.modules import binomial
+from logreg.derive.proofs import kernels
 
 ROOT = Path(__file__).parents[2]
 
@@ -18,8 +23,8 @@ HERE = "import logreg, os; logreg.__path__.insert(0, os.getcwd())\n"
 
 
 def python(folder, code, **environment):
-    command = [sys.executable, "-c", HERE + code]
-    run = subprocess.run(command, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
+    arguments = [sys.executable, "-c", HERE + code]
+    run = subprocess.run(arguments, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     return run.stdout
 
@@ -68,9 +73,9 @@ def test_no_stale_code_runs_from_a_cache_that_the_writer_never_saw(tmp_path, fil
     assert python(tmp_path, code, **cache) == "0.2689 1\n"
 
     # Only the callee's callee changes, and its file keeps its size.
-    support = files["generated/coefficients.py"].replace("LN2_HIGH = 0.69", "LN2_HIGH = 0.59")
-    regenerate.write(tmp_path, files | {"generated/coefficients.py": support})
-    assert python(tmp_path, code, **cache) == "0.2497 0\n"  # exp(-1) is now exp(-1.1)
+    changed = files["generated/logit.py"].replace("small = e / (e + 1.0)", "small = e / (e + 2.0)")
+    regenerate.write(tmp_path, files | {"generated/logit.py": changed})
+    assert python(tmp_path, code, **cache) == "0.1554 0\n"
 
 
 def test_the_report_holds_only_maths_that_github_renders(files):
@@ -91,3 +96,24 @@ def test_the_command_works_on_a_console_without_greek_letters():
     run = subprocess.run([sys.executable, "-c", code], env=narrow, capture_output=True)
     assert run.returncode == 0, run.stderr
     assert rb"\N{" in run.stdout and b"Every claim holds." in run.stdout
+
+
+def test_nothing_is_written_if_a_kernel_misses_its_bound(monkeypatch, capsys):
+    wrong = regenerate.sources()["logit"].replace("slope[i] = times(yi, -q)", "slope[i] = times(yi, q)")
+    found = builtin.measurements(all_links(), {"logit": wrong})
+    monkeypatch.setattr(command, "prove", lambda sections: 0)
+    monkeypatch.setattr(regenerate, "measurements", lambda: [next(found)])
+    monkeypatch.setattr(regenerate, "write", pytest.fail)
+    with pytest.raises(SystemExit, match="1 of the kernels miss their bounds"):
+        command.main(["--write"])
+    assert "TOO LARGE  logit, loss" in capsys.readouterr().out
+
+
+def test_a_new_link_is_proved_emitted_and_measured_from_its_own_file_alone():
+    page = (ROOT / "docs/add-a-model.md").read_text(encoding="utf-8")
+    namespace = {}
+    exec(re.search(r'```python\n("""The log-log link.*?)```', page, re.S)[1], namespace)
+    link = namespace["LINK"]
+    assert command.prove([kernels.link_section(link)]) == 0
+    failures, table = command.measure(builtin.measurements([link], {"loglog": binomial.source(link)}))
+    assert failures == 0 and table.count("| loglog |") == 6

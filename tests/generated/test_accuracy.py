@@ -1,18 +1,34 @@
-"""Every compiled kernel against mpmath, held to the bound that the report states."""
+"""Every compiled kernel against mpmath, held to its stated bound.
+
+The first test is the derivation's own measurement, and covers every link. The others are a second opinion on three
+of them, from formulas typed without SymPy.
+"""
+
+from pathlib import Path
 
 import mpmath
-import numba
 import numpy as np
 import pytest
 from mpmath import mpf
 from sympy import lambdify
 
-from logreg.compile import elementary, special
+from logreg import generated
 from logreg.derive import link as symbols
 from logreg.derive.links import all_links
+from logreg.derive.measure import builtin, primitives
+from logreg.derive.measure.run import compiled
 from logreg.derive.models import multinomial
 
-each_link = pytest.mark.parametrize("link", all_links(), ids=lambda link: link.name)
+TYPED = [link for link in all_links() if link.name in ("logit", "probit", "cloglog")]
+each_link = pytest.mark.parametrize("link", TYPED, ids=lambda link: link.name)
+SOURCES = {path.stem: path.read_text(encoding="utf-8") for path in Path(generated.__file__).parent.glob("*.py")}
+MEASUREMENTS = [*builtin.measurements(all_links(), SOURCES), *primitives.measurements()]
+
+
+@pytest.mark.parametrize("measurement", MEASUREMENTS, ids=lambda each: f"{each.module} {each.name}")
+def test_against_the_stated_likelihood(measurement):
+    miss = measurement.worst(compiled)
+    assert miss.error <= measurement.bound, miss
 
 
 def within(bound, errors):
@@ -82,7 +98,7 @@ def one_interval(distribution, eta, lower, upper):
     return [p, minus_log(p, below + above), r_b - r_a, r_a, -r_b, *hessian]
 
 
-@pytest.mark.parametrize("link", [link for link in all_links() if link.ordinal], ids=lambda link: link.name)
+@each_link
 @pytest.mark.parametrize("y", [0, 1, 2])
 def test_ordinal(link, y, run, ulps, distributions):
     rng, (digits, distribution) = np.random.default_rng(y), distributions[link.name]
@@ -134,33 +150,3 @@ def test_multinomial(classes, run, ulps):
             "column": (column, p * (1 * (np.arange(classes) == 1)[:, None] - p[1])),
         }
         within(multinomial.BOUND.ulps, {name: ulps(a.ravel(), b.ravel()) for name, (a, b) in pairs.items()})
-
-
-def mills_remainder(t):
-    return 1 / (mpmath.npdf(t) / mpmath.ncdf(-t) - t) - t
-
-
-def test_elementary_functions(ulps):
-    rng = np.random.default_rng(1)
-    wide, size = (
-        rng.uniform(-1, 1, 600) * np.repeat([1e-9, 1, 30, 709], 150),
-        10 ** rng.uniform(-320, 308, 600),
-    )
-    unit = rng.random(600)
-    cases = {
-        "exp": (mpmath.exp, wide),
-        "expm1": (mpmath.expm1, wide),
-        "log": (mpmath.log, np.where(unit < 0.5, size, 4 * unit - 1.7)),
-        "log1p": (mpmath.log1p, np.where(unit < 0.5, size, 6 * unit - 3.999)),
-        "log1p_near": (mpmath.log1p, 1.5 * unit - 0.5),
-        "exp_remainder": (lambda x: (mpmath.expm1(x) - x) / x**2, -unit),
-        "phi": (mpmath.npdf, 76 * unit - 38),
-        "mills_remainder": (mills_remainder, abs(wide)),
-    }
-    errors = {}
-    for name, (exact, x) in cases.items():
-        function = getattr(elementary, name, None) or getattr(special, name)
-        compiled = numba.njit(lambda x: function(x))  # noqa: B023
-        with mpmath.workdps(50):
-            errors[name] = ulps(np.array([compiled(v) for v in x]), [exact(mpf(v)) for v in x])
-    within(4, errors)

@@ -157,7 +157,7 @@ def python(code, **environment):
 def test_the_bounds_hold_without_fused_multiply_add():
     tests = str(Path(__file__).with_name("test_accuracy.py"))
     python(
-        ["-m", "pytest", "-q", "-p", "no:cacheprovider", tests],
+        ["-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "stated_likelihood", tests],
         NUMBA_CPU_NAME="x86-64",
         NUMBA_CPU_FEATURES="",
     )
