@@ -20,7 +20,7 @@ class Loop(NamedTuple):
     steps: Steps  # they read all that the loop needs before any result is stored
     results: dict[Expr, Basic]
     first: int | None  # if given, the loop runs once for each channel k from this one on
-    count: str
+    rows: str  # the name of the number of rows
 
 
 def loop(
@@ -28,13 +28,13 @@ def loop(
     reads: Mapping[Symbol, Basic] | None = None,
     steps: Steps | None = None,
     first: int | None = None,
-    count: str = "rows",
+    rows: str = "rows",
 ) -> Loop:
     """A symbol in `reads` is read from memory, even if a step could compute it."""
     reads = reads or {}
     computed = [step for step in (steps.steps if steps else ()) if step.symbol not in reads]
     loads = [Step(symbol, load, "") for symbol, load in reads.items()]
-    return Loop(Steps([*loads, *computed]), {target: S(result) for target, result in results.items()}, first, count)
+    return Loop(Steps([*loads, *computed]), {target: S(result) for target, result in results.items()}, first, rows)
 
 
 def run(loops: list[Loop], z: list[Expr], y: int, column: int) -> tuple[Steps, dict[Expr, Basic]]:

@@ -56,7 +56,7 @@ def textbook(statement: Statement, kernel: str) -> list[Expr]:
 
 
 def stabilised(statement: Statement, expression: Expr) -> Expr:
-    return stabilise(statement.on_link_scale(expression, parts_of(logit.LINK).p))
+    return stabilise(statement.on_link_scale(expression, parts_of(logit.LINK).p), statement.link)
 
 
 @cache

@@ -36,18 +36,11 @@ def within(domain: Callable[..., Limits]) -> Callable:
     return restrict
 
 
-def differentiable(derivative: Callable[..., Expr]) -> Callable:
+def differentiable(name: str, meaning: Callable[..., Expr], derivative: Callable[..., Expr]) -> Any:
     """A primitive that SymPy can differentiate. Only its argument x may depend on a channel."""
-
-    def define(meaning: Callable[..., Expr]) -> Any:
-        def fdiff(self: Expr, argindex: int = 1) -> Expr:
-            return derivative(*self.args)
-
-        function = type(meaning.__name__, (Function,), {"fdiff": fdiff, "is_real": True})
-        MEANINGS[function] = meaning
-        return function
-
-    return define
+    function = type(name, (Function,), {"fdiff": lambda self, argindex=1: derivative(*self.args), "is_real": True})
+    MEANINGS[function] = meaning
+    return function
 
 
 def _window(m: Expr, h: Expr) -> Limits:
@@ -119,25 +112,18 @@ def window_moment(m: Expr, h: Expr) -> Expr:
     return (normal_density(m - h) - normal_density(m + h) - m * mass) / (2 * h**2 * normal_density(m))
 
 
-@differentiable(lambda x: polygamma(0, x))
-def log_gamma(x: Expr) -> Expr:
-    return sympy.loggamma(x)
-
-
-@differentiable(lambda order, x: polygamma(order + 1, x))
-def polygamma(order: Expr, x: Expr) -> Expr:
-    return sympy.polygamma(order, x)
-
-
-@differentiable(lambda x, n: polygamma_gap(0, x, n))
-def log_rising(x: Expr, n: Expr) -> Expr:
-    return sympy.loggamma(x + n) - sympy.loggamma(x)
-
-
-@differentiable(lambda order, x, n: polygamma_gap(order + 1, x, n))
-def polygamma_gap(order: Expr, x: Expr, n: Expr) -> Expr:
-    return sympy.polygamma(order, x + n) - sympy.polygamma(order, x)
-
+polygamma: Any = differentiable(
+    "polygamma", lambda order, x: sympy.polygamma(order, x), lambda order, x: polygamma(order + 1, x)
+)
+log_gamma: Any = differentiable("log_gamma", lambda x: sympy.loggamma(x), lambda x: polygamma(0, x))
+polygamma_gap: Any = differentiable(
+    "polygamma_gap",
+    lambda order, x, n: sympy.polygamma(order, x + n) - sympy.polygamma(order, x),
+    lambda order, x, n: polygamma_gap(order + 1, x, n),
+)
+log_rising: Any = differentiable(
+    "log_rising", lambda x, n: sympy.loggamma(x + n) - sympy.loggamma(x), lambda x, n: polygamma_gap(0, x, n)
+)
 
 # The least and greatest value on the domain, where interval arithmetic cannot find them from the meaning.
 # R(x) is the integral of (1 - t) exp(xt) over 0 ≤ t ≤ 1, and exp(xt) is between 0 and 1.

@@ -96,20 +96,20 @@ def probabilities(
 
     Operations: 3 arithmetic, 2 exp, 1 exp_remainder.
     """
-    all_growth = scratch(rows)
+    all_u = scratch(rows)
     for i in range(rows):
         zi = z[i]
-        growth = exp(zi)
-        all_growth[i] = growth
+        u = exp(zi)
+        all_u[i] = u
     for i in range(rows):
         zi = z[i]
-        growth = all_growth[i]
-        growth_2 = exp(-growth)
+        u = all_u[i]
         rare = zi < 0.0
-        lack = where(rare, growth * exp_remainder(-growth), growth_2)  # 1 - g/u if rare, else 1 - g
+        q = exp(-u)
+        lack = where(rare, u * exp_remainder(-u), q)  # 1 - g/u if rare, else 1 - g
         rest = 1.0 - lack
-        part = where(rare, growth * rest, rest)
-        slope[i] = growth_2
+        part = where(rare, rest * u, rest)
+        slope[i] = q
         slope[i + stride] = part
 
 

@@ -93,6 +93,10 @@ class DerivedFamily(Maths, Family):
     def has_mean(self) -> bool:
         return self.specification.mean is not None or self.classes > 0
 
+    @cached_property
+    def mean_inputs(self) -> tuple[str, ...]:
+        return self.specification.mean_inputs()
+
     def kernel(self, name: str) -> dict:
         """A kernel's source and its measured error, derived on first use."""
         if name == "mean" and not self.has_mean:
@@ -153,6 +157,12 @@ class DerivedFamily(Maths, Family):
 
     def check_outcome(self, y: np.ndarray, name: str) -> None:
         super().check_outcome(y, name)
+        for j, (column, is_positive, _) in enumerate(self.specification.columns, 1):
+            if is_positive and (y[:, j] <= 0).any():
+                raise ValueError(
+                    f"{column} has the value {y[:, j].min():g}, but its symbol in the {self.name} likelihood is"
+                    " positive. Correct or drop such rows, or declare the symbol without positive=True"
+                )
         if len(impossible := minima.nowhere_finite(self.loss, self.channels, y)):
             first, *others = np.atleast_1d(impossible[0])
             beside = "".join(f" and {column} is {value:g}" for column, value in zip(self.columns, others, strict=True))

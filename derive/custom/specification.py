@@ -81,5 +81,14 @@ class Specification:
     def further_parameters(self) -> tuple[Parameter, ...]:
         return tuple(Parameter(name, *_ends(*ends)) for name, *ends in self.parameters)
 
+    def mean_inputs(self) -> tuple[str, ...]:
+        """Without a stated mean, a class's probability is its likelihood."""
+        pending, used = [self.mean or (self.log_likelihood if self.is_binary else [])], set()
+        while pending:
+            if (node := pending.pop())[:1] == ["Variable"]:
+                used.add(node[1])
+            pending += [part for part in node if isinstance(part, list)]
+        return tuple(row[0] for n, row in enumerate([*self.parameters, *self.columns], 2) if n in used)
+
     def outcome_support(self) -> Support:
         return Support(*_ends(*self.support[:2]), *self.support[2:])

@@ -67,7 +67,7 @@ def check_size(tree: Any) -> None:
 
 
 def _of_kind(e: Basic, kind: type) -> Any:
-    if not isinstance(e, kind) or (kind is Boolean and e.is_Symbol):
+    if (kind is Boolean and e.is_Symbol) or not isinstance(e, kind):
         raise ValueError("The expression has a number where a condition belongs, or the reverse.")
     return e
 

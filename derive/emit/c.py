@@ -63,7 +63,7 @@ def _statements(nodes: list[ast.stmt], declared: set[str]) -> str:
     lines, declared = [], set(declared)
     for node in nodes:
         match node:
-            case ast.Expr(ast.Constant(text)):
+            case ast.Expr(ast.Constant(str(text))):
                 lines.append(f"/* {text} */")
             case ast.Assign([ast.Name(name)], value):
                 lines.append(f"{'' if name in declared else 'double '}{name} = {_expression(value)};")

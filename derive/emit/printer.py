@@ -158,7 +158,7 @@ def assignments(steps: Steps, results: Mapping[str, Basic], depth: int) -> str:
 
 def _loop(loop: Loop) -> str:
     results = {code(target): result for target, result in loop.results.items()}
-    text = f"for i in range({loop.count}):\n{assignments(loop.steps, results, 1)}"
+    text = f"for i in range({loop.rows}):\n{assignments(loop.steps, results, 1)}"
     if loop.first is None:
         return text
     return f"for k in range({f'{loop.first}, ' * bool(loop.first)}channels):\n{indent(text, '    ')}"

@@ -61,12 +61,12 @@ def _shared(
     if constants or tabled:
         program.append("parameters = count_parameters(rows, stride, channels, z)")
     if constants:
-        program.append(loop(_saving(constants), reads, steps, count="parameters"))
+        program.append(loop(_saving(constants), reads, steps, rows="parameters"))
         program += [f"repeat(all_{symbol}, parameters, rows)" for symbol in constants]
     if tabled:
         program.append(f"count = list_outcomes(rows, parameters, y, {len(data)}, outcomes)")
         listed = {**reads, **constants, data[0]: line("outcomes")}
-        program.append(loop(_saving(_stored(tabled, "table")), listed, steps, count="count"))
+        program.append(loop(_saving(_stored(tabled, "table")), listed, steps, rows="count"))
         program += [f"look_up(table_{symbol}, count, rows, y, {len(data)}, all_{symbol})" for symbol in tabled]
     return program, {**reads, **constants, **_stored(tabled)}
 

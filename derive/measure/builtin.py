@@ -148,7 +148,7 @@ def _textbook(link: Link, source: str, build: Build) -> Miss | None:
     X, y, theta = np.array([[1, 0.5], [1, -2], [1, 3.25]]), np.array([1, 0, 0.0]), np.array([0.25, -0.5])
     by, row = [channel(0), channel(1)], binomial.statement(link).log_likelihood
     exactly = np.vectorize(sympy.Rational)
-    total = sum(
+    total: Expr = sum(
         row.xreplace({ETA: score, Y: outcome}) for score, outcome in zip(exactly(X) @ by, exactly(y), strict=True)
     )
     value, gradient, hessian = (build(source, name)(theta, X, y) for name in ("log_likelihood", "gradient", "hessian"))

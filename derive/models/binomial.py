@@ -23,7 +23,7 @@ def log_likelihood(h: Expr, y: Expr = y) -> Expr:
 
 def statement(link: Link) -> Statement:
     g = link.cdf.xreplace({z: ETA})
-    return Statement(log_likelihood(g, Y), mean=g)
+    return Statement(log_likelihood(g, Y), mean=g, link=link)
 
 
 def textbook(link: Link, kernel: str) -> list[Expr]:

@@ -36,16 +36,13 @@ def stated(bound: Bound) -> str:
     return f"{bound.ulps} ulp" + ("" if bound.growth == 1 else f" times $`{latex(bound.growth)}`$")
 
 
-def _named(kernel: str, results: list[Expr]) -> dict[str, Expr]:
-    names = ("failure", "success") if kernel == "probabilities" else Curve._fields
-    return {f"{kernel}.{name}": result for name, result in zip(names, results, strict=True)}
-
-
 def _tails(link: Link) -> tuple[Steps, dict[str, Expr]]:
     """The link's own steps, and its results under names such as success.slope."""
-    steps, results = Steps(), {}
+    steps = Steps()
+    results: dict[str, Expr] = {}
     for name, form in link.tails(steps, z)._asdict().items():
-        results |= _named(name, form) if isinstance(form, Curve) else {name: form}
+        is_curve = isinstance(form, Curve)
+        results |= {f"{name}.{order}": e for order, e in form._asdict().items()} if is_curve else {name: form}
     return steps, results
 
 
@@ -80,7 +77,8 @@ def stable_form_claims(link: Link) -> list[Claim]:
 
 def general_claims() -> list[Claim]:
     """What a user's likelihood may need besides the links."""
-    a, b, steps = *symbols("a b", real=True), Steps()
+    a, b = symbols("a b", real=True)
+    steps = Steps()
     calls = [
         LogSum(a, b),
         log_gamma(a),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import accumulate, product
 
-from sympy import Expr, Symbol, exp, oo, symbols
+from sympy import Add, Expr, Symbol, exp, oo, symbols
 
 from ..link import eta, lower, upper
 from ..loops import Loop, held, loop, run
@@ -43,7 +43,7 @@ def softmax_claim() -> Claim:
 def _ordinal(classes: int) -> Iterator[bool]:
     """To the second order, every loss is a quadratic with some coefficients."""
     terms = [a * b for a, b in product((1, eta, lower, upper), repeat=2)]
-    loss = sum(size * term for size, term in zip(symbols(f"s:{len(terms)}", real=True), terms, strict=True))
+    loss = Add(*(size * term for size, term in zip(symbols(f"s:{len(terms)}", real=True), terms, strict=True)))
     forms = ordinal.with_derivatives(loss, loss)
     gather = [
         body._replace(results={target: result.xreplace(ENDS) for target, result in body.results.items()})

@@ -7,6 +7,7 @@ from functools import reduce
 import sympy
 from sympy import Add, Basic, Expr, Mul, Piecewise, S, exp, log, oo
 
+from ..link import Tails
 from ..links import logit
 from ..primitives import MEANINGS, NAN, expm1, log1p, times, where
 from ..steps import Steps
@@ -118,7 +119,7 @@ class _Lowering:
         return small if any(e.has(*channels_in(e)) for e in others.atoms(exp)) else S.One
 
 
-def log_sum(u: Expr, a: Expr, b: Expr, tails: logit.Tails) -> Expr:
+def log_sum(u: Expr, a: Expr, b: Expr, tails: Tails) -> Expr:
     """log(exp(a) + exp(b)) from the logit link's tails at u = a - b: the larger, and a little more."""
     return where(u < 0, b + tails.failure.value, a + tails.success.value)
 

@@ -10,8 +10,8 @@ import sympy
 from sympy import Add, Basic, Dummy, Expr, Mul, Piecewise, S, Symbol, erfc, exp, log, loggamma, sqrt
 
 from ..algebra import by_log_gamma, equation
-from ..link import z
-from ..links import all_links, cloglog, logit, probit
+from ..link import Link, z
+from ..links import cloglog, logit, probit
 from ..primitives import log_gamma, log_rising
 from .chances import without_subtraction
 from .stable import Chance, LogSum, Part, chance, if_proved, parts_of
@@ -20,12 +20,14 @@ from .statement import ETA, channels_in
 MOST_PIECEWISE = 3  # inside one logarithm, where each doubles the cases
 
 
-def stabilise(expression: Expr) -> Expr:
-    """An equal expression, in terms of the functions of `stable.py` and the primitives."""
-    for link in all_links():
+def stabilise(expression: Expr, link: Link | None = None) -> Expr:
+    """An equal expression, in terms of the functions of `stable.py` and the primitives.
+
+    A link that is given is looked for as its file spells it, so the rules need not know it.
+    """
+    if link is not None:
         p, q, g = parts_of(link).p(ETA), parts_of(link).q(ETA), link.cdf.xreplace({z: ETA})
-        spelt = {form: if_proved(form, part) for form, part in ((1 - g, q), (g, p)) if not isinstance(form, exp)}
-        expression = expression.xreplace({form: part for form, part in spelt.items() if not form.is_Mul})
+        expression = expression.xreplace({form: if_proved(form, part) for form, part in ((1 - g, q), (g, p))})
     return _rewrite(expression)
 
 
@@ -87,7 +89,7 @@ def _log_of_sum(total: Expr) -> Expr | None:
     if size != other_size or links not in ({logit.LINK}, {probit.LINK}):
         return _log_of_difference(*sides)
     # g(b) - g(a) is taken in the tail where both are small.
-    [link] = links
+    link = first.link
     b, a = (side.args[0] if side.func == parts_of(link).p else -side.args[0] for side in (first, second))
     left, right = (_log_of_difference(chance(link, u), chance(link, v)) for u, v in ((b, a), (-a, -b)))
     return log(size) + Piecewise((left, a + b < 0), (right, True))

@@ -86,12 +86,12 @@ def parts_of(link: Link) -> Parts:
         return classes.setdefault(form, type(f"{link.name}_{name}", (base,), attributes))
 
     def follows(function: Any, derivative: Form) -> None:
-        if isinstance(function, type) and not hasattr(function, "derivative"):
+        if hasattr(function, "pick") and not hasattr(function, "derivative"):
             function.derivative = derivative
 
     def bend(u: Expr, order: int = 0) -> Expr:
         """g''/g', or its derivative."""
-        ratio = q(z) - p(z) if has_odds(link) else sympy.cancel(textbook.mean.curve / textbook.mean.slope)
+        ratio = q(z) - p(z) if has_odds(link) else sympy.cancel(textbook.mean.curve / textbook.mean.slope).expand()
         return ratio.diff(z, order).xreplace({z: u})
 
     def loss(name: str, label: str) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sympy import Basic, Expr, Symbol, exp, log
 
+from ..link import Link, z
 from ..links import logit
 
 ETA, Y = Symbol("zi", real=True), Symbol("yi", real=True)
@@ -45,7 +46,7 @@ class Range:
 
 
 def textbook_logistic(s: Expr) -> Expr:
-    return logit.g.xreplace({logit.z: s})
+    return logit.g.xreplace({z: s})
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Statement:
     mean: Expr | None = None
     ranges: tuple[Range, ...] = ()
     positive_columns: tuple[bool, ...] = ()
+    link: Link | None = None  # whose stable forms a built-in model uses
 
     @property
     def variables(self) -> list[Symbol]:

@@ -41,6 +41,15 @@ class Family:
         """The names of the further columns of data."""
         return ()
 
+    @property
+    def has_mean(self) -> bool:
+        return self.channels == 1
+
+    @property
+    def mean_inputs(self) -> tuple[str, ...]:
+        """The further parameters and columns that the mean, or the probabilities, depend on."""
+        return ()
+
     @cached_property
     def width(self) -> int:
         """How many numbers a kernel reads for each row: the outcome, then the further columns."""
@@ -104,7 +113,8 @@ class Family:
         """
         if self.outcome in ("nominal", "ordered"):
             return np.zeros(len(y))
-        return -sum(share * np.log(np.where(share > 0, share, 1)) for share in (y, 1 - y))
+        shares = np.array([y, 1 - y])
+        return -(shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=0)
 
     def check_outcome(self, y: np.ndarray, name: str) -> None:
         """Refuse an outcome that is a number, if the likelihood cannot give it."""

@@ -135,6 +135,20 @@ def test_the_mean_may_depend_on_parameters_and_columns(derived):
     mean, slope, _ = derived("zero-inflated Poisson").mean(Z)
     assert_allclose([mean, slope[1]], [(1 - RATE) * MU, -RATE * (1 - RATE) * MU], rtol=1e-13)
     assert_allclose(derived("beta-binomial").mean(Z, np.column_stack([0 * G, COUNTS]))[0], COUNTS * G, rtol=1e-14)
+    inputs = {
+        "beta-binomial": ("n",),
+        "Tobit": (),
+        "zero-inflated Poisson": ("rate",),
+        "heteroskedastic probit": ("sigma",),
+    }
+    assert {name: derived(name).mean_inputs for name in inputs} == inputs
+
+
+def test_a_positive_column_is_held_to_that():
+    time = sympy.Symbol("time", positive=True)
+    family = likelihood(y * log(time * exp(eta)) - time * exp(eta), eta=eta, y=y, columns=[time])
+    with pytest.raises(ValueError, match="time has the value 0, but its symbol"):
+        family.check_outcome(np.array([[1.0, 2], [0, 0]]), "events")
 
 
 def test_the_start_finds_the_place_and_the_scale(derived):

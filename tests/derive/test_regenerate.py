@@ -19,11 +19,11 @@ from logreg.derive.proofs import kernels
 ROOT = Path(__file__).parents[2]
 
 # Takes logreg.derive and logreg.generated from the working directory, where it has them.
-HERE = "import logreg, os; logreg.__path__.insert(0, os.getcwd())\n"
+HERE = "import logreg, os, sys; logreg.__path__.insert(0, os.getcwd()); sys.path.append(os.getcwd())\n"
 
 
 def python(folder, code, **environment):
-    arguments = [sys.executable, "-c", HERE + code]
+    arguments = [sys.executable, "-P", "-c", HERE + code]
     run = subprocess.run(arguments, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     return run.stdout
