@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from functools import partial
 from importlib.util import find_spec, module_from_spec
 from itertools import islice
@@ -52,9 +52,12 @@ class Delimited:
         self.path, self.title, self.decode = path, title, decode
         self.quote, self.escape = '"', ""
         first = options.skip or 0
-        head = next((block for _, block in self._blocks(first, _HEAD_BYTES, least_lines=20)), b"")
+        blocks = self._blocks(first, _HEAD_BYTES, least_lines=20)
+        line, head = next((found for found in blocks if found[1].strip()), (1, b""))
+        blocks.close()
         self._sniff(head.decode(), options.delimiter)
-        header = find_header(list(islice(self._records(head, first + 1), HEAD_ROWS)), options, title, notes)
+        rows = (row for row in self._records(head, line) if row.filled)
+        header = find_header(list(islice(rows, HEAD_ROWS)), options, title, notes)
         self.names, self.skip = header.names, header.skip
         self.expected_rows = path.stat().st_size * _count(head, "\n") // max(len(head), 1)
         # Semicolons are what spreadsheets write where the comma is the decimal mark.
@@ -79,7 +82,7 @@ class Delimited:
         if found and found.escapechar == "\\" and "\\" + self.quote in sample:
             self.escape = "\\"
 
-    def _blocks(self, skip: int, size: int, least_lines: int = 0) -> Iterator[tuple[int, bytes]]:
+    def _blocks(self, skip: int, size: int, least_lines: int = 0) -> Generator[tuple[int, bytes], None, None]:
         """Whole rows as UTF-8, after `skip` lines, with the number of their first line."""
         line = 1
         with open_bytes(self.path, self.title) as stream:
@@ -125,14 +128,26 @@ class Delimited:
             return Chunk([pa.nulls(0, pa.string())] * len(positions), np.empty(0, int), self.title)
         last_line = block[-_TAIL_BYTES:].rstrip(b',;\t|" \r\n').splitlines()[-1:]
         refuse_totals(b"".join(last_line).decode(errors="replace"), self._records(block, line), self.title)
-        table = self._parse_regular(block, positions)
-        if table is not None and (keep_empty or not self._has_empty_row(table, block)):
-            columns = [column.combine_chunks() for column in table.columns]
-            return Chunk(columns, np.arange(line, line + table.num_rows), self.title)
-        rows = [row for row in self._records(block, line) if self._is_row(row, keep_empty)]
+        for text, lines in self._forms(block, keep_empty):
+            table = self._parse_regular(text, positions)
+            if table is not None and (keep_empty or not self._has_empty_row(table, text)):
+                columns = [column.combine_chunks() for column in table.columns]
+                return Chunk(columns, line + (np.arange(table.num_rows) if lines is None else lines), self.title)
+        records = self._records(block, line, blank_lines=keep_empty and len(self.names) == 1)
+        rows = [row for row in records if self._is_row(row, keep_empty)]
         cells = [row.cells + [""] * (len(self.names) - len(row.cells)) for row in rows]
         columns = [pa.array([row[j] or None for row in cells], pa.string()) for j in positions]
         return Chunk(columns, np.array([row.line for row in rows], int), self.title)
+
+    def _forms(self, block: bytes, keep_empty: bool) -> Iterator[tuple[bytes, np.ndarray | None]]:
+        """The block, and then its lines that are not blank, with their places in it."""
+        yield block, None
+        if keep_empty and len(self.names) == 1:  # a blank line is then a missing value
+            return
+        filler = " \t\r".replace(self.delimiter, "") if keep_empty else f"{self.delimiter} \t\r"
+        text, lines = _without_blank_lines(block, filler.encode())
+        if 0 < len(text) < len(block):
+            yield text, lines
 
     def _parse_regular(self, block: bytes, positions: Sequence[int]) -> pa.Table | None:
         """The block, if each of its lines is one full row. That proves that no quote swallowed a row."""
@@ -198,7 +213,7 @@ class Delimited:
             f"{self.delimiter!r} needs quotes, and a missing value needs an empty cell or NA."
         )
 
-    def _records(self, block: bytes, first: int) -> Iterator[Record]:
+    def _records(self, block: bytes, first: int, blank_lines: bool = False) -> Iterator[Record]:
         """The block's rows whatever their shape, each with its exact lines."""
         lines = io.StringIO(self._with_nulls_escaped(block).decode(), newline=None).readlines()
         if self.delimiter == " ":
@@ -224,8 +239,23 @@ class Delimited:
                         f"{shown(lines[done].strip())}. Close it or remove it; if {self.delimiter!r} is "
                         f"not the file's delimiter, name that, as in {hint('delimiter', ';')}."
                     ) from None
-            yield Record(first + done, first + reader.line_num - 1, cells)
+            if cells or blank_lines:
+                yield Record(first + done, first + reader.line_num - 1, cells)
             done = reader.line_num
+
+
+def _without_blank_lines(text: bytes, filler: bytes) -> tuple[bytes, np.ndarray]:
+    """The lines that hold more than filler, and their numbers from 0."""
+    codes, is_content = np.frombuffer(text, np.uint8), np.ones(256, bool)
+    is_content[list(filler + b"\n")] = False
+    is_end = codes == ord("\n")
+    is_start = np.append(True, is_end[:-1])
+    starts = np.flatnonzero(is_start & ~is_end)
+    is_filled = np.logical_or.reduceat(is_content[codes], starts)
+    is_kept = np.repeat(np.append(False, is_filled), np.diff(starts, prepend=0, append=len(codes)))
+    return codes[is_kept & ~(is_start & is_end)].tobytes(), np.cumsum(is_end, dtype=np.int32)[starts[is_filled]].astype(
+        int
+    )
 
 
 def _count(text: bytes, character: str) -> int:

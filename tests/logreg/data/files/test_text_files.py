@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from logreg.data.files import DataFile, open_data
+from logreg.data.files import DataFile, delimited, open_data
 
 CLEAN = "y,size,kind\n1,2.5,café\n0,10,tea\n1,-0.25,tea\n0,7.75,café\n1,3,tea\n"
 TABLE = {
@@ -210,3 +210,23 @@ def test_names_match_in_any_case_unless_that_is_unclear(read):
     assert read("AGE,x,X\n1,2,3\n", ["age", "x"]) == {"age": [1], "x": [2]}
     with pytest.raises(ValueError, match="no column 'age'"):
         read("AGE,Age\n1,2\n", ["age"])
+
+
+@pytest.mark.parametrize("blank", ["\n", "\r\n", " \t\n", ",,\n"])
+def test_blank_lines_between_rows_need_no_slow_parser(read, monkeypatch, blank):
+    monkeypatch.delattr(delimited.Delimited, "_is_row")
+    assert read(CLEAN.replace("\n", "\n" + blank * 300)) == TABLE
+
+
+def test_lines_keep_their_numbers_among_blank_ones(read):
+    with pytest.raises(ValueError, match=r"line 2503 of .* has '12 kg'"):
+        read("x,y\n" + "1,0\n\n \n,\n\n" * 500 + "\n12 kg,1\n")
+
+
+def test_a_line_of_delimiters_inside_a_cell_stays(read):
+    assert read('x,note\n1,"a\n\n,\nb"\n\n2,c\n') == {"x": [1, 2], "note": ["a , b", "c"]}
+
+
+@pytest.mark.parametrize("count", [500, 300_000])
+def test_the_table_is_found_below_any_number_of_blank_lines(read, count):
+    assert read("\n" * count + CLEAN) == TABLE
