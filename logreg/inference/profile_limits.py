@@ -5,7 +5,7 @@ Where the objective is too far from that quadratic the steps do not shrink, and 
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from logreg.engine.solve import Task
 from logreg.families import Family
 from logreg.inference.jeffreys import Jeffreys
+from logreg.inference.sums import score_rounding, total_weight
 from logreg.rows.base import Request, Rows, Sums
 from logreg.rows.block import Block
 from logreg.rows.threads import over_chunks
@@ -20,6 +21,7 @@ from logreg.rows.threads import over_chunks
 # The error allowed in a limit, in standard errors. More digits of Firth's would cost n p² for every limit.
 _ERROR, _FIRTH_ERROR, _ROUGH_ERROR = 1e-9, 5e-7, 1e-4
 _SLOWEST_RATE = 0.7
+_MOST_NOISE = 0.01  # standard errors; a longer step is never put down to rounding
 
 
 class Minimum(Protocol):
@@ -68,10 +70,9 @@ class LimitSearch:
 
     def __init__(self, profile: Minimum, places: np.ndarray, sides: np.ndarray, critical: float) -> None:
         self.profile, self.places, self.sides, self.critical = profile, places, sides, critical
-        self.errors = np.linalg.norm(profile.root[places], axis=1)
-        self.units = profile.root[places] / self.errors[:, None]
-        self.axes = _times(self.units, profile.root.T)  # each is one standard error long
-        self.thetas = profile.theta + (sides * critical)[:, None] * self.axes
+        self.units = profile.root[places] / np.linalg.norm(profile.root[places], axis=1, keepdims=True)
+        axes = _times(self.units, profile.root.T)  # each is one standard error long
+        self.thetas = profile.theta + (sides * critical)[:, None] * axes
         self.penalty = profile.jeffreys and _Expansion(profile.jeffreys, profile.theta, len(places))
         self.gram_cost = profile.task.survey.costs.gram
         self.firth_error = _ERROR if profile.jeffreys and profile.jeffreys.is_exact else _FIRTH_ERROR
@@ -94,9 +95,19 @@ class LimitSearch:
             remaining = rate * lengths**2 / self.critical  # at an extreme point, errors count in second order
             is_close = remaining <= error
             shrinks = rate <= _SLOWEST_RATE
+            if not (is_close | shrinks).all():
+                is_close |= ~shrinks & (lengths <= self._noise)
             travelled[active] += np.where(is_close | shrinks, lengths, np.nan)
             active, last = active[shrinks & ~is_close], lengths[shrinks & ~is_close]
         return travelled
+
+    @cached_property
+    def _noise(self) -> float:
+        """The length of the steps that rounding alone causes, as with raw powers of a year. No refit does better."""
+        profile = self.profile
+        sizes = np.abs(profile.theta) + self.critical * np.linalg.norm(profile.root, axis=1)
+        rounding = score_rounding(profile.rows, profile.family, sizes)
+        return min(rounding * np.sqrt(profile.rows.reduce(total_weight)), _MOST_NOISE)
 
     def _renew_penalty(self, active: np.ndarray) -> np.ndarray:
         def renew(start: int, stop: int) -> None:
@@ -110,19 +121,14 @@ class LimitSearch:
 
     def _step(self, active: np.ndarray) -> np.ndarray:
         """One step for each of these limits. Returns the steps' lengths, in standard errors."""
-        profile, thetas, axes = self.profile, self.thetas[active], self.axes[active]
+        profile, thetas = self.profile, self.thetas[active]
         values, gradients = profile.rows.reduce(_losses, profile.family, thetas)
         if self.penalty:
             penalties, slopes = self.penalty.at(active, thetas)
             values, gradients = values + penalties, gradients + slopes
-        # At the limit only its own entry of the gradient is left. Kept apart, the rest loses no digits to it.
-        own = np.arange(len(active)), self.places[active]
-        pull = gradients[own] * self.errors[active]
-        gradients[own] = 0
+        # The parts of a step cancel, so they are added in whitened coordinates, where that costs no digits.
         whitened = _times(gradients, profile.root)
-        descent = _times(whitened, profile.root.T)
-        rest, shared = _dot_rows(whitened, whitened), _dot_rows(whitened, self.units[active])
-        room = self.critical**2 - 2 * (values - profile.least) + rest + 2 * pull * shared + pull**2
-        forward = self.sides[active] * np.sqrt(room) - pull
-        self.thetas[active] = thetas - descent + forward[:, None] * axes
-        return np.sqrt(np.abs(rest - 2 * forward * shared + forward**2))
+        room = self.critical**2 - 2 * (values - profile.least) + _dot_rows(whitened, whitened)
+        steps = (self.sides[active] * np.sqrt(room))[:, None] * self.units[active] - whitened
+        self.thetas[active] = thetas + _times(steps, profile.root.T)
+        return np.linalg.norm(steps, axis=1)

@@ -47,6 +47,32 @@ def test_profile_intervals_and_nesting(data):
         logreg.fit("y ~ poly(year, 2) + x + u + s", data).lr_test(raw)
 
 
+@pytest.mark.parametrize("degree", [3, 4])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"link": "cloglog"}, {"family": "ordinal"}],
+    ids=["logit", "cloglog", "ordinal"],
+)
+def test_profile_limits_of_raw_powers_need_no_refits(options, degree, monkeypatch):
+    monkeypatch.delattr("logreg.inference.profile.Profile._follow")
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        year, x = rng.integers(2015, 2025, 3000), rng.normal(size=3000)
+        z = x / 2 + (year - 2020) / 10 - (year - 2020) ** 2 / 50 + rng.logistic(size=3000)
+        data = {"x": x, "year": year, "y": np.digitize(z, [-1, 0.5] if "family" in options else [0])}
+        raw, centred = (
+            logreg.fit("y ~ x + " + " + ".join(f"I({base}^{k + 1})" for k in range(degree)), data, **options)
+            for base in ("year", "(year - 2020)")
+        )
+        found, expected = (
+            (np.asarray(model.conf_int(method="profile")).reshape(*model.coef.shape, 2) - model.coef[..., None])
+            / model.se[..., None]
+            for model in (raw, centred)
+        )
+        assert_allclose(found[..., -1, :], expected[..., -1, :], atol=1e-5 if degree == 3 else 1e-3)
+        assert_allclose(found, np.broadcast_to([-1.96, 1.96], found.shape), atol=0.05)
+
+
 @pytest.mark.parametrize("link", ["logit", "probit"])
 @pytest.mark.parametrize("coding", CODINGS)
 def test_firth(data, coding, link):
