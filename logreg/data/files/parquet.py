@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from logreg.data.arrow_notes import enum_levels, pandas_categoricals
 from logreg.data.files.limits import check_width
 from logreg.data.files.options import DataFile
 from logreg.data.files.part import Categories, Chunk, Task, Typed
@@ -37,7 +38,7 @@ class Parquet:
             index = (schema.pandas_metadata or {}).get("index_columns", ())
             self._stored = sorted(schema.names, key=lambda name: name not in index)
             self._text = {field.name for field in schema if _is_text(field.type)}
-            self._categories = _categories(file)
+            self.categories = _categories(file)
             self._in_own_order = _with_own_dictionary(file)
         self.names = ["" if _UNNAMED_INDEX.fullmatch(name) else name for name in self._stored]
 
@@ -59,7 +60,7 @@ class Parquet:
 
     def _plain(self, column: pa.Array, name: str) -> pa.Array | Typed:
         """The column as numbers, as the words true and false, or as labels."""
-        kind, categories = column.type, self._categories.get(name)
+        kind, categories = column.type, self.categories.get(name)
         if pa.types.is_null(kind) or pa.types.is_boolean(kind):
             return column.cast(pa.string())
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
@@ -87,26 +88,14 @@ def _is_text(kind: pa.DataType) -> bool:
 
 def _categories(file: pq.ParquetFile) -> dict[str, Categories]:
     """The columns that were categorical in the frame. Parquet has no such type, so writers note it on the side."""
-    found = {}
-    for column in (file.schema_arrow.pandas_metadata or {}).get("columns", ()):
-        if column["pandas_type"] == "categorical":
-            found[column.get("field_name") or column["name"]] = Categories(bool(column["metadata"]["ordered"]))
+    found = {name: Categories(ordered) for name, ordered in pandas_categoricals(file.schema_arrow).items()}
     written = (file.metadata.metadata or {}).get(b"ARROW:schema")
     for field in pa.ipc.read_schema(pa.py_buffer(b64decode(written))) if written else ():
-        notes = field.metadata or {}
-        if enum := notes.get(b"_PL_ENUM_VALUES2") or notes.get(b"_PL_ENUM_VALUES"):
-            found[field.name] = Categories(True, tuple(_enum_values(enum)))
+        if (levels := enum_levels(field)) is not None:
+            found[field.name] = Categories(True, levels)
         elif pa.types.is_dictionary(field.type):
             found[field.name] = Categories(field.type.ordered)
     return found
-
-
-def _enum_values(listed: bytes) -> Iterator[str]:
-    """Polars writes each category as its length in bytes, a semicolon and its text."""
-    end = 0
-    while head := re.compile(rb"(\d{1,9});").match(listed, end):
-        end = head.end() + int(head[1])
-        yield listed[head.end() : end].decode()
 
 
 def _with_own_dictionary(file: pq.ParquetFile) -> set[str]:

@@ -1,6 +1,7 @@
 """A file or a folder of files, opened: its columns by name, whatever the format."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -17,7 +18,7 @@ from logreg.data.files import libsvm
 from logreg.data.files.labels import fold
 from logreg.data.files.limits import MAX_ARCHIVES
 from logreg.data.files.options import DataFile
-from logreg.data.files.part import Chunk, Part, Task, Typed
+from logreg.data.files.part import Categories, Chunk, Part, Task, Typed
 from logreg.data.files.pieces import Plan, plan_like
 from logreg.data.files.scan import MOST_THREADS, Scan
 from logreg.data.files.unpack import Scratch, folder_files, open_bytes, stored, unzipped
@@ -27,6 +28,7 @@ from logreg.rows.threads import in_order
 Like = Mapping[str, Sequence[Any] | None]
 
 _PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 @contextmanager
@@ -176,8 +178,11 @@ class Source:
     def _tasks(self, names: Sequence[str], predicting: bool) -> Iterator[tuple[Part, Task]]:
         for part, partition in self._parts:
             folders = _Names(partition.keys() - part.names, names)
+            categories = getattr(part, "categories", {})  # only Parquet has them
             constants = {
-                n: partition[own] for n in names if partition and (own := folders.find(n)) and n not in part.names
+                name: (partition[own], categories.get(own))
+                for name in names
+                if partition and (own := folders.find(name)) and name not in part.names
             }
             positions = self._positions(part, [n for n in names if n not in constants])
             # A folder's name may be all that is asked for, and a column is still needed to count the rows.
@@ -225,8 +230,16 @@ def _partition(file: Path) -> dict[str, str]:
     return {unquote(k): "" if v == "__HIVE_DEFAULT_PARTITION__" else unquote(v) for k, v in pairs}
 
 
-def _with_constants(task: Task, names: Sequence[str], constants: dict[str, str]) -> Chunk:
+def _with_constants(task: Task, names: Sequence[str], constants: dict[str, tuple[str, Categories | None]]) -> Chunk:
     chunk = task()
     stored_columns, n = iter(chunk.columns), len(chunk.lines)
-    columns = [pa.repeat(constants[name], n) if name in constants else next(stored_columns) for name in names]
+    columns = [_repeated(*constants[name], n) if name in constants else next(stored_columns) for name in names]
     return replace(chunk, columns=columns)
+
+
+def _repeated(text: str, categories: Categories | None, n: int) -> pa.Array | Typed:
+    """A folder's value in every row. A column that was categorical in the frame is still a factor."""
+    if categories is None or not text:
+        return pa.repeat(text, n)
+    label = int(text) if _WHOLE_NUMBER.fullmatch(text) else text
+    return Typed(pa.repeat(label, n).dictionary_encode(), categories)

@@ -1,6 +1,7 @@
 """One column of pandas or Arrow as numbers, codes or dates, with its missing rows."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from logreg.data.arrow_notes import enum_levels, pandas_categoricals
 from logreg.data.formula.levels import Coded, Level, as_level, as_levels, categorize
 from logreg.data.formula.summaries import common_order
 
@@ -41,13 +43,8 @@ def read_arrow(array: pa.Array | pa.ChunkedArray) -> Read:
         return _read_dictionary(array.dictionary_encode(), ordered=False)
     if pa.types.is_floating(kind):
         return _with_gaps(np.asarray(array))
-    if pa.types.is_decimal(kind) and kind.scale == 0:  # these are often ids, which float64 would merge
-        try:
-            return read_arrow(array.cast(pa.int64()))
-        except pa.ArrowInvalid:
-            return _read_dictionary(array.dictionary_encode(), ordered=False)
-    if pa.types.is_decimal(kind):  # Arrow's own cast can miss the nearest float
-        return _with_gaps(np.asarray(array.cast(pa.string()).cast(pa.float64())))
+    if pa.types.is_decimal(kind):
+        return _read_decimals(array)
     if pa.types.is_null(kind):
         return _with_gaps(np.asarray(array.cast(pa.float64())))
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
@@ -55,6 +52,36 @@ def read_arrow(array: pa.Array | pa.ChunkedArray) -> Read:
             return np.asarray(array), None
         return np.asarray(array.fill_null(pa.scalar(0).cast(kind))), np.asarray(array.is_null())
     return _read_other(array.to_pandas(date_as_object=False))
+
+
+def read_field(table: pa.Table | pa.RecordBatch, name: str) -> Read:
+    """A column of an Arrow table. Its type cannot always say that the levels have an order, so writers add notes."""
+    values, gaps = read_arrow(table[name])
+    if not isinstance(values, Coded) or values.own_order:
+        return values, gaps
+    field = table.field(name)
+    if (levels := enum_levels(field)) is not None:
+        return as_ordered(values, levels), gaps
+    is_listed = (field.metadata or {}).get(b"order") == b"own"  # the note of our file readers
+    if not is_listed and pa.types.is_dictionary(field.type):
+        is_listed = name in pandas_categoricals(table.schema)
+    return replace(values, own_order=is_listed), gaps
+
+
+def as_ordered(values: Coded, levels: tuple[Level, ...]) -> Coded:
+    return Coded(values.positions(levels), levels, own_order=True, ordered=True)
+
+
+def _read_decimals(array: pa.Array | pa.ChunkedArray) -> Read:
+    """Whole ones are often ids, which float64 would merge."""
+    if array.type.scale:
+        values = np.asarray(array.cast(pa.string()).cast(pa.float64()))  # Arrow's own cast can miss the nearest float
+        if not (np.abs(values) >= 2**53).any() or (np.abs(values) % 1 > 0).any():
+            return _with_gaps(values)
+    try:
+        return read_arrow(array.cast(pa.int64()))
+    except pa.ArrowInvalid:
+        return _read_dictionary(array.dictionary_encode(), ordered=False)
 
 
 def _read_dictionary(array: pa.Array | pa.ChunkedArray, ordered: bool) -> Read:

@@ -26,6 +26,7 @@ from logreg.data.formula.values import (
     as_list,
     flag,
     has_labels,
+    is_date,
     is_logical,
     numbers,
     one_column,
@@ -33,6 +34,7 @@ from logreg.data.formula.values import (
 )
 
 MAX_INTERVALS = 10_000
+_NO_UNIT = "dates have no unit of their own. Add a column of days since some start, or take a part, as in year(x)"
 
 
 def factor(
@@ -118,15 +120,19 @@ def known(
 def known_lesson(
     use: str = "", asked: Sequence[Any] = (), drop: bool = False, levels: Any = None, **rest: Any
 ) -> Lesson | None:
-    """`use` is what reads the factor: "codes", "compare" (with the labels `asked`), or the user's "own" function."""
+    """`use` is what reads the factor: "codes", "numbers", "compare" (with the labels `asked`), or an "own" function."""
 
     def finish(tally: Tally | Shape) -> dict[str, Any] | None:
-        if isinstance(tally, Shape) or (use != "codes" and tally.counts is None):
+        if isinstance(tally, Shape) or (use not in ("codes", "numbers") and tally.counts is None):
             return None
         held = tally.require_levels()
         places = find_levels(map(as_level, asked), held)
+        if "" in asked:
+            raise ValueError("empty text is a missing value, so ask for it with is.na(x)")
         if -1 in places:
             raise ValueError(f"no row has the label {asked[places.index(-1)]!r}. The labels are {list_some(held)}")
+        if use == "numbers" and tally.order is None and held and are_dates(held):  # as a text file holds dates
+            raise ValueError(_NO_UNIT)
         is_scale = are_dates(held) or not any(isinstance(level, str) for level in held)
         if (use == "own" and tally.order is None) or (use == "compare" and is_scale and not tally.ordered):
             return None
@@ -168,6 +174,8 @@ def codes(x: Any) -> np.ndarray:
 
 def as_numeric(x: Any) -> Any:
     """A factor gives its levels' positions from 1, as in R."""
+    if is_date(x):
+        raise ValueError(_NO_UNIT)
     if not has_labels(x):
         return numbers(x)
     if all(map(looks_numeric, x.levels)) and any(float(level) != at for at, level in enumerate(x.levels, 1)):

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from logreg.data.formula.columns import Read, read_arrow, read_pandas, without_blanks
+from logreg.data.formula.columns import Read, as_ordered, read_arrow, read_field, read_pandas, without_blanks
 from logreg.data.formula.levels import Coded, categorize
 from logreg.errors import no_such_column
 
@@ -112,6 +112,8 @@ def column_names(table: Any) -> list[str]:
         return list(map(str, table.columns.tolist()))
     if isinstance(table, Mapping):
         return list(map(str, table))
+    if isinstance(table, pa.RecordBatch):
+        return list(table.schema.names)
     return _wrap(table).collect_schema().names()
 
 
@@ -145,31 +147,35 @@ def read_frame(
 def _open(table: Any, wanted: Sequence[str], names: list[str], copies: bool) -> tuple[int, Callable[[str], Read]]:
     """The table's length, and a reader of its columns."""
     if isinstance(table, Mapping):
-        is_one_row = all(np.ndim(value) == 0 for value in table.values())
-        table = pd.DataFrame([table] if is_one_row else dict(table))
+        table = {name: _for_pandas(column) for name, column in table.items()}
+        table = pd.DataFrame([table] if all(np.ndim(value) == 0 for value in table.values()) else table)
     if isinstance(table, pd.DataFrame):  # Arrow would lose the order of a categorical's levels
         labels = dict(zip(names, table.columns.tolist(), strict=True))
         return len(table), lambda name: read_pandas(table[labels[name]].copy() if copies else table[labels[name]])
-    if isinstance(table, pa.Table):  # Narwhals would copy each column
-        return len(table), lambda name: _read_field(table, name)
+    if isinstance(table, pa.Table | pa.RecordBatch):  # Narwhals would copy each column
+        return len(table), lambda name: read_field(table, name)
     frame = _wrap(table)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.select(_exactly(frame, wanted or names[:1])).collect()
     return len(frame), lambda name: _read_series(frame.get_column(name))
 
 
-def _read_field(table: pa.Table, name: str) -> Read:
-    values, gaps = read_arrow(table[name])
-    # Arrow has no mark for an unordered categorical whose levels the user listed, so the file readers add one.
-    is_listed = isinstance(values, Coded) and (table.field(name).metadata or {}).get(b"order") == b"own"
-    return replace(values, own_order=True) if is_listed else values, gaps
+def _for_pandas(column: Any) -> Any:
+    """pandas would take a column of Polars or Arrow value by value, and so lose the order of its levels."""
+    if isinstance(column, pa.Array | pa.ChunkedArray):
+        return pd.arrays.ArrowExtensionArray(column)
+    if not nw.dependencies.is_polars_series(column):
+        return column
+    series = nw.from_native(column, series_only=True)
+    if isinstance(series.dtype, nw.Enum):
+        return pd.Categorical(series.to_list(), series.dtype.categories, ordered=True)
+    return pd.arrays.ArrowExtensionArray(series.to_arrow())
 
 
 def _read_series(series: Any) -> Read:
     values, gaps = read_arrow(series.to_arrow())
     if isinstance(series.dtype, nw.Enum):  # Polars 1 does not tell Arrow that an enum is ordered
-        levels = tuple(series.dtype.categories)
-        values = Coded(values.positions(levels), levels, own_order=True, ordered=True)
+        values = as_ordered(values, tuple(series.dtype.categories))
     return values, gaps
 
 

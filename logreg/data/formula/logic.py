@@ -16,6 +16,7 @@ from logreg.data.formula.values import (
     dates,
     gaps_of,
     has_labels,
+    has_zone,
     is_blank,
     is_date,
     is_logical,
@@ -56,7 +57,8 @@ def _as_dates(left: Any, right: Any) -> list[Any]:
     column = left if is_date(left) else right
     if is_date(column) and column.dtype.kind == "m":
         return [pd.Timedelta(side) if isinstance(side, str) else side for side in (left, right)]
-    sides = [dates(left), dates(right)]
+    in_utc = has_zone(left) and has_zone(right)
+    sides = [dates(left, in_utc), dates(right, in_utc)]
     zone = sides[0].tz or sides[1].tz
     return [side if side.tz else side.tz_localize(zone) for side in sides]
 

@@ -69,7 +69,7 @@ def transform_call(name: str, arguments: list[Node], options: Options) -> Node:
         case (("as.numeric" | "as.integer"), [Call("as.character", (x,))]):
             return apply(name, apply("label numbers", x))
         case (("as.numeric" | "as.integer"), [x]):
-            return apply(name, known(x, "codes"))
+            return apply(name, known(x, "codes" if _makes_factor(x) else "numbers"))
         case "where", [_, *sides] if any(map(_makes_factor, sides)):
             raise ValueError("R would choose among a factor's codes here. Put the factor inside as.character()")
     return apply(name, *bound.args, **bound.kwargs)

@@ -13,6 +13,7 @@ import pandas as pd
 from logreg.data.formula.levels import Coded, list_some
 
 _YEAR_FIRST = re.compile(r"\d{4}([-/])\d\d?\1\d\d?(?:[ T]\d.*)?")
+_UTC_OFFSET = re.compile(r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$")
 
 
 def is_factor(values: Any) -> bool:
@@ -93,15 +94,26 @@ def are_dates(labels: Any) -> bool:
     return all(isinstance(label, str) and _YEAR_FIRST.fullmatch(label) for label in labels)
 
 
-def dates(value: Any) -> Any:
-    """Dates as they are, or from text with the year first, which is how a text file holds them."""
+def has_zone(value: Any) -> bool:
+    if is_date(value):
+        return getattr(value, "tz", None) is not None
+    labels = value.levels if isinstance(value, Coded) else [value]
+    return all(isinstance(label, str) and _UTC_OFFSET.search(label) for label in labels)
+
+
+def dates(value: Any, in_utc: bool = False) -> Any:
+    """Dates as they are, or from text with the year first, which is how a text file holds them.
+
+    Text has no time zone, only an offset that changes in summer. So it gives the time on the clock, or else in UTC.
+    """
     if is_date(value):
         return value
     labels = value.levels if isinstance(value, Coded) else [value]
     if odd := [label for label in labels if not are_dates([label])]:
         shown = "numbers" if isinstance(odd[0], np.ndarray) else list_some(odd, 1)
         raise ValueError(f"it needs dates, written as 2024-01-31, and was given {shown}")
-    parsed = pd.to_datetime(list(labels), format="mixed", yearfirst=True)
+    texts = [label if in_utc else _UTC_OFFSET.sub(r"\1", label) for label in map(str, labels)]
+    parsed = pd.to_datetime(texts, format="mixed", yearfirst=True, utc=in_utc)
     return parsed.array.take(value.codes, allow_fill=True) if isinstance(value, Coded) else parsed[0]
 
 

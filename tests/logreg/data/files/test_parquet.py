@@ -83,6 +83,25 @@ def test_a_categorical_of_numbers_is_a_factor(frame, values, ordered):
     assert_allclose(model.predict_proba("d"), expected.predict_proba(frame))
 
 
+def test_an_order_that_went_into_the_folders_names_is_asked_for(frame):
+    frame["half"] = pd.Categorical(frame.half, ["b", "a"], ordered=True)
+    frame.to_parquet("d", partition_cols=["half"])
+    for formula in ("half ~ x", "y ~ half"):
+        with pytest.raises(ValueError, match="does not hold one order"):
+            logreg.fit(formula, "d")
+    assert_allclose(logreg.fit("half ~ x", "d", classes=["b", "a"]).coef, logreg.fit("half ~ x", frame).coef)
+
+
+@pytest.mark.parametrize("labels", [[2, 5, 10], ["1", "2", "x"], ["01", "02", "10"], [2, 5, None]])
+def test_a_categorical_in_the_folders_names_is_a_factor(frame, labels):
+    frame["site"] = pd.Categorical([labels[k] for k in frame.grade.cat.codes])
+    frame.to_parquet("d", partition_cols=["site"])
+    model, expected = logreg.fit("y ~ site", "d"), logreg.fit("y ~ site", frame)
+    assert model.names == expected.names
+    assert_allclose(model.coef, expected.coef)
+    assert_allclose(np.sort(expected.predict_proba("d")[:, 1]), np.sort(expected.predict_proba(frame)[:, 1]))
+
+
 def test_an_outcome_of_ordered_numbers_is_not_put_in_rising_order(frame):
     frame.assign(grade=frame.grade.cat.rename_categories([3, 2, 1])).to_parquet("d")
     with open_data("d") as source, pytest.raises(ValueError, match="classes="):

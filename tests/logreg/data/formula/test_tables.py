@@ -26,7 +26,10 @@ KINDS = {
     "polars lazy": lambda t: pl.from_pandas(t).lazy(),
     "arrow": pa.Table.from_pandas,
     "arrow dictionaries": in_two_chunks,
+    "arrow batch": pa.RecordBatch.from_pandas,
     "dict": lambda t: {name: t[name].tolist() for name in t},
+    "dict of polars": lambda t: pl.from_pandas(t).to_dict(),
+    "dict of arrow": lambda t: {name: pa.array(t[name]) for name in t},
 }
 
 
@@ -64,17 +67,52 @@ def test_text_sorts_as_in_r(encode):
     assert list(coding.variables["g"].levels) == levels
 
 
-@pytest.mark.parametrize("library", ["pandas", "polars", "arrow"])
-def test_a_categorical_keeps_its_order_without_unused_levels(encode, table, library):
-    order = ["unused", "r", "p", "q"]
-    frame = table.assign(a=pd.Categorical(table.a, order, ordered=True))
-    if library == "polars":
-        frame = pl.from_pandas(table).with_columns(pl.col("a").cast(pl.Enum(order)))
-    frame = pa.Table.from_pandas(frame) if library == "arrow" else frame
+def with_enum(table):
+    return pl.from_pandas(table).with_columns(pl.col("a").cast(pl.String).cast(pl.Enum(list(table.a.cat.categories))))
+
+
+def from_polars_1(table):
+    """Its Arrow tables list an enum's order in a note, beside a dictionary that is not marked as ordered."""
+    column = pa.array(table.a.tolist()).dictionary_encode()
+    note = "".join(f"{len(level)};{level}" for level in table.a.cat.categories)
+    field = pa.field("a", column.type, metadata={"_PL_ENUM_VALUES": note})
+    return pa.table(table.drop(columns="a")).append_column(field, column)
+
+
+WITH_ORDER = {
+    "pandas": lambda t: t,
+    "polars": with_enum,
+    "arrow": pa.Table.from_pandas,
+    "arrow batch": pa.RecordBatch.from_pandas,
+    "arrow from polars": lambda t: with_enum(t).to_arrow(),
+    "arrow from polars 1": from_polars_1,
+    "dict of polars": lambda t: with_enum(t).to_dict(),
+    "dict of arrow": lambda t: {name: pa.array(t[name]) for name in t},
+}
+
+
+@pytest.mark.parametrize("kind", WITH_ORDER)
+def test_a_categorical_keeps_its_order_without_unused_levels(encode, table, kind):
+    frame = WITH_ORDER[kind](table.assign(a=pd.Categorical(table.a, ["unused", "r", "p", "q"], ordered=True)))
     assert encode("y ~ a", frame)[0].names == ["a[T.p]", "a[T.q]"]
     outcome = encode("a ~ x", frame)[0].outcome
     assert (outcome.levels, outcome.ordered) == (("r", "p", "q"), True)
     assert not encode("a ~ x", table)[0].outcome.ordered
+
+
+def test_an_unordered_categorical_keeps_its_reference_in_arrow(encode, table):
+    frame = pa.Table.from_pandas(table.assign(a=pd.Categorical(table.a, ["r", "p", "q"])))
+    assert encode("y ~ a", frame)[0].names == ["a[T.p]", "a[T.q]"]
+    outcome = encode("a ~ x", frame)[0].outcome
+    assert (outcome.levels, outcome.ordered) == (("r", "p", "q"), False)
+
+
+@pytest.mark.parametrize("start", [10**17, 10**25])
+@pytest.mark.parametrize("convert", [pa.table, pl.from_arrow, pa.Table.to_pandas])
+def test_long_ids_stay_apart_as_decimals_with_places(encode, convert, start):
+    ids = pa.array([*(Decimal(start + k) for k in (0, 1, 2, 1)), None], pa.decimal128(30, 2))
+    coding, _, _ = encode("y ~ C(id)", convert(pa.table({"y": [0, 1, 0, 1, 0], "id": ids})))
+    assert coding.names == [f"C(id)[T.{start + k}]" for k in (1, 2)]
 
 
 def test_decimals_are_numbers(encode):
@@ -91,6 +129,30 @@ def test_dates_need_a_stated_meaning(encode, table, convert):
         encode("y ~ day", frame)
     _, _, matrix = encode("y ~ I(day.dt.year) + I(day > '2021-01-01') + C(day)", frame)
     assert_array_equal(matrix[:3], [[2020, 0, 0, 0], [2021, 1, 1, 0], [2023, 1, 0, 1]])
+
+
+@pytest.mark.parametrize("written", ["%Y-%m-%d %H:%M:%S%z", "%Y-%m-%dT%H:%M:%S.%f%z", None])
+def test_times_as_text_may_cross_into_summer_time(encode, written):
+    times = pd.Series(pd.to_datetime(["2024-01-31 23:30", "2024-06-30 23:30", "2024-07-01 00:30"]))
+    times = times.dt.tz_localize("America/New_York")
+    text = "y ~ month(t) + hour(t) + I(t > '2024-07-01') + I(t > '2024-07-01 03:00Z')"
+    for column in (times, times.dt.strftime(written) if written else times.astype(str)):
+        matrix = encode(text, {"y": [0, 1, 0], "t": column})[2]
+        assert_array_equal(matrix, [[1, 23, 0, 0], [6, 23, 0, 1], [7, 0, 1, 1]])
+
+
+def test_dates_are_never_taken_for_their_ranks(encode):
+    days = pd.Series(["2020-03-01", "2020-03-02", "2023-01-01"])
+    for column in (days, pd.to_datetime(days)):
+        with pytest.raises(ValueError, match="days since some start"):
+            encode("y ~ as.numeric(day)", {"y": [0, 1, 0], "day": column})
+        assert_array_equal(encode("y ~ as.numeric(factor(day))", {"y": [0, 1, 0], "day": column})[2], [[1], [2], [3]])
+        assert encode("y ~ interaction(day, y)", {"y": [0, 1, 0], "day": column})[2].shape == (3, 2)
+
+
+def test_a_comparison_with_empty_text_points_to_is_na(encode):
+    with pytest.raises(ValueError, match=r"is\.na"):
+        encode("y ~ I(cabin == '')", {"y": [0, 1, 0], "cabin": ["A", "", "B"]})
 
 
 def test_tables_that_cannot_be_used(encode, table):
