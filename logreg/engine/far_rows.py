@@ -5,6 +5,7 @@ beside coefficients that floating point holds to 1e-16. Drawn in to 1e10 times t
 to nine digits, and Newton's method can follow it.
 """
 
+from collections.abc import Sequence
 from copy import copy
 
 import numpy as np
@@ -15,7 +16,8 @@ from logreg.engine.problem import FARTHEST, Problem
 from logreg.rows.base import Request
 from logreg.rows.block import Block
 
-_PERFECT = 1e-4  # the slope of a row's loss
+_PERFECT = 1e-2  # the slope of the loss, in a row that is on its way out
+_UNREADABLE = 1e13  # times the usual size: two such terms leave a predictor with an error of 0.001
 
 
 def draw_in(problem: Problem, theta: Array) -> Problem | None:
@@ -28,6 +30,33 @@ def draw_in(problem: Problem, theta: Array) -> Problem | None:
     return nearer
 
 
+def complaint(problem: Problem, names: Sequence | None) -> str | None:
+    """What to tell the user if a row is far out in two columns, so that its predictor is lost in rounding."""
+    far = np.flatnonzero(problem.extents() > _UNREADABLE * problem.sizes)
+    if len(far) < 2:
+        return None
+    limits = _UNREADABLE * problem.sizes[far]
+    if not (found := problem.rows.select(far).reduce(_first_pair, problem.origin[far], limits)):
+        return None
+    value, pair = found[0][0], far[found[0][1]]
+    columns = pair if problem.columns is None else problem.columns[pair]
+    first, second = (str(j) if names is None else repr(str(names[j])) for j in columns.tolist())
+    return (
+        f"Some rows hold values such as {value:.6g} in both column {first} and column {second}, and cannot all be "
+        "predicted perfectly. Rounding would then decide the fit. If that is a fill value, mark it as missing."
+    )
+
+
+def _first_pair(block: Block, centre: Array, limits: Array) -> list[tuple[float, Array]]:
+    for piece in block.pieces():
+        values = piece.matrix.toarray()
+        is_far = np.abs(values - centre) > limits
+        for row in np.flatnonzero(is_far.sum(axis=1) > 1)[:1]:
+            pair = np.flatnonzero(is_far[row])[:2]
+            return [(values[row, pair[0]], pair)]
+    return []
+
+
 def _shares(block: Block, at: Request, sizes: Array) -> Array:
     """How much of its distance from the centre each row keeps."""
     is_perfect = np.abs(at.family.loss(block.scores(at), block.outcomes)[1]).max(axis=0) < _PERFECT
@@ -35,7 +64,7 @@ def _shares(block: Block, at: Request, sizes: Array) -> Array:
 
 
 def _count(block: Block, at: Request, sizes: Array) -> int:
-    return sum(int((_shares(piece, at, sizes) < 1).sum()) for piece in block.pieces())
+    return sum(int((_shares(piece, at, sizes) < 0.5).sum()) for piece in block.pieces())
 
 
 def _drawn_in(block: Block, at: Request, sizes: Array) -> Block:

@@ -53,6 +53,7 @@ class Problem(Objective):
         self.steepness, self.has_hessian = 1.0 if family.has_odds else 100.0, len(pinned) <= LARGEST_HESSIAN
         self.known_extents: Array | None = None  # a pass over all rows finds them on its way
         self.goes_by_column = False  # whether coordinate descent was needed, and so will be again
+        self.columns: Array | None = None  # which columns of X these are, if not all
         self.edges: dict[int, float] = {}  # the channels that are held at an end of their range, and its sign
         self.loose_pivot = 1.0  # how well conditioned the columns without a penalty are
         self.size = 0.0 if family.classes and not family.is_derived else self.weight
@@ -92,6 +93,7 @@ class Problem(Objective):
         centre = None if self.centre is None else self.centre[columns]
         part = Problem(rows, family, self.penalty.select(columns), survey, self.pinned[places], centre)
         part.curvature, part.loose_pivot, part.goes_by_column = self.curvature, self.loose_pivot, self.goes_by_column
+        part.columns = columns
         part.known_extents = None if self.known_extents is None else self.known_extents[columns]
         return part, places
 

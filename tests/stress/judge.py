@@ -89,6 +89,8 @@ def _check_existence(oracle, aliased):
     elif not case.alpha or case.factor is not None:
         is_separated = existence.separates(oracle, np.setdiff1d(np.arange(case.width), aliased))
         must, may = existence.aliased(oracle)
+        if case.bounds and not case.alpha:  # where no bound is met, logreg.fit gives the fit without them
+            may += existence.aliased(Oracle(replace(case, bounds=None)))[1]
     else:
         is_separated, must, may = False, [], []
     require(not is_separated, "missed separation")

@@ -40,13 +40,13 @@ class _Check(NamedTuple):
     n_exceeded: int
 
 
-def sparsest_direction(problem: Problem) -> Array:
+def sparsest_direction(problem: Problem, most: int = _MOST_PROGRAMS) -> Array:
     """The sum of the sparsest directions that each exceed a demand that earlier ones only met; 0 if there are none."""
     places, scale = problem.places, problem.sizes
     frame = _Frame(problem.family, problem.origin, scale)
     total, demands = np.zeros(places.size), list[Array]()
     found, direction = _inspect(problem, frame, total), None
-    for _ in range(_MOST_PROGRAMS):
+    for _ in range(min(most, _MOST_PROGRAMS)):
         price = places.spread((~problem.slopes(total).any(axis=0)).astype(float), 0.0) + 1e-6
         if not found.n_ties or (direction := _cheapest(problem, price, found.ties, demands)) is None:
             return total / places.spread(scale, 1.0)
@@ -59,6 +59,8 @@ def sparsest_direction(problem: Problem) -> Array:
         if check.n_exceeded <= found.n_exceeded:
             break
         total, found = total + direction, check
+    else:
+        raise Unsettled
     if not total.any():
         raise Unsettled
     return total / places.spread(scale, 1.0)

@@ -28,6 +28,7 @@ _TIE = 1e-9  # a margin this small beside the largest counts as 0
 _ROUNDING = 4e-15
 _NEGLIGIBLE = (1e-3, 1e-6, 1e-9, 1e-12, 0.0)  # parts of a direction, beside its largest
 _NULL, _NULL_BY_ROOT = 1e-12, 1e-26  # a curvature that counts as none, beside the diagonal
+_NAMING = 30_000_000  # numbers of X that may be read to find fewer columns to name
 _NAMED = 10
 
 
@@ -58,7 +59,8 @@ class Separation:
             return
         if len(self.problem.free) <= FEW_PARAMETERS:
             with suppress(Unsettled):
-                fewest = self._confirm(sparsest_direction(self.problem))
+                cells = self.problem.rows.n_rows * len(self.problem.free)
+                fewest = self._confirm(sparsest_direction(self.problem, max(_NAMING // cells, 8)))
                 found = fewest if fewest and fewest.is_complete >= found.is_complete else found
         self._refuse(found)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logreg.engine.far_rows import draw_in
+from logreg.engine.far_rows import complaint, draw_in
 from logreg.engine.linalg import Cholesky
 from logreg.engine.newton import compiled_loop
 from logreg.engine.newton.loop import PATIENCE, Run, minimize
@@ -14,11 +14,12 @@ from logreg.engine.newton.start import first_point, is_sound
 from logreg.engine.newton.stopping import SAFE_PIVOT
 from logreg.engine.objective import LARGEST_HESSIAN, Array, Effort, Point
 from logreg.engine.problem import Problem
-from logreg.engine.rebased import Rebased, rebase
+from logreg.engine.rebased import rebase
 from logreg.rows.block import Block
 
 _MOST_REPAIRS = 5
 _TO_SATURATE = 30  # the steps that a row takes to be predicted perfectly again, once it is drawn in
+_TO_LEAVE = 8  # the steps after which a far-out row shows whether it is on its way out
 _UNCHANGED = 5e-9
 
 
@@ -56,30 +57,48 @@ class Descent(NamedTuple):
 
     def go_on(self, problem: Problem, run: Run, tolerance: float, max_iter: float, patience: float) -> Run:
         """More steps, with far-out rows drawn in or columns changed if rounding calls for it."""
-        nearer, objective, last = None, problem, len(run.history) + max_iter
+        last = len(run.history) + max_iter
+        further, nearer = self._repair(problem, run, tolerance, last, patience, may_draw_in=True)
+        if nearer is problem or not further.converged:
+            return further
+        value = problem.evaluate(further.theta, None).value
+        if abs(value - further.value) <= _UNCHANGED * (abs(value) + problem.size):
+            return further._replace(value=value)
+        # The rows that were drawn in are not predicted perfectly after all.
+        return self._repair(problem, run, tolerance, last, patience, may_draw_in=False)[0]
+
+    def _repair(
+        self, problem: Problem, run: Run, tolerance: float, last: float, patience: float, may_draw_in: bool
+    ) -> tuple[Run, Problem]:
+        """The run, taken up to step `last` at most, and the problem whose rows it was on."""
+        nearer = objective = problem
         for left in range(_MOST_REPAIRS, -1, -1):
             was_exact = run.point.exact and run.point.hessian is not None
             is_exact = self.always_exact or was_exact
             if run.needs_repair or run.is_repaired:
-                found = None if nearer else draw_in(problem, run.theta)
-                nearer = nearer or found
-                is_ill = run.pivot < SAFE_PIVOT or run.point.root is not None
-                better = found or (rebase(nearer or problem, run.theta) if is_ill else None)
-                objective, left = better or nearer or problem, left if better or not was_exact else 0
-                is_exact = is_exact or isinstance(objective, Rebased) or (problem.has_hessian and not better)
+                if may_draw_in and (found := draw_in(nearer, run.theta)):
+                    nearer = objective = found
+                elif self._waits_for_far_rows(nearer, run):
+                    is_exact = problem.has_hessian
+                elif (run.pivot < SAFE_PIVOT or run.point.root is not None) and (rebased := rebase(nearer, run.theta)):
+                    objective, is_exact = rebased, True
+                else:
+                    objective, is_exact, left = nearer, problem.has_hessian, 0 if was_exact else left
             if (steps := last - len(run.history)) <= 0:
-                return run._replace(converged=False)
-            more = patience + _TO_SATURATE if nearer else patience
+                return run._replace(converged=False), nearer
+            more = patience if nearer is problem else patience + _TO_SATURATE
             schedule = Schedule() if is_exact else CostSchedule(objective, self.end_exact)
             run = minimize(objective, run.theta, tolerance, steps, schedule, more, may_repair=left > 0).after(run)
             run = run._replace(is_repaired=objective is not problem)
             if not (run.needs_repair and left):
                 break
-        if nearer:  # those rows must be predicted perfectly where they really are
-            value = problem.evaluate(run.theta, None).value
-            holds = abs(value - run.value) <= _UNCHANGED * (abs(value) + problem.size)
-            run = run._replace(converged=run.converged and holds, value=value if holds else run.value)
-        return run
+        return run, nearer
+
+    def _waits_for_far_rows(self, problem: Problem, run: Run) -> bool:
+        """Whether some rows can be fitted only if they are predicted perfectly. Raises once it is clear they aren't."""
+        if (message := complaint(problem, self.names)) and (len(run.history) >= _TO_LEAVE or abs(run.gap) < 1e-9):
+            raise ValueError(message)
+        return message is not None
 
     def mend(self, problem: Problem, point: Point, effort: Effort, cold: bool) -> Point:
         """Another start in place of one whose sums are not finite, or an error that says why there is none.

@@ -67,6 +67,23 @@ def test_a_fill_value_in_a_row_that_would_be_predicted_wrongly_holds_its_slope_a
     assert model.predict_proba(with_fill[:1])[0, 0] > 1 - 1e-9
 
 
+@pytest.mark.parametrize("options", [{}, {"alpha": 1}, {"alpha": 1, "l1_ratio": 1}, {"link": "probit"}], ids=str)
+def test_fill_values_in_two_columns_are_harmless_in_events_and_refused_in_both_outcomes(options):
+    _, X, y = draw(1000, 4)
+    X[:8, :2], y[:8] = 1e20, 1
+    np.testing.assert_allclose(logreg.fit(X, y, **options).coef, logreg.fit(X[8:], y[8:], **options).coef, rtol=1e-7)
+    y[:3] = 0
+    with pytest.raises(ValueError, match=r"1e\+20 in both column 'x1' and column 'x2'.*mark it as missing"):
+        logreg.fit(X, y, **options)
+
+
+def test_one_exception_among_many_filled_rows_is_fitted():
+    _, X, y = draw(3000, 3)
+    X[:400, 0], y[:400], y[0] = 1e20, 1, 0
+    probability = logreg.fit(X, y).predict_proba(X[:400])[:, 1]
+    assert probability.sum() == pytest.approx(399, abs=1e-6)
+
+
 def test_a_level_of_two_rows_among_many_under_cloglog():
     """With a coefficient of their own, an event and a non-event at one x have probability one half."""
     rng, X, _ = draw(120_000, 21)
