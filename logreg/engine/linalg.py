@@ -74,6 +74,7 @@ class Cholesky(NamedTuple):
         return substitute(self.lower, self.scale, self.places, vector)
 
     def inverse_lower(self) -> Array:
+        """X, solved row by row from X L = I. From L X = I, its rows would lose their unit length in H's norm."""
         if len(self.places) < _LAPACK_FROM // 4:
             return _invert(self.lower)
         from scipy.linalg.blas import dtrsm
@@ -82,12 +83,13 @@ class Cholesky(NamedTuple):
         n = len(self.lower)
         if n <= _WHOLE:
             with one_blas_thread():
-                return np.tril(dtrtri(self.lower.T)[0].T)
+                return np.tril(dtrtri(self.lower, lower=True)[0])
         inverse = np.zeros((n, n))
         for start in range(0, n, _PANEL):
-            units = np.eye(n - start, min(_PANEL, n - start))
+            stop = min(start + _PANEL, n)
+            units = np.eye(stop, stop - start, -start)
             with one_blas_thread():
-                inverse[start:, start : start + _PANEL] = dtrsm(1.0, self.lower[start:, start:].T, units, trans_a=True)
+                inverse[start:stop, :stop] = dtrsm(1.0, self.lower[:stop, :stop].T, units).T
         return inverse
 
     def inverse(self) -> Array:
@@ -201,10 +203,8 @@ def _invert(lower: Array) -> Array:
     inverse = np.zeros(lower.shape)
     for i in range(len(lower)):
         inverse[i, i] = 1.0
-        for k in range(i):
-            share = lower[i, k]
-            for j in range(k + 1):
-                inverse[i, j] -= share * inverse[k, j]
-        for j in range(i + 1):
-            inverse[i, j] /= lower[i, i]
+        for k in range(i, -1, -1):
+            share = inverse[i, k] = inverse[i, k] / lower[k, k]
+            for j in range(k):
+                inverse[i, j] -= share * lower[k, j]
     return inverse

@@ -50,8 +50,8 @@ def test_profile_intervals_and_nesting(data):
 @pytest.mark.parametrize("degree", [3, 4])
 @pytest.mark.parametrize(
     "options",
-    [{}, {"link": "cloglog"}, {"family": "ordinal"}],
-    ids=["logit", "cloglog", "ordinal"],
+    [{}, {"link": "cloglog"}, {"family": "ordinal"}, {"family": "multinomial"}],
+    ids=["logit", "cloglog", "ordinal", "multinomial"],
 )
 def test_profile_limits_of_raw_powers_need_no_refits(options, degree, monkeypatch):
     monkeypatch.delattr("logreg.inference.profile.Profile._follow")
@@ -71,6 +71,19 @@ def test_profile_limits_of_raw_powers_need_no_refits(options, degree, monkeypatc
         )
         assert_allclose(found[..., -1, :], expected[..., -1, :], atol=1e-5 if degree == 3 else 1e-3)
         assert_allclose(found, np.broadcast_to([-1.96, 1.96], found.shape), atol=0.05)
+
+
+@pytest.mark.parametrize("sizes", [{}, {"_LAPACK_FROM": 4}, {"_LAPACK_FROM": 4, "_WHOLE": 4, "_PANEL": 7}])
+def test_multinomial_intervals_with_raw_powers_in_each_level(sizes, monkeypatch):
+    for name, size in sizes.items():
+        monkeypatch.setattr(f"logreg.engine.linalg.{name}", size)
+    rng = np.random.default_rng(0)
+    year, g = rng.integers(2015, 2025, 3000), rng.choice(list("abc"), 3000)
+    data = {"year": year, "c": year - 2020, "g": g, "y": np.digitize(rng.logistic(year / 10 - 202), [-1, 0.5])}
+    raw, centred = (
+        logreg.fit(f"y ~ g * ({x} + I({x}^2) + I({x}^3))", data, family="multinomial") for x in ("year", "c")
+    )
+    assert_allclose(raw.predict_interval(data), centred.predict_interval(data), atol=1e-5, equal_nan=False)
 
 
 @pytest.mark.parametrize("link", ["logit", "probit"])
