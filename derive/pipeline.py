@@ -12,7 +12,7 @@ from .links import logit
 from .stages.lowering import lower
 from .stages.rewrites import stabilise
 from .stages.stable import parts_of
-from .stages.statement import ETA, Statement
+from .stages.statement import ETA, Statement, Y
 from .steps import Steps
 
 SUMMARIES = {
@@ -56,6 +56,8 @@ def textbook(statement: Statement, kernel: str) -> list[Expr]:
 
 
 def stabilised(statement: Statement, expression: Expr) -> Expr:
+    if statement.has_two_cases and expression.has(Y):
+        expression = Y * expression.subs(Y, 1) + (1 - Y) * expression.subs(Y, 0)
     return stabilise(statement.on_link_scale(expression, parts_of(logit.LINK).p), statement.link)
 
 

@@ -34,7 +34,8 @@ def statement_of(text: str) -> Statement:
         for _, lower, upper in specification.parameters
     )
     mean = None if specification.mean is None else from_tree(specification.mean, symbols)
-    return Statement(from_tree(specification.log_likelihood, symbols), mean, ranges, tuple(positive))
+    has_two_cases = specification.is_binary and not specification.takes_shares
+    return Statement(from_tree(specification.log_likelihood, symbols), mean, ranges, tuple(positive), has_two_cases)
 
 
 def check_of(specification: Specification) -> own.Check:
@@ -157,4 +158,6 @@ class _Blame:
             f"{self.as_typed(culprit)} is inaccurate in floating point. At {place} the kernel's {quantity} has the size"
             f" {abs(miss.computed):.12g}, not {abs(miss.exact):.12g}. Rewrite that part so that it neither cancels nor"
             " overflows, or pass a smaller span= or a larger tolerance=."
+            + " If a column is positive, declaring its symbol so allows more rewrites."
+            * (not all(self.statement.positive_columns))
         )

@@ -86,7 +86,7 @@ def likelihood(
     )
     if found:
         found = {**found, "support": [0.0, 1.0, False, False, True]}
-        found["outcomes"] = [0.0, 1.0, *[SHARE] * found["takes_shares"]] if outcomes is None else asked.outcomes
+        found["outcomes"] = [0.0, 1.0, *[SHARE] * found["takes_shares"]]
     family = DerivedFamily.of(name, replace(asked, **found), (eta.name, y.name), own_symbols=symbols)
     for kernel in ["loss", *["mean"] * family.has_mean, *["probabilities"] * bool(family.classes)]:
         family.kernel(kernel)

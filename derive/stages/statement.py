@@ -55,6 +55,7 @@ class Statement:
     mean: Expr | None = None
     ranges: tuple[Range, ...] = ()
     positive_columns: tuple[bool, ...] = ()
+    has_two_cases: bool = False  # y is 0 or 1, and the likelihood says nothing of shares
     link: Link | None = None  # whose stable forms a built-in model uses
 
     @property

@@ -126,6 +126,16 @@ def test_what_a_family_declares(derived):
     assert_allclose(typed.mean(Z[0])[0], G)
 
 
+def test_a_loss_of_the_observed_class_is_accurate_in_the_tails(derived):
+    observed = y * g + (1 - y) * (1 - g)
+    family, z = (
+        likelihood((1 - observed) ** 2 * log(observed), eta=eta, y=y, mean=g),
+        np.array([-800, -40, 0, 40, 800.0]),
+    )
+    for outcome in (0, 1):
+        assert_allclose(np.vstack(family.loss(z, outcome)), np.vstack(derived("focal").loss(z, outcome)), rtol=1e-14)
+
+
 def test_a_loss_that_might_be_for_shares_has_classes_only_when_told():
     assert likelihood(-((y - g) ** 2), eta=eta, y=y, mean=g).classes == 0
     assert likelihood(-((y - g) ** 2), eta=eta, y=y, mean=g, outcome="binary").classes == 2

@@ -90,8 +90,11 @@ def test_the_report_holds_only_maths_that_github_renders(files):
 
 
 def test_the_command_works_on_a_console_without_greek_letters():
-    code = "from logreg.derive import __main__ as command, kernel_page\n"
-    code += "from logreg.derive.proofs import firth; kernel_page.sections = lambda: [firth.section()]; command.main([])"
+    code = (
+        "from logreg.derive import __main__ as command, kernel_page, report\n"
+        "from logreg.derive.proofs import firth\n"
+        "report.sections, kernel_page.sections = list, lambda: [firth.section()]; command.main([])"
+    )
     narrow = os.environ | {"PYTHONIOENCODING": "cp1252"}
     run = subprocess.run([sys.executable, "-c", code], env=narrow, capture_output=True)
     assert run.returncode == 0, run.stderr
