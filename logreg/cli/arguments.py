@@ -8,6 +8,7 @@ from typing import Any, NoReturn, TypeVar
 
 T = TypeVar("T")
 
+_FAMILIES = ("binomial", "multinomial", "ordinal", "fractional")
 FIT_EXAMPLES = """\
   logreg fit admissions.csv "admit ~ gre + gpa + C(rank)" --save model.json
   logreg fit patients.xlsx "relapse ~ ." --firth --report report.html
@@ -96,7 +97,7 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
     add("--method", choices=("wald", "profile"), help="of the intervals (default wald; profile with --firth)")
 
     add = command.add_argument_group("model").add_argument
-    add("--family", choices=("binomial", "multinomial", "ordinal"), help="by default, from the outcome")
+    add("--family", choices=_FAMILIES, help="by default, from the outcome; fractional is for shares from 0 to 1")
     add("--link", choices=("logit", "probit", "cloglog"), help="default logit")
     add("--classes", metavar="A,B,...", type=_labels, help="in order; of two, the second is modelled")
     add("--reference", metavar="COLUMN=LEVEL", type=_named(_label), action="append", help="repeatable")

@@ -14,7 +14,10 @@ from logreg.data.files import Source, open_data
 
 
 class Cases(NamedTuple):
-    """Rows with one true class each. A row that counts successes is two of them, weighted."""
+    """Rows with one true class each. A row that counts successes is two of them, weighted.
+
+    For an outcome that is a number, `probabilities` holds each row's mean and then its loss.
+    """
 
     truth: np.ndarray
     weight: np.ndarray
@@ -24,34 +27,38 @@ class Cases(NamedTuple):
 
 def run(arguments: Namespace) -> None:
     scorer = Scorer(arguments.model, arguments.threshold)
-    if not scorer.classes:
-        raise ValueError("the scores are for classes, but this model's outcome is a number. predict gives its mean.")
     with open_data(data_file(arguments)) as source:
         cases, n_rows, n_dropped = _gather(scorer, source, arguments.outcome, arguments.weights)
     if n_dropped:
         tell(f"note: left out {n_dropped:,} row(s) with {scorer.why_unscored}.")
-    scores = {"rows": n_rows, **_scores(cases, scorer.classes)}
-    print(json.dumps(scores, indent=2) if arguments.json else _as_text(scores))
+    scores = {"rows": n_rows, **(_scores(cases, scorer.classes) if scorer.classes else _errors(cases, scorer))}
+    as_text = _as_text if scorer.classes else _errors_as_text
+    print(json.dumps(scores, indent=2) if arguments.json else as_text(scores))
 
 
 def _gather(scorer: Scorer, source: Source, outcome: str | None, weights: str | None) -> tuple[Cases, int, int]:
     """The cases, and the counts of rows used and left out."""
     if not scorer.has_formula:
         outcome = outcome or ("y" if source.is_sparse else _last_other(scorer, source, weights))
-        extra: dict[str, list | None] = {outcome: scorer.classes}
+        extra: dict[str, list | None] = {outcome: scorer.classes or None}
     elif outcome is None:
         extra = scorer.inputs(outcome=True)
     else:
         raise ValueError("--outcome is for a model without a formula: this one names its own outcome.")
     parts, n_rows, n_dropped = [], 0, 0
-    for scored in scorer.batches(source, {**extra, weights: None} if weights else {**extra}):
+    predicts = bool(scorer.classes) or scorer.equation.family.has_mean
+    for scored in scorer.batches(source, {**extra, weights: None} if weights else {**extra}, predicts):
         y, weight = _observed(scorer, scored, outcome)
+        values = scored.probabilities
+        if not scorer.classes:
+            with counting_from(scored.first_row):
+                values = np.column_stack([values, scorer.losses(scored.rows, y)])
         if weights:
             weight = weight * numbers(scored.table[weights])
             if (weight < 0).any() or np.isinf(weight).any():
                 raise ValueError(f"column {weights!r} has a negative or infinite weight.")
-        known = ~np.isnan(y + weight + scored.probabilities[:, 0])
-        parts += _as_cases(Cases(y, weight, scored.probabilities, scored.chosen), known)
+        known = ~np.isnan(y + weight + values[:, -1])
+        parts += _as_cases(Cases(y, weight, values, scored.chosen), known, len(scorer.classes))
         n_rows, n_dropped = n_rows + int(known.sum()), n_dropped + int((~known).sum())
     if not any(len(part.truth) for part in parts):
         raise ValueError(f"{source.title} has no row with an outcome and all the model's inputs.")
@@ -71,6 +78,9 @@ def _observed(scorer: Scorer, scored: Scored, outcome: str | None) -> tuple[np.n
     if outcome is None:
         with counting_from(scored.first_row):
             return scorer.observed(scored.table)
+    if not scorer.classes:
+        y = numbers(scored.table[outcome])
+        return y, np.ones(len(y))
     position = {None: np.nan, **{label: k for k, label in enumerate(scorer.classes)}}
     try:
         y = np.array([position[label] for label in scored.table[outcome].to_pylist()], float)
@@ -79,12 +89,9 @@ def _observed(scorer: Scorer, scored: Scored, outcome: str | None) -> tuple[np.n
     return y, np.ones(len(y))
 
 
-def _as_cases(rows: Cases, known: np.ndarray) -> list[Cases]:
+def _as_cases(rows: Cases, known: np.ndarray, n_classes: int) -> list[Cases]:
     y, weight = rows.truth, rows.weight
-    if rows.probabilities.shape[1] == 2:
-        shares = [(np.zeros(len(y)), weight * (1 - y)), (np.ones(len(y)), weight * y)]
-    else:
-        shares = [(y, weight)]
+    shares = [(np.zeros(len(y)), weight * (1 - y)), (np.ones(len(y)), weight * y)] if n_classes == 2 else [(y, weight)]
     split = [rows._replace(truth=truth, weight=share) for truth, share in shares]
     return [Cases(*(values[known & (part.weight > 0)] for values in part)) for part in split]
 
@@ -104,6 +111,22 @@ def _scores(cases: Cases, classes: list) -> dict[str, Any]:
         "classes": classes,
         "confusion": (confusion.astype(int) if (confusion % 1 == 0).all() else confusion).tolist(),
     }
+
+
+def _errors(cases: Cases, scorer: Scorer) -> dict[str, Any]:
+    """The scores of an outcome that is a number. A likelihood that states no mean has its loss alone."""
+    (mean, loss), weight = cases.probabilities.T, cases.weight
+    scores = {"log_loss": float(np.average(loss, weights=weight))}
+    if scorer.equation.family.has_mean:
+        scores["rmse"] = metrics.root_mean_squared_error(cases.truth, mean, sample_weight=weight)
+        scores["mae"] = metrics.mean_absolute_error(cases.truth, mean, sample_weight=weight)
+    return scores
+
+
+def _errors_as_text(scores: dict[str, Any]) -> str:
+    titles = {"log_loss": "Log loss", "rmse": "RMSE", "mae": "MAE"}
+    lines = (f"{title:<13}{scores[key]:.6f}" for key, title in titles.items() if key in scores)
+    return "\n".join([f"Rows         {scores['rows']}", *lines])
 
 
 def _as_text(scores: dict[str, Any]) -> str:

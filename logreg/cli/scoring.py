@@ -25,6 +25,7 @@ class Scored(NamedTuple):
     table: Any
     probabilities: np.ndarray
     chosen: np.ndarray
+    rows: Any  # what was predicted from: the table, or its matrix
 
 
 class Scorer(Fitted):
@@ -40,13 +41,13 @@ class Scorer(Fitted):
     def why_unscored(self) -> str:
         return "a missing value" + (" or no estimable prediction" if self._not_estimable else "")
 
-    def batches(self, source: Source, extra: dict[str, list | None]) -> Iterator[Scored]:
-        """Score the file, reading the `extra` columns too."""
+    def batches(self, source: Source, extra: dict[str, list | None], predicts: bool = True) -> Iterator[Scored]:
+        """Score the file, reading the `extra` columns too. Unless it `predicts`, the probabilities are all 0."""
         done = 0
         for table, rows in self._read(source, extra):
             with counting_from(done):
-                probabilities = self._probabilities(rows)
-            yield Scored(done, table, probabilities, self.choose(probabilities, self.threshold))
+                probabilities = self._probabilities(rows) if predicts else np.zeros((rows.shape[0], 1))
+            yield Scored(done, table, probabilities, self.choose(probabilities, self.threshold), rows)
             done += len(probabilities)
         for note in filter(None, [*source.notes, self._not_estimable]):
             tell(f"note: {note}")

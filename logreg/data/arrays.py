@@ -7,7 +7,7 @@ import numpy as np
 from logreg.data.census import Census, Checked, Coder
 from logreg.data.chunks.pieces import Piece, Pieces
 from logreg.data.outcome import Outcome, has_classes, success_fraction
-from logreg.data.per_row import CHECKS, spanning, weight_of
+from logreg.data.per_row import CHECKS, further_columns, spanning, weight_of
 from logreg.data.spec import Spec
 from logreg.data.training import Training
 from logreg.data.vectors import as_vector, encode_classes, finite_numbers
@@ -18,7 +18,7 @@ from logreg.rows.matrix import Matrix, as_matrix
 def training_rows(pieces: Pieces, example: Matrix, y: Any, name: str, spec: Spec, index: Any) -> Training:
     """`example` has X's columns, and `y` is the outcome as it was passed, which may declare an order."""
     has_trials = spec.trials is not None
-    checked = pieces.map(_check, name, not has_trials and has_classes(spec.family))
+    checked = pieces.map(_check, name, not has_trials and has_classes(spec.family), spec.further_columns)
     census = checked.reduce(Census.of, combine=Census.merge)
     if not census.n_complete:
         raise ValueError("X has no rows")
@@ -28,7 +28,7 @@ def training_rows(pieces: Pieces, example: Matrix, y: Any, name: str, spec: Spec
         choice = spec.choose(Outcome(name, [], numeric=True, ordered=False), has_trials)
     else:
         choice = spec.choose_from_labels(name, census.labels, y)
-    coder = Coder(choice, census, spec.outlives_the_call)
+    coder = Coder(choice, census, name, spec.outlives_the_call)
     return Training(
         rows=pieces.as_rows(checked.map(_block, coder), census.n_complete, example.shape[1], views_data=True),
         family=coder.family,
@@ -46,7 +46,7 @@ def training_rows(pieces: Pieces, example: Matrix, y: Any, name: str, spec: Spec
     )
 
 
-def _check(piece: Piece, name: str, has_labels: bool) -> Checked:
+def _check(piece: Piece, name: str, has_labels: bool, further: tuple[str, ...]) -> Checked:
     """Rows of weight 0 stay, since taking them out would copy X."""
     n_rows, y = piece.data.shape[0], as_vector(piece.vectors["y"])
     if not n_rows:
@@ -57,12 +57,13 @@ def _check(piece: Piece, name: str, has_labels: bool) -> Checked:
         raise ValueError(f"Inconsistent numbers of samples: X has {n_rows:,} rows but y has {len(y):,}.")
     per_row = {}
     for key, values in piece.vectors.items():
-        if key != "y":
+        if key in CHECKS:
             per_row[key] = CHECKS[key](spanning(values, n_rows, key), key)
     labels, y = encode_classes(y) if has_labels else (None, finite_numbers(y, name))
     if "trials" in per_row:
         y = success_fraction(y, per_row["trials"], name)
-    return Checked(piece.data, n_rows, 0, per_row, weight_of(per_row), y, labels)
+    extra = further_columns(further, lambda column: as_vector(piece.vectors[f"y[{column}]"]))
+    return Checked(piece.data, n_rows, 0, per_row, weight_of(per_row), y, labels, extra)
 
 
 def _used(rows: Checked | None) -> np.ndarray | None:

@@ -23,6 +23,7 @@ class Checked(NamedTuple):
     weight: np.ndarray | None = None
     y: np.ndarray | None = None  # numbers, fractions of successes or places in `labels`; None if a formula codes it
     labels: np.ndarray | None = None
+    extra: np.ndarray | None = None  # the likelihood's further columns
 
 
 class Census(NamedTuple):
@@ -67,8 +68,9 @@ def _union(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 class Coder:
     """What the whole data decided, and each piece must follow. It goes to where the pieces are, and holds no rows."""
 
-    def __init__(self, choice: Choice, census: Census, copies: bool) -> None:
+    def __init__(self, choice: Choice, census: Census, outcome: str, copies: bool) -> None:
         self.family, self.classes, self.class_weights = choice
+        self.outcome = outcome
         self.copies, self.clusters, self.n_clusters = copies, None, None
         if census.clusters is not None:
             from pandas import Index
@@ -93,4 +95,17 @@ class Coder:
         if self.copies:
             y = y.copy()
             weight, offset, trials = (None if vector is None else vector.copy() for vector in (weight, offset, trials))
-        return Block(matrix, y, weight, offset, cluster, trials)
+        block = Block(matrix, y, weight, offset, cluster, trials, rows.extra)
+        is_checked = not self.family.classes or (rows.extra is not None and trials is None)
+        return self._with_possible_outcomes(block) if is_checked else block
+
+    def _with_possible_outcomes(self, block: Block) -> Block:
+        """A row without weight may hold anything, so it borrows the outcome of one that counts."""
+        if block.weight is None or block.weight.all():
+            self.family.check_outcome(block.outcomes, self.outcome)
+            return block
+        counts = block.weight > 0
+        self.family.check_outcome(block.outcomes[counts], self.outcome)
+        rows = np.where(counts, np.arange(block.n_rows), counts.argmax())
+        extra = None if block.extra is None else block.extra[rows]
+        return Block(block.matrix, block.y[rows], block.weight, block.offset, block.cluster, block.trials, extra)

@@ -18,6 +18,7 @@ from logreg.data.per_row import check_aligned, pandas_index
 from logreg.data.spec import Spec
 from logreg.data.training import Training
 from logreg.data.vectors import as_vector
+from logreg.errors import no_such_column
 from logreg.rows.matrix import Matrix, as_matrix
 
 if TYPE_CHECKING:
@@ -27,11 +28,16 @@ _STORED_INDEX = re.compile(r"__null_dask_index__|__index_level_\d+__")  # what D
 
 
 def of_arrays(X: Any, y: Any, spec: Spec, stack: ExitStack) -> Training:
-    if getattr(y, "ndim", None) != 1:
+    if spec.formulas:
+        raise ValueError('formulas= needs a table and a main formula, as in fit("y ~ x", table, formulas=...)')
+    further = {}
+    if spec.further_columns:
+        y, further = _split_outcome(y, spec.further_columns)
+    elif getattr(y, "ndim", None) != 1:
         y = _only_column(y)
     if len(getattr(X, "shape", None) or np.shape(X)) == 1 and not hasattr(X, "tocsr"):
         X = _as_column(X)
-    vectors, name, index = {"y": y, **spec.per_row()}, "y", pandas_index(X)
+    vectors, name, index = {"y": y, **further, **spec.per_row()}, "y", pandas_index(X)
     if type(y) is not np.ndarray or spec.reference or len(vectors) > 1:
         name = _outcome_name(vectors, spec)
         check_aligned(X, vectors)
@@ -44,6 +50,20 @@ def of_arrays(X: Any, y: Any, spec: Spec, stack: ExitStack) -> Training:
     example = as_matrix(example_of(X))
     spec.column_names(example)  # a clash is refused before the data is read
     return arrays.training_rows(of_collection(X, vectors, stack), example, y, name, spec, None)
+
+
+def _split_outcome(y: Any, names: tuple[str, ...]) -> tuple[Any, dict[str, Any]]:
+    """The outcome, and the likelihood's further columns: by name from a table, else in order after the outcome."""
+    labels = list(getattr(y, "column_names", y.columns)) if hasattr(y, "columns") else None
+    y = y if labels or is_dask(y) else np.asarray(y)
+    others = [label for label in labels or () if label not in names]
+    if y.shape[1:] != (1 + len(names),) or (labels and len(others) != 1):
+        raise ValueError(
+            f"this likelihood also reads {', '.join(names)}. With arrays, give y a column for the outcome and then "
+            "one for each of those; in a table they must have those names"
+        )
+    first, *rest = (y[:, j] for j in range(y.shape[1])) if labels is None else (y[k] for k in (*others, *names))
+    return first, {f"y[{name}]": column for name, column in zip(names, rest, strict=True)}
 
 
 def _only_column(y: Any) -> Any:
@@ -135,9 +155,13 @@ def _parse(
         raise ValueError('intercept=False is for arrays: in a formula, write "- 1"')
     extra = spec.named_columns()
     names = [name for name in names if not _STORED_INDEX.fullmatch(name) or name in extra or name in (text or "")]
+    for name in spec.further_columns:
+        if name.casefold() not in map(str.casefold, names):
+            raise ValueError(f"The likelihood reads the column {name!r}. {no_such_column(name, names)}")
+    shared: dict = {"extra": extra, "reference": spec.reference, "any_case": any_case, "formulas": spec.formulas}
     if text is not None:
-        return Formula.parse(text, names, extra=extra, reference=spec.reference, scope=scope, any_case=any_case), []
+        return Formula.parse(text, names, scope=scope, **shared), []
     if not (others := [name for name in names if name not in extra]):
         raise ValueError("The data has no column that could be the outcome.")
     note = f"{NO_FORMULA}, so the last column, {others[-1]}, is the outcome."
-    return Formula.on_all_others(others[-1], names, extra=extra, reference=spec.reference, any_case=any_case), [note]
+    return Formula.on_all_others(others[-1], names, **shared), [note]

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from logreg.data.outcome import class_numbers, design_y, success_fraction
-from logreg.data.per_row import among, check_aligned, spanning
+from logreg.data.per_row import among, check_aligned, further_columns, spanning
 from logreg.data.vectors import as_numbers, as_vector
 from logreg.families import Family
 from logreg.families.theta import Places
+from logreg.rows.block import Block
 from logreg.rows.matrix import Matrix, as_matrix
 
 if TYPE_CHECKING:
@@ -31,6 +32,11 @@ class NewRows:
     matrix: Matrix
     offset: np.ndarray | None = None
     kept: np.ndarray | None = None  # marks the matrix's rows among the input's, if some may be missing
+    extra: np.ndarray | None = None  # the likelihood's further columns
+
+    @classmethod
+    def of(cls, block: Block) -> "NewRows":
+        return cls(block.matrix, block.offset, extra=block.extra)
 
 
 def spread(values: np.ndarray, kept: np.ndarray | None) -> np.ndarray:
@@ -55,21 +61,33 @@ class Reader:
     offset: str | None
     trials: str | None
 
-    def rows(self, new: Any, offset: Any) -> NewRows:
+    @property
+    def mean_columns(self) -> list[str]:
+        """The likelihood's further columns that a prediction needs."""
+        return [name for name in self.family.columns if name in self.family.mean_inputs]
+
+    @property
+    def array_columns(self) -> list[str]:
+        """What new data holds, in order, for a model without a formula."""
+        return [*self.columns, *self.mean_columns]
+
+    def rows(self, new: Any, offset: Any, scored: bool = False) -> NewRows:
+        """Rows that are to be `scored` by the likelihood need all its further columns, and not the mean's alone."""
         if offset is None and self.offset is not None:
             offset = self.offset
             if not offset:
                 raise ValueError("the fit had an offset given as values, so give offset= for the new rows too")
         check_aligned(new, {"offset": offset})
-        rows = self._encoded(self._row_as_table(new), offset)
+        rows = self._encoded(self._row_as_table(new), offset, scored)
         if rows.offset is None:
             return rows
         return replace(rows, offset=Places(self.family, len(self.columns)).first_channel(rows.offset))
 
     def inputs(self, outcome: bool) -> Like:
         if self.coding is None:
-            return dict.fromkeys(self.columns)
-        like = {name: _levels(self.coding.variables[name]) for name in self.coding.columns}
+            return dict.fromkeys(self.array_columns)
+        like: Like = {name: _levels(self.coding.variables[name]) for name in self.coding.columns}
+        like |= {name: None for name in (self.family.columns if outcome else self.mean_columns) if name not in like}
         like |= {self.offset: None} if self.offset else {}
         if outcome:
             names = [name for response in self.coding.responses for name in response.columns]
@@ -85,7 +103,7 @@ class Reader:
             self._matrix(example_of(new))
             return new
         name = self.offset if offset is None else offset
-        wanted = [*self.coding.columns, *([name] if isinstance(name, str) and name else [])]
+        wanted = [*self.coding.columns, *self.mean_columns, *([name] if isinstance(name, str) and name else [])]
         require_columns(wanted, column_names(new))
         return with_columns(new, wanted)
 
@@ -110,7 +128,8 @@ class Reader:
         if _is_path(new):
             with _opened(new) as source:
                 if source.is_sparse:
-                    y = class_numbers(source.sparse()[1], self.classes, self.outcome)
+                    y = source.sparse()[1]
+                    y = class_numbers(y, self.classes, self.outcome) if self.classes else y
                     return Observed(y, np.ones(len(y)))
         raise ValueError("a model fitted without a formula can read outcomes from a LIBSVM file only")
 
@@ -121,21 +140,37 @@ class Reader:
             return {name: [value] for name, value in new.items()}
         return new
 
-    def _encoded(self, new: Any, offset: Any) -> NewRows:
+    def _encoded(self, new: Any, offset: Any, scored: bool) -> NewRows:
         named = [offset] if isinstance(offset, str) else []
         if self.coding is None:
+            if scored and self.mean_columns != list(self.family.columns):
+                raise ValueError("the likelihood's further columns can be read for a formula's model only")
             if named:
                 raise ValueError("offset= can name a column only for a formula's model; pass its values")
-            return _shifted(NewRows(self._matrix(new)), offset)
+            return _shifted(self._split(self._matrix(new)), offset)
         if _is_path(new):
-            new = _table(new, replace(self, offset=offset if named else None).inputs(False))
-        design = self.coding.encode(new, extra=named)
-        rows = NewRows(design.matrix, design.offset, design.rows)
+            new = _table(new, replace(self, offset=offset if named else None).inputs(scored))
+        read = self.family.columns if scored else self.mean_columns
+        design = self.coding.encode(new, extra=[*named, *read])
+        frame, unread = design.frame, np.ones(design.frame.n_rows if self.family.columns else 0)
+        with among(frame.kept):
+            extra = further_columns(self.family.columns, lambda name: frame.values(name) if name in read else unread)
+        rows = NewRows(design.matrix, design.offset, design.rows, extra)
         return _shifted(rows, spread(design.frame.values(offset), design.rows) if named else offset)
+
+    def _split(self, matrix: Matrix) -> NewRows:
+        """X, and the further columns that follow it."""
+        if not self.family.columns:
+            return NewRows(matrix)
+        p, extra = len(self.columns), np.ones((matrix.shape[0], len(self.family.columns)))
+        if not self.mean_columns:
+            return NewRows(matrix, extra=extra)
+        extra[:, np.isin(self.family.columns, self.mean_columns)] = matrix.select(range(p, matrix.shape[1])).toarray()
+        return NewRows(matrix.select(range(p)), extra=extra)
 
     def _matrix(self, new: Any) -> Matrix:
         """The columns of a model that was fitted without a formula."""
-        columns, by_name = self.columns, self.source != "array"
+        columns, by_name = self.array_columns, self.source != "array"
         if _is_path(new):
             with _opened(new) as source:
                 if source.is_sparse:
@@ -147,7 +182,8 @@ class Reader:
             new = as_vector(new)[:, None] if len(columns) == 1 else as_vector(new)[None]
         matrix = as_matrix(new)
         if matrix.shape[1] != len(columns):
-            raise ValueError(f"the model has {len(columns):,} columns, but the new data has {matrix.shape[1]:,}")
+            more = f", counting {', '.join(self.mean_columns)} at the end" * bool(self.mean_columns)
+            raise ValueError(f"the model has {len(columns):,} columns{more}, but the new data has {matrix.shape[1]:,}")
         return matrix
 
 

@@ -12,7 +12,7 @@ from logreg.families import Family, builtin
 if TYPE_CHECKING:
     from logreg.data.formula import Variable
 
-FAMILIES = ("binomial", "multinomial", "ordinal")
+FAMILIES = ("binomial", "multinomial", "ordinal", "fractional")
 MOST_CLASSES = 1000
 
 
@@ -99,14 +99,24 @@ def check_family(family: Any) -> None:
 
 
 def has_classes(family: str | Family | None) -> bool:
-    """False for a user's likelihood of a number, such as a count."""
-    return not isinstance(family, Family) or family.classes > 0
+    """False if the outcome is a number, such as a share or a count."""
+    return family.classes > 0 if isinstance(family, Family) else family != "fractional"
+
+
+def is_fractional(family: str | Family | None) -> bool:
+    """Shares borrow the binomial's loss. That is right for their mean, but is not their likelihood."""
+    return not (has_classes(family) or (isinstance(family, Family) and family.is_derived))
 
 
 def choose_family(
     outcome: Outcome, family: str | Family | None, link: str | None, order: Sequence | None, baseline: Any, trials: bool
 ) -> Choice:
     """`order` lists the classes, or `baseline` names the first."""
+    if isinstance(family, Family):
+        if link is not None:
+            raise ValueError("link= does not apply to a family given as an object, which states its own")
+        if not family.is_derived:
+            family, link = family.name, family.link
     if trials or not has_classes(family):
         classes = _classes_of_numbers(outcome, family, order is not None or baseline is not None, trials)
     else:
@@ -114,12 +124,8 @@ def choose_family(
     if not isinstance(family, Family):
         name = family or ("binomial" if len(classes) == 2 else "multinomial")
         return Choice(builtin(name, link or "logit", len(classes)), classes)
-    if link is not None:
-        raise ValueError("link= does not apply to a derived likelihood, which states its own")
     if len(classes) > family.classes:
         raise ValueError(f"this likelihood is for two classes, but {outcome.name} has {outcome.listing()}")
-    if family.columns:
-        raise ValueError(f"this likelihood reads the further column {family.columns[0]!r}, which a fit cannot pass it")
     if trials and not family.takes_shares:  # a row with trials reaches the kernel as its fraction of successes
         raise ValueError(
             "trials need a likelihood of the form y * log(p) + (1 - y) * log(1 - p). Write it so, or give "
@@ -129,6 +135,8 @@ def choose_family(
 
 
 def _classes_of_numbers(outcome: Outcome, family: str | Family | None, has_order: bool, trials: bool) -> list:
+    if trials and family == "fractional":
+        raise ValueError('a share has no trials: for counts of successes, leave out family="fractional"')
     if trials and (family in ("multinomial", "ordinal") or not has_classes(family)):
         raise ValueError("trials are for two-class models; give a row for each class and its count in weights=")
     what = "a count of successes" if trials else "a number for this likelihood"
@@ -144,10 +152,12 @@ def _classes(outcome: Outcome, family: str | Family | None, order: Sequence | No
     if count == 1:
         raise ValueError(f"{name} has one class only in the rows used, {outcome.levels[0]!r}; a fit needs two")
     if count == 0 or (count > 2 and outcome.numeric and family in (None, "binomial")):
+        if isinstance(family, Family):
+            raise ValueError(f"this likelihood is for two classes, but {name} has {outcome.listing()}")
         raise ValueError(
             f"{name} is a number with {outcome.listing()}. If these are counts of successes, give trials=; "
             'if they are classes, give family="multinomial" or "ordinal"; '
-            'if one means "unknown", drop its rows'
+            'if they are shares between 0 and 1, give family="fractional"; if one means "unknown", drop its rows'
         )
     if count > 2 and family == "binomial":
         raise ValueError(

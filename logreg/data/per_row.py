@@ -1,6 +1,6 @@
 """The arguments that have a value for each row: weights, trials, offsets and clusters."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -87,6 +87,11 @@ def weight_of(per_row: dict[str, Any]) -> np.ndarray | None:
         if name in per_row:
             weight = per_row[name] if weight is None else weight * per_row[name]
     return weight
+
+
+def further_columns(names: Sequence[str], read: Callable[[str], np.ndarray]) -> np.ndarray | None:
+    """The columns that a likelihood reads beside the outcome, as [row, column]."""
+    return np.column_stack([finite_numbers(read(name), name) for name in names]) if names else None
 
 
 def pandas_index(values: Any) -> Any:

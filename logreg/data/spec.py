@@ -18,6 +18,7 @@ class Spec:
 
     family: str | Family | None = None
     link: str | None = None
+    formulas: Mapping[str, str] | None = None
     classes: Sequence | None = None
     reference: Mapping[str, Any] | None = None
     intercept: bool = True
@@ -35,8 +36,14 @@ class Spec:
         """The arguments given that have a value for each row: each a column's name, a vector or one number."""
         return {name: value for name in CHECKS if (value := getattr(self, name)) is not None}
 
+    @property
+    def further_columns(self) -> tuple[str, ...]:
+        """Those that the likelihood reads beside the outcome."""
+        return self.family.columns if isinstance(self.family, Family) else ()
+
     def named_columns(self) -> list[str]:
-        return list(dict.fromkeys(value for value in self.per_row().values() if isinstance(value, str)))
+        named = (value for value in self.per_row().values() if isinstance(value, str))
+        return list(dict.fromkeys([*named, *self.further_columns]))
 
     def column_of(self, name: str) -> str | None:
         """The column that a per-row argument names; "" for values; None if it was not given."""
@@ -45,7 +52,8 @@ class Spec:
 
     def choose(self, outcome: Outcome, trials: bool) -> Choice:
         baseline = (self.reference or {}).get(outcome.name)
-        return choose_family(outcome, self.family, self.link, self.classes, baseline, trials)
+        choice = choose_family(outcome, self.family, self.link, self.classes, baseline, trials)
+        return choice._replace(family=choice.family.with_formulas()) if self.formulas else choice
 
     def choose_from_labels(self, name: str, labels: Labels, y: Any) -> Choice:
         return self.choose(Outcome.of_labels(name, labels.present().tolist(), y), False)

@@ -10,7 +10,7 @@ from logreg.data.census import Census, Checked, Coder
 from logreg.data.chunks.pieces import Combine, Piece, Pieces
 from logreg.data.formula import Coding, Formula, Frame, complete_rows, learn, read_frame, without_empty_rows
 from logreg.data.outcome import Outcome, design_y, success_fraction
-from logreg.data.per_row import CHECKS, among, spanning, weight_of
+from logreg.data.per_row import CHECKS, among, further_columns, spanning, weight_of
 from logreg.data.spec import Spec
 from logreg.data.training import Framed, Training
 from logreg.data.vectors import finite_numbers
@@ -20,7 +20,7 @@ NO_FORMULA = "No formula was given"
 
 def training_rows(pieces: Pieces, formula: Formula, spec: Spec, notes: list[str], index: Any = None) -> Training:
     named = {name: value for name, value in spec.per_row().items() if isinstance(value, str)}
-    read, passes = pieces.map(_read, formula, named), []
+    read, passes = pieces.map(_read, formula, named, spec.further_columns), []
 
     def reduce(function: Callable, current: Formula, *, combine: Combine) -> Any:
         """The census is taken in the formula's own passes, since each may read a file."""
@@ -37,7 +37,7 @@ def training_rows(pieces: Pieces, formula: Formula, spec: Spec, notes: list[str]
         choice = spec.choose(Outcome.of_variable(coding.outcome), trials is not None)
     except ValueError as error:
         raise ValueError("\n".join([str(error), *(note for note in notes if note.startswith(NO_FORMULA))])) from None
-    coder = Coder(choice, census, spec.outlives_the_call)
+    coder = Coder(choice, census, coding.outcome.name, spec.outlives_the_call)
     blocks = checked.map(_block, coding, coder, whole is None)
     return Training(
         rows=pieces.as_rows(blocks, coding.n_rows, len(coding.names), views_data=False),
@@ -66,13 +66,14 @@ class _Read(NamedTuple):
     frame: Frame
     vectors: dict[str, np.ndarray]  # for all the piece's rows
     named: dict[str, str]
+    further: tuple[str, ...]
     checked: dict[Formula, Checked | None]  # so that rows in memory are checked once
 
 
-def _read(piece: Piece, formula: Formula, named: dict[str, str]) -> _Read:
+def _read(piece: Piece, formula: Formula, named: dict[str, str], further: tuple[str, ...]) -> _Read:
     frame = read_frame(piece.data, formula.columns, piece.first_row)
     vectors = {name: spanning(values, frame.n_rows, name) for name, values in piece.vectors.items()}
-    return _Read(without_empty_rows(frame, formula, vectors | named), vectors, named, {})
+    return _Read(without_empty_rows(frame, formula, vectors | named), vectors, named, further, {})
 
 
 def _check(rows: _Read, formula: Formula) -> Checked | None:
@@ -92,7 +93,8 @@ def _check_complete(rows: _Read, frame: Frame, formula: Formula) -> Checked:
     with among(frame.kept):
         per_row = {name: CHECKS[name](vector, name) for name, vector in given.items()}
         y = _successes(formula, frame, per_row) if "trials" in per_row or formula.outcome[1:] else None
-    return Checked(frame, frame.n_rows, n_dropped, per_row, weight_of(per_row), y)
+        extra = further_columns(rows.further, frame.values)
+    return Checked(frame, frame.n_rows, n_dropped, per_row, weight_of(per_row), y, extra=extra)
 
 
 def _successes(formula: Formula, frame: Frame, per_row: dict[str, Any]) -> np.ndarray | None:

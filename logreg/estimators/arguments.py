@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from logreg.families import Family
+
 # scikit-learn's marks for "not given" arrive here through `get_params`.
 UNSET = ("auto", "deprecated", "warn")
 SOLVERS = ("auto", "lbfgs", "liblinear", "newton-cd", "newton-cg", "newton-cholesky", "sag", "saga")
@@ -65,9 +67,22 @@ def _say_once_that_the_intercept_is_free() -> None:
     )
 
 
+def check_family(family: Any) -> None:
+    if not isinstance(family, Family):
+        raise ValueError(
+            f"family must be None, or come from logreg.derive.likelihood or logreg.derive.builtin; got {family!r}."
+        )
+    if family.outcome != "binary":
+        raise ValueError(f"family must be for two classes, which {family.name!r} is not. logreg.fit takes any.")
+    if family.columns:
+        raise ValueError(f"The family reads the column {family.columns[0]!r}, which X and y lack. Use logreg.fit.")
+
+
 def check_shared(estimator: Any) -> None:
     """The arguments that both estimators have."""
     choice("fit_intercept", estimator.fit_intercept, (True, False))
+    if estimator.family is not None:
+        check_family(estimator.family)
     choice("solver", estimator.solver, SOLVERS)
     if estimator.solver == "liblinear" and estimator.fit_intercept:
         _say_once_that_the_intercept_is_free()

@@ -17,7 +17,9 @@ from logreg.data.chunks.pieces import Piece
 from logreg.data.per_row import CHECKS, spanning
 from logreg.data.training import Training
 from logreg.estimators import state
-from logreg.estimators.training import classes_of, family_for, nonempty_matrix
+from logreg.estimators.training import classes_of, family_for, log_odds, nonempty_matrix
+from logreg.families import Family
+from logreg.families.constants import with_parameters
 from logreg.rows.matrix import Matrix
 
 
@@ -52,6 +54,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     classes_: np.ndarray
     coef_: Any
     intercept_: np.ndarray
+    family: Any
 
     def _keep(self, training: Training, intercept: np.ndarray, coef: np.ndarray) -> None:
         """Called last, so that a fit that fails or is interrupted leaves the estimator as it was."""
@@ -60,7 +63,20 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         self.classes_, self.n_features_in_ = classes_of(training), coef.shape[1]
-        self.intercept_, self.coef_ = intercept.copy(), coef.copy()
+        self.intercept_, self.coef_ = intercept[: len(coef)].copy(), coef.copy()
+        vars(self).pop("family_", None), vars(self).pop("parameters_", None)
+        if self.family is not None:
+            further = zip(training.family.parameters, intercept[1:], strict=True)
+            self.family_, self.parameters_ = training.family, {p.name: float(p.from_link(z)) for p, z in further}
+
+    def _family(self, n_classes: int) -> Family:
+        """That of the last fit, whatever `family` has been set to since."""
+        return family_for(n_classes, vars(self).get("family_"))
+
+    def _constants(self) -> np.ndarray:
+        """The intercepts, then any further parameters on their links' scales."""
+        intercept = np.array(self.intercept_, ndmin=1)
+        return with_parameters(intercept, self.family_, self.parameters_) if "family_" in vars(self) else intercept
 
     def _dense_coef(self) -> np.ndarray:
         coef = self.coef_
@@ -71,7 +87,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     def _apply(self, X: Any, probabilities: bool) -> np.ndarray:
         if not hasattr(self, "coef_"):
             check_is_fitted(self, "coef_")
-        matrix, coef, intercept = nonempty_matrix(X), self._dense_coef(), np.array(self.intercept_, ndmin=1)
+        matrix, coef, intercept = nonempty_matrix(X), self._dense_coef(), self._constants()
         known = getattr(self, "feature_names_in_", None)
         if matrix.names != (None if known is None else known.tolist()):
             self._check_names(matrix)
@@ -81,7 +97,9 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
                 f"{coef.shape[1]} features as input."
             )
         if probabilities:
-            result = matrix.predict(family_for(max(len(coef), 2)), intercept, coef)
+            result = matrix.predict(self._family(max(len(coef), 2)), intercept, coef)
+        elif "family_" in vars(self):
+            result = log_odds(matrix.predict(self.family_, intercept, coef))
         else:
             result = matrix.scores(intercept, coef).T
         # A value of X that is not finite spoils its row's result.
@@ -183,4 +201,5 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.classifier_tags.multi_class = self.family is None
         return tags

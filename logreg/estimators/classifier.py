@@ -29,6 +29,8 @@ class LogisticRegression(LinearClassifier):
         1/alpha, in place of `alpha`.
     l1_ratio : float
         From 0 (ridge) to 1 (lasso).
+    family : a likelihood of two classes from `logreg.derive`
+        Its loss takes the place of the logistic loss.
     penalty_factor : array of shape (n_features,)
         Multiplies each column's penalty; 0 leaves a column unpenalised.
     bounds : (lower, upper)
@@ -49,6 +51,8 @@ class LogisticRegression(LinearClassifier):
     ----------
     classes_, coef_, intercept_, n_iter_, n_features_in_, feature_names_in_
         As in scikit-learn.
+    parameters_ : dict
+        With a `family`, the value of each of its further parameters.
     aliased_ : array of int
         The columns that are combinations of earlier ones and have no penalty. Their coefficients are 0,
         and the fit warns of them.
@@ -61,6 +65,7 @@ class LogisticRegression(LinearClassifier):
         alpha: float = 1.0,
         C: float | None = None,
         l1_ratio: float | None = 0.0,
+        family: Any = None,
         penalty_factor: Any = None,
         bounds: Any = None,
         fit_intercept: bool = True,
@@ -79,6 +84,7 @@ class LogisticRegression(LinearClassifier):
         self.alpha = alpha
         self.C = C
         self.l1_ratio = l1_ratio
+        self.family = family
         self.penalty_factor = penalty_factor
         self.bounds = bounds
         self.fit_intercept = fit_intercept
@@ -100,7 +106,7 @@ class LogisticRegression(LinearClassifier):
         l1_ratio = arguments.l1_ratio_for(self.penalty, self.l1_ratio)
         alpha = arguments.alpha_for(self.penalty, self.alpha, self.C)
         with ExitStack() as stack:
-            training = training_rows(X, y, sample_weight, self.class_weight, stack)
+            training = training_rows(X, y, sample_weight, self.class_weight, self.family, stack)
             solution = solve(
                 training.rows,
                 training.family,
@@ -129,5 +135,8 @@ class LogisticRegression(LinearClassifier):
             return None
         theta = np.empty(places.size)
         constants, slopes = places.split(theta)
-        constants[:], slopes[:] = getattr(self, "intercept_", 0.0) if self.fit_intercept else 0.0, coef
+        if training.family != self._family(len(training.classes)):
+            return None
+        constants[:], slopes[:] = self._constants() if hasattr(self, "intercept_") else 0.0, coef
+        constants[: len(slopes)] *= self.fit_intercept
         return theta

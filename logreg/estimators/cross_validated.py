@@ -121,6 +121,7 @@ class LogisticRegressionCV(LinearClassifier):
         scoring: str | Callable | None = None,
         rule: str = "best",
         refit: bool = True,
+        family: Any = None,
         penalty_factor: Any = None,
         bounds: Any = None,
         fit_intercept: bool = True,
@@ -143,6 +144,7 @@ class LogisticRegressionCV(LinearClassifier):
         self.scoring = scoring
         self.rule = rule
         self.refit = refit
+        self.family = family
         self.penalty_factor = penalty_factor
         self.bounds = bounds
         self.fit_intercept = fit_intercept
@@ -162,7 +164,7 @@ class LogisticRegressionCV(LinearClassifier):
         self._check_arguments()
         alphas = arguments.alphas_for(self.alphas, self.Cs)
         l1_ratios = arguments.l1_ratios_for(self.penalty, self.l1_ratios)
-        training = training_rows(in_memory(X), y, sample_weight, self.class_weight, ExitStack())
+        training = training_rows(in_memory(X), y, sample_weight, self.class_weight, self.family, ExitStack())
         search = self._search(X, training, groups, alphas, l1_ratios)
         if not self.refit:
             alpha, l1_ratio, theta = search.average_of_bests(as_c=not arguments.is_unset(self.Cs))
@@ -229,7 +231,7 @@ class LogisticRegressionCV(LinearClassifier):
 
     def _keep_search(self, search: Search, places: Places, alpha: float, l1_ratio: float) -> None:
         constants, slopes = places.split(np.moveaxis(search.thetas, -1, 0))
-        paths = np.concatenate([slopes, constants[:, None]], axis=1) if self.fit_intercept else slopes
+        paths = np.concatenate([slopes, constants[: len(slopes), None]], axis=1) if self.fit_intercept else slopes
         paths = np.moveaxis(paths, (0, 1), (-2, -1))
         with np.errstate(divide="ignore"):
             self.Cs_, C = 1 / search.alphas, float(1 / np.float64(alpha))

@@ -34,6 +34,7 @@ class Path:
     l1_ratio: float
     names: list[str]
     classes: np.ndarray | None
+    parameters: dict[str, np.ndarray]  # the likelihood's further ones, on their own scale
 
     def __repr__(self) -> str:
         span = f"{len(self.alphas)} alphas from {self.alphas[0]:.4g} to {self.alphas[-1]:.4g}"
@@ -104,10 +105,11 @@ def path(
         aliased.update(fit.aliased)
     warn_of_aliased(sorted(aliased), training.columns)
     cutpoints = intercepts[:, 1:] if family.outcome == "ordered" else None
+    parameters = {each.name: each.from_link(intercepts[:, c]) for c, each in enumerate(family.parameters, 1)}
     if family.predictors == 1:
         intercepts, coefs = intercepts[:, 0], coefs[:, 0]
     labels = classes_of(training) if training.classes else None
-    return Path(grid, coefs, intercepts, cutpoints, losses, n_iter, l1_ratio, training.columns, labels)
+    return Path(grid, coefs, intercepts, cutpoints, losses, n_iter, l1_ratio, training.columns, labels, parameters)
 
 
 def strongest_first(

@@ -12,7 +12,7 @@ from logreg.data.training import Training
 from logreg.estimators import scorers
 from logreg.estimators.classifier import LogisticRegression
 from logreg.estimators.folds import Fold
-from logreg.estimators.training import classes_of
+from logreg.estimators.training import classes_of, family_for, log_odds
 
 Score = Callable[[np.ndarray, np.ndarray], float]  # of an intercept and coefficients; higher is better
 _WANTS_A_POSITIVE_CLASS = re.compile("pos_label=1 is not a valid label|pos_label is not specified")
@@ -23,7 +23,7 @@ class HeldOut:
 
     def __init__(self, training: Training, fold: Fold) -> None:
         self.training, self.rows = training, fold.test
-        whole = training.whole()
+        whole, self.plain = training.whole(), family_for(len(training.classes))
         # A range of dense rows is a view, and unshuffled folds hold out little more than one range.
         first, self.matrix = 0, whole.matrix
         if not whole.matrix.is_sparse:
@@ -33,10 +33,13 @@ class HeldOut:
         self.y, self.weight = whole.y[fold.test], None if whole.weight is None else whole.weight[fold.test]
 
     def predictors(self, intercept: np.ndarray, coef: np.ndarray) -> np.ndarray:
+        """For another family than the logit's or the softmax, the log odds that it gives."""
+        if (family := self.training.family) is not self.plain:
+            return log_odds(self.matrix.predict(family, intercept, coef)[self.places]).T
         return self.matrix.scores(intercept, coef).take(self.places, axis=1)
 
     def neg_log_loss(self, intercept: np.ndarray, coef: np.ndarray) -> float:
-        losses = self.training.family.loss(self.predictors(intercept, coef), self.y)[0]
+        losses = self.plain.loss(self.predictors(intercept, coef), self.y)[0]
         return -np.average(losses, weights=self.weight)
 
     def accuracy(self, intercept: np.ndarray, coef: np.ndarray) -> float:
@@ -54,7 +57,8 @@ class HeldOut:
     def by_scorer(self, scoring: Any, X: Any) -> Score:
         scorer, codes, classes = get_scorer(scoring), self.y.astype(np.intp), classes_of(self.training)
         if scorers.reads_x(scorer):
-            model, rows = LogisticRegression(), _take(X, self.rows)
+            family = None if self.training.family is self.plain else self.training.family
+            model, rows = LogisticRegression(family=family), _take(X, self.rows)
 
             def on_rows(intercept: np.ndarray, coef: np.ndarray) -> float:
                 model._keep(self.training, intercept, coef)

@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from logreg.estimators.arguments import check_family
+from logreg.families.constants import with_parameters
+
 # The only attributes that a file can set. The folds' coefficients are left out: they can dwarf the model.
 _ARRAYS = ("classes_", "coef_", "intercept_")
 _OTHERS = (
@@ -36,6 +39,10 @@ def of(estimator: Any, coef: np.ndarray) -> dict[str, Any]:
     table = np.column_stack([estimator.intercept_, coef])
     arguments = estimator.get_params(deep=False).items()
     arguments = ((name, np.asarray(v) if hasattr(v, "__array__") and np.ndim(v) else v) for name, v in arguments)
+    if hasattr(estimator, "family_"):
+        from logreg.model.saving.families import write_family
+
+        fitted |= write_family(estimator.family_) | {"parameters_": estimator.parameters_}
     return {
         "names": ["Intercept", *names],
         "coef": table[0] if len(table) == 1 else table,
@@ -61,4 +68,19 @@ def restore(kind: type, saved: dict[str, Any]) -> Any:
     estimator = kind(**saved["arguments"])
     vars(estimator).update({name: saved[name] for name in _ARRAYS + _OTHERS if name in saved})
     estimator.n_features_in_ = coef.shape[1]
+    if "family" in saved:
+        _restore_family(estimator, saved)
     return estimator
+
+
+def _restore_family(estimator: Any, saved: dict[str, Any]) -> None:
+    from logreg.model.saving.families import read_family
+
+    family = read_family(saved, len(estimator.classes_))
+    check_family(family)
+    values = {parameter.name: float(saved["parameters_"][parameter.name]) for parameter in family.parameters}
+    with np.errstate(invalid="ignore"):
+        if family.predictors > 1 or np.isnan(with_parameters(estimator.intercept_, family, values)).any():
+            raise ValueError("its further parameters do not suit its family")
+    estimator.family = estimator.family_ = family
+    estimator.parameters_ = values

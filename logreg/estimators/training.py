@@ -40,10 +40,12 @@ class EstimatorSpec(Spec):
         if len(classes) < 2:
             where = "y holds" if labels.weights is None else "The rows with a weight above zero hold"
             raise ValueError(f"{where} only one class, {classes[0]!r}. A fit needs at least 2 classes.")
-        return Choice(family_for(len(classes)), classes, class_weights)
+        if self.family is not None and len(classes) > 2:
+            raise ValueError(f"Only binary classification is supported with family=, but y has {len(classes)} classes.")
+        return Choice(family_for(len(classes), self.family), classes, class_weights)
 
 
-def training_rows(X: Any, y: Any, sample_weight: Any, class_weight: Any, stack: ExitStack) -> Training:
+def training_rows(X: Any, y: Any, sample_weight: Any, class_weight: Any, family: Any, stack: ExitStack) -> Training:
     """Rows are matched by position, whatever labels pandas gives them."""
     if y is None:
         raise ValueError("The fit requires y to be passed, but the target y is None.")
@@ -59,7 +61,8 @@ def training_rows(X: Any, y: Any, sample_weight: Any, class_weight: Any, stack: 
             y = column_or_1d(y, warn=True)
     if sample_weight is None and class_weight is not None:
         sample_weight = 1.0  # so that the census totals each class
-    return intake.of_arrays(X, y, EstimatorSpec(sample_weight=sample_weight, class_weight=class_weight), stack)
+    spec = EstimatorSpec(family=family, sample_weight=sample_weight, class_weight=class_weight)
+    return intake.of_arrays(X, y, spec, stack)
 
 
 def in_memory(X: Any) -> Any:
@@ -90,8 +93,13 @@ def warn_of_aliased(aliased: Sequence[int] | np.ndarray, names: list) -> None:
         )
 
 
-def family_for(n_classes: int) -> Family:
-    return builtin("binomial" if n_classes == 2 else "multinomial", "logit", n_classes)
+def family_for(n_classes: int, given: Any = None) -> Family:
+    return given or builtin("binomial" if n_classes == 2 else "multinomial", "logit", n_classes)
+
+
+def log_odds(probabilities: np.ndarray) -> np.ndarray:
+    """Of the second of two classes, as one column. It stays finite where a probability rounds to 0."""
+    return np.diff(np.log(np.maximum(probabilities, np.finfo(float).tiny)), axis=1)
 
 
 def nonempty_matrix(X: Any) -> Matrix:

@@ -13,7 +13,7 @@ INTERCEPT = "Intercept"
 
 def has_constant(family: Family, intercept: bool) -> bool:
     """Whether a model can shift its linear predictor: by an intercept, or by its cutpoints."""
-    return intercept or family.channels > family.predictors
+    return intercept or family.outcome == "ordered"
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Places:
         return self.of_channel(0)[first:]
 
     def of_cutpoints(self) -> np.ndarray:
-        return np.arange(self.family.predictors, self.family.channels)
+        return np.arange(1, self.family.channels if self.family.outcome == "ordered" else 1)
 
     def spread(self, columns: np.ndarray, constants: Any) -> np.ndarray:
         """A vector over θ from one over the columns, and one value for all the constants."""

@@ -31,10 +31,10 @@ class Total(NamedTuple):
         return int(self.broken.argmax()) if self.broken.any() else -1
 
 
-def means(family: Family, z: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def means(family: Family, z: np.ndarray, extra: np.ndarray | None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each row's mean with its derivatives in z; with more than two classes, each class's probability in turn."""
-    if family.channels == 1:
-        yield family.mean(z)[:2]
+    if not sums.has_many_classes(family):
+        yield family.mean(z, sums.beside(0.0, extra))[:2]
         return
     for k in range(family.classes):
         p, slope, _ = sums.class_terms(family, z, k)
@@ -52,7 +52,7 @@ def total_if(block: Framed, equation: Equation, changes: Mapping[str, Any], fact
     """Σ w × factor × mean, were these variables to take these values."""
     coding, family, aliasing = equation.coding, equation.family, equation.aliasing
     assert coding is not None
-    matrix, offset, weight = block.matrix, block.offset, sums.weight_of(block)
+    matrix, offset, weight, extra = block.matrix, block.offset, sums.weight_of(block), block.extra
     broken = np.zeros(len(aliasing.columns), np.intp)
     if changes:
         design = coding.encode(block.frame.assign(changes))
@@ -63,11 +63,15 @@ def total_if(block: Framed, equation: Equation, changes: Mapping[str, Any], fact
             before = coding.offset(block.frame)
             assert offset is not None and design.offset is not None and before is not None
             offset = offset + equation.places.first_channel(design.offset - before)
+        if extra is not None:
+            extra = extra.copy()
+            for name in changes.keys() & family.columns:
+                extra[:, family.columns.index(name)] = changes[name]
         if aliasing:
             broken += np.bincount(1 + aliasing.broken_by(matrix)[weight > 0], minlength=1 + len(broken))[1:]
     changed = Block(matrix, block.y, weight * factor, offset)
     z = sums.scores(changed, family, equation.theta)
-    return Total(np.array([summed(changed, family, *mean) for mean in means(family, z)]), broken)
+    return Total(np.array([summed(changed, family, *mean) for mean in means(family, z, extra)]), broken)
 
 
 def is_in_offset(equation: Equation, name: str) -> bool:

@@ -52,7 +52,15 @@ def _along_variable(fit: Fit, name: str, values: Any) -> tuple[np.ndarray, NewRo
         values = list(variable.levels) if low is None or high is None else np.linspace(low, high, GRID_POINTS)
     values = np.atleast_1d(values)
     design = coding.encode(coding.grid({name: values}))
-    return values, NewRows(design.matrix, fit.places.first_channel(design.offset), design.rows)
+    extra = _typical_columns(fit, design.frame.n_rows)
+    for j, column in enumerate(fit.family.columns):
+        if extra is not None and column in coding.variables:
+            extra[:, j] = design.frame.values(column)
+    return values, NewRows(design.matrix, fit.places.first_channel(design.offset), design.rows, extra)
+
+
+def _typical_columns(fit: Fit, n_rows: int) -> np.ndarray | None:
+    return np.tile(np.array(fit.column_means, float), (n_rows, 1)) if fit.column_means else None
 
 
 def _extremes(block: Block, j: int) -> np.ndarray:
@@ -70,4 +78,4 @@ def _along_column(fit: Fit, name: str, values: Any) -> tuple[np.ndarray, NewRows
     totals = training.rows.reduce(sums.column_sums)
     grid = np.tile(totals[1:] / totals[0], (len(values), 1))
     grid[:, j] = values
-    return values, NewRows(as_matrix(grid))
+    return values, NewRows(as_matrix(grid), extra=_typical_columns(fit, len(grid)))

@@ -59,8 +59,9 @@ def marginal_effects(fit: Fit, level: float, chosen: Sequence[str] | None) -> Ta
     names, totals, relations = zip(*effects, strict=True)
     values = np.stack(totals, axis=1) / rows.reduce(sums.total_weight)  # [outcome, name, 1 + θ]
     values[:, np.array(relations) >= 0] = np.nan
-    estimates, classes = values[:, :, 0], fit.classes if fit.family.channels > 1 else None
+    estimates, classes = values[:, :, 0], fit.classes if sums.has_many_classes(fit.family) else None
     errors = np.zeros_like(estimates) if fit.covariance is None else fit.covariance.errors(values[:, :, 1:])
+    errors[:, ~values.any(axis=(0, 2))] = 0  # the mean does not depend on these variables
     notes = []
     for j in np.flatnonzero(np.isnan(estimates + errors).any(axis=0)):
         if relations[j] >= 0:
@@ -86,10 +87,21 @@ def _effects(fit: Fit, rows: Rows, chosen: Sequence[str], plain: dict[str, int])
         if name in plain:
             total = flips[name] if name in binary else _slope_of_column(fit, by_score[:, :, :width], plain[name])
             yield name, total, fit.aliasing.broken_by_changing([plain[name]])
+        elif not _moves_the_mean(fit, name):
+            for label, change in _through_terms(equation, rows, name):
+                yield label, np.zeros_like(change.values[:, :width]), -1
         else:
             for label, change in _through_terms(equation, rows, name):
                 is_flat = not change.values[:, 1:][:, fit.free].any()  # which is not the same as no effect
                 yield label, change.values[:, :width] * (np.nan if is_flat else 1), change.relation
+
+
+def _moves_the_mean(fit: Fit, name: str) -> bool:
+    """False for a variable of the formula of a dispersion, say, and of no other."""
+    assert fit.coding is not None
+    inputs = (None, *fit.family.mean_inputs)
+    is_in_term = any(term.parameter in inputs for term in fit.coding.terms if name in term.variables)
+    return is_in_term or is_in_offset(fit, name) or name in fit.reader.mean_columns
 
 
 def _plain_columns(fit: Fit) -> dict[str, int]:
@@ -99,8 +111,8 @@ def _plain_columns(fit: Fit) -> dict[str, int]:
     plain = {}
     for name, variable in fit.coding.variables.items():
         terms = [term for term in fit.coding.terms if name in term.variables]
-        is_alone = [term.name for term in terms] in ([name], [f"`{name}`"])
-        if variable.kind == "number" and is_alone and not is_in_offset(fit, name):
+        is_alone = [term.name for term in terms] in ([name], [f"`{name}`"]) and terms[0].parameter is None
+        if variable.kind == "number" and is_alone and not is_in_offset(fit, name) and name not in fit.family.columns:
             plain[name] = terms[0].columns[0]
     return plain
 
@@ -113,9 +125,12 @@ def _mean_slopes(block: Block, family: Family, theta: np.ndarray) -> np.ndarray:
         p, slope, curve = sums.class_terms(family, z, k, against=c)  # P = exp(−loss), by the chain rule
         return summed(block, family, -p * slope[c], p * (slope * slope[c] - curve))
 
-    if family.channels == 1:
-        _, slope, curve = family.mean(z)
-        return summed(block, family, slope[0], curve)[None, None]
+    def of_mean(c: int) -> np.ndarray:
+        _, slope, curve = family.mean(z, sums.beside(0.0, block.extra), against=c)
+        return summed(block, family, slope[c], curve)
+
+    if not sums.has_many_classes(family):
+        return np.array([[of_mean(c)] for c in range(family.predictors)])
     return np.array([[of_class(k, c) for k in range(family.classes)] for c in range(family.predictors)])
 
 
@@ -129,12 +144,13 @@ def _slope_of_column(fit: Fit, by_score: np.ndarray, column: int) -> np.ndarray:
 def _flips(block: Block, family: Family, theta: np.ndarray, columns: list[int], width: int | None) -> np.ndarray:
     """Σ w (the mean at 1 − the mean at 0), for each of these columns. A row is at one of the two already."""
     places, weight, z = Places(family, block.n_columns), sums.weight_of(block), sums.scores(block, family, theta)
-    slopes, now = places.split(theta)[1], list(means(family, z))
+    slopes, now = places.split(theta)[1], list(means(family, z, block.extra))
     totals = np.empty((len(columns), len(now), width or 1 + places.size))
     for total, j in zip(totals, columns, strict=True):
         sign, other = np.where(block.matrix.select([j]).toarray()[:, 0] == 0, 1.0, -1.0), z.copy()
         other[: len(slopes)] += slopes[:, j, None] * sign
-        for one, (value, slope), (new_value, new_slope) in zip(total, now, means(family, other), strict=True):
+        then = means(family, other, block.extra)
+        for one, (value, slope), (new_value, new_slope) in zip(total, now, then, strict=True):
             if width:
                 one[0] = sums.weighted_sum(sign * (new_value - value), weight)
                 continue

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from logreg.data.new_rows import Reader
+from logreg.data.outcome import is_fractional
+from logreg.data.predictors import Predictors
 from logreg.data.training import Training
 from logreg.families import Family
 from logreg.families.theta import INTERCEPT, Places, has_constant
@@ -53,12 +55,22 @@ class Equation:
     def reader(self) -> Reader:
         return Reader(**{each.name: getattr(self, each.name) for each in fields(Reader)})
 
+    @cached_property
+    def predictors(self) -> Predictors | None:
+        return Predictors.of(self.family, self.coding)
+
+    def is_constant(self, channel: int) -> bool:
+        """Whether a further parameter has one value for all rows."""
+        return self.predictors is None or self.predictors.positions_of(channel).tolist() == [channel]
+
     @property
     def has_constant(self) -> bool:
         return has_constant(self.family, self.intercept)
 
     @property
     def names(self) -> list[str]:
+        if self.predictors:
+            return self.predictors.names(self.columns)
         return [INTERCEPT] * self.intercept + self.columns
 
     @property
@@ -82,6 +94,7 @@ class Fit(Equation):
 
     free: np.ndarray  # marks the entries of theta that were estimated
     aliased: list[str]
+    edges: dict[str, int]  # the further parameters that are held at the lower (-1) or upper (1) end of their range
     covariance: Covariance | None
     no_errors: str | None  # why there is no covariance
     errors: str  # a key of ERRORS
@@ -96,6 +109,7 @@ class Fit(Equation):
     n_obs: int
     total_weight: float
     class_counts: list[float]
+    column_means: list[float]  # of the likelihood's further columns
     dropped: dict[str, int]  # missing values in each column
     n_dropped: int
 
@@ -108,15 +122,36 @@ class Fit(Equation):
     @property
     def positions(self) -> np.ndarray:
         """Where the entries of `coef` are in θ."""
-        return self.places.of_coef(self.intercept)
+        return self.predictors.positions if self.predictors else self.places.of_coef(self.intercept)
+
+    @property
+    def estimates(self) -> np.ndarray:
+        """θ, with NaN where there is no estimate."""
+        return np.where(self.free, self.theta, np.nan)
 
     @property
     def coef(self) -> np.ndarray:
-        return np.where(self.free, self.theta, np.nan)[self.positions]
+        return self.estimates[self.positions]
+
+    @cached_property
+    def at_edge(self) -> np.ndarray:
+        """Marks the entries of θ that would be free, had their parameter not run to an edge."""
+        marks = np.zeros(len(self.theta), dtype=bool)
+        for channel, parameter in enumerate(self.family.parameters, 1):
+            if parameter.name in self.edges:
+                marks[self.predictors.positions_of(channel) if self.predictors else channel] = True
+        marks[self.places.of_columns(self.aliasing.columns)] = False
+        return marks
 
     @property
     def n_parameters(self) -> int:
-        return int(np.count_nonzero(self.free))
+        """One at its edge was estimated too."""
+        return int(np.count_nonzero(self.free | self.at_edge))
+
+    @property
+    def is_pseudo(self) -> bool:
+        """Whether the objective is not the likelihood of the data, though its maximum is a sound estimate."""
+        return self.weighting == "sampling_weights" or is_fractional(self.family)
 
     @property
     def penalised(self) -> bool:
@@ -124,7 +159,7 @@ class Fit(Equation):
         return self.alpha > 0 or self.bounded
 
     def _criterion(self, cost: float) -> float:
-        if self.penalised or self.weighting == "sampling_weights":
+        if self.penalised or self.is_pseudo:
             return math.nan
         return cost * self.n_parameters - 2 * self.loglik
 

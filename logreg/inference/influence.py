@@ -9,6 +9,7 @@ from logreg.inference import sums
 from logreg.inference.covariance import quadratic_form, score_covariances
 from logreg.inference.fit import Fit
 from logreg.inference.predictions import predictions
+from logreg.inference.totals import saturated_losses
 from logreg.inference.whitening import inverse_root
 from logreg.rows.block import Block
 
@@ -21,21 +22,25 @@ KINDS = ("deviance", "pearson", "response")
 def residuals(fit: Fit, kind: str) -> np.ndarray:
     if kind not in KINDS:
         raise ValueError(f"kind must be one of {', '.join(map(repr, KINDS))}, not {kind!r}")
-    if kind != "response" and not fit.classes:
-        raise ValueError(f'a derived likelihood states no variance, so it has no {kind} residuals: use "response"')
+    if kind not in _kinds(fit):
+        raise ValueError(f'this likelihood states no variance, so it has no {kind} residuals: use "deviance"')
     block = fit.intact_training("residuals()", in_memory=True).block()
-    return _residuals(fit, block, predictions(fit, NewRows(block.matrix, block.offset)), kind)
+    return _residuals(fit, block, predictions(fit, NewRows.of(block)), kind)
+
+
+def _kinds(fit: Fit) -> tuple[str, ...]:
+    return ("deviance", "response") if fit.family.is_derived and not fit.classes else KINDS
 
 
 def _loss(fit: Fit, block: Block) -> np.ndarray:
-    return fit.family.loss(sums.scores(block, fit.family, fit.theta), block.y)[0]
+    return fit.family.loss(sums.scores(block, fit.family, fit.theta), block.outcomes)[0]
 
 
 def _residuals(fit: Fit, block: Block, fitted: np.ndarray, kind: str) -> np.ndarray:
     y = block.y
     if not fit.classes:
-        return y - fitted[:, 0]
-    if fit.family.channels > 1:  # among several classes a residual has a size but no sign
+        return _of_numbers(fit, block, fitted[:, 0], kind)
+    if sums.has_many_classes(fit.family):  # among several classes a residual has a size but no sign
         if kind == "response":
             return np.eye(fitted.shape[1])[y.astype(np.intp)] - fitted
         loss = _loss(fit, block)
@@ -50,6 +55,17 @@ def _residuals(fit: Fit, block: Block, fitted: np.ndarray, kind: str) -> np.ndar
     return np.copysign(np.sqrt(2 * trials * np.maximum(excess, 0)), response)
 
 
+def _of_numbers(fit: Fit, block: Block, mean: np.ndarray, kind: str) -> np.ndarray:
+    if kind != "deviance":
+        variance = np.maximum(mean * (1 - mean), np.finfo(float).tiny) if kind == "pearson" else 1  # of a share
+        return (block.y - mean) / np.sqrt(variance)
+    z, family = sums.scores(block, fit.family, fit.theta), fit.family
+    loss, slope, _ = family.loss(z, block.outcomes)
+    excess = np.maximum(loss - saturated_losses(block, family, fit.theta), 0)
+    # Positive where the row asks for a higher mean. A censored row may do so although its y is below the mean.
+    return np.copysign(np.sqrt(2 * excess), -slope[0] * np.sign(family.mean(z, block.outcomes)[1][0]))
+
+
 def influence(fit: Fit) -> "pd.DataFrame":
     import pandas as pd
 
@@ -57,11 +73,11 @@ def influence(fit: Fit) -> "pd.DataFrame":
 
     fit.require_covariance()
     training = fit.intact_training("influence()", in_memory=True)
-    block, n_classes = training.block(), len(fit.classes)
-    fitted = predictions(fit, NewRows(block.matrix, block.offset))
-    many = fit.family.channels > 1
+    block = training.block()
+    fitted = predictions(fit, NewRows.of(block))
+    many = sums.has_many_classes(fit.family)
     columns = {"fitted": fitted[np.arange(len(fitted)), block.y.astype(np.intp)] if many else fitted[:, -1]}
-    for kind in ("deviance", "pearson") if n_classes else ("response",):
+    for kind in _kinds(fit)[:2]:
         columns[kind] = _residuals(fit, block, fitted, kind)
     columns["leverage"], columns["cooks"] = _leverage_and_cooks(fit, block)
     used = training.marks()
@@ -70,11 +86,18 @@ def influence(fit: Fit) -> "pd.DataFrame":
 
 
 def _information(fit: Fit, block: Block) -> np.ndarray:
-    """Each row's expected information about z, as [channel, channel, row]; without classes, the observed."""
-    z = sums.scores(block, fit.family, fit.theta)
-    if not fit.classes:
-        return fit.family.loss(z, block.y)[2][None]
-    terms = (sums.class_terms(fit.family, z, k) for k in range(len(fit.classes)))
+    """Each row's expected information about z, as [channel, channel, row]; for a number's likelihood, the observed."""
+    z, family = sums.scores(block, fit.family, fit.theta), fit.family
+
+    def hessian(y: np.ndarray | float) -> np.ndarray:
+        return np.array([family.loss(z, y, against=c)[2] for c in range(family.channels)])
+
+    if family.is_derived and not fit.classes:
+        return hessian(block.outcomes)
+    if family.is_derived:
+        chances = enumerate(predictions(fit, NewRows.of(block)).T)
+        return np.sum([np.where(p > 0, p * hessian(sums.beside(k, block.extra)), 0) for k, p in chances], axis=0)
+    terms = (sums.class_terms(family, z, k) for k in range(len(fit.classes) or 2))
     return sum(p * slope * slope[:, None] for p, slope, _ in terms)  # type: ignore[return-value]
 
 
@@ -89,13 +112,13 @@ def _leverage_and_cooks(fit: Fit, block: Block) -> tuple[np.ndarray, np.ndarray]
     root = inverse_root(block, family, lambda _: lambda c, d, rows: weight[rows] * information[c, d, rows], fit.free)
 
     information *= own
-    slope = own * family.loss(sums.scores(block, family, fit.theta), block.y)[1]
+    slope = own * family.loss(sums.scores(block, family, fit.theta), block.outcomes)[1]
     leverage, cooks = np.empty(block.n_rows), np.empty(block.n_rows)
     for rows, covariance in score_covariances(block.matrix, family, root):
         hat = np.einsum("cdn,den->nce", information[:, :, rows], covariance)
         leverage[rows] = np.einsum("ncc->n", hat)
         cooks[rows] = quadratic_form(_undo_own_pull(hat, slope[:, rows]), covariance)
-    return leverage, cooks / max(fit.n_parameters, 1)
+    return leverage, cooks / max(np.count_nonzero(fit.free), 1)
 
 
 def _undo_own_pull(hat: np.ndarray, slope: np.ndarray) -> np.ndarray:

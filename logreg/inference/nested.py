@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from logreg.families import builtin
+from logreg.families import Family, builtin
 from logreg.inference import sums
 from logreg.inference.covariance import SINGULAR, Covariance
 from logreg.inference.fit import Fit
@@ -35,12 +36,14 @@ def _for_dropping(fit: Fit, columns: np.ndarray) -> tuple[Fit, np.ndarray]:
     """
     places, covariance = fit.places, fit.require_covariance()
     if fit.aliasing.broken_by_changing(columns) >= 0:
-        sizes = np.linalg.norm(places.split(np.hstack([covariance.root, covariance.blind]))[1][-1], axis=1)
+        sizes = np.linalg.norm(places.split(np.hstack([covariance.root, covariance.blind]))[1], axis=2).max(axis=0)
         aliasing = fit.aliasing.preferring(columns, np.where(sizes > 0, sizes, np.inf))
         if (aliasing.columns != fit.aliasing.columns).any():
             free, theta, root, blind = (a.copy() for a in (fit.free, fit.theta, covariance.root, covariance.blind))
             slopes = places.split(free)[1]
             slopes[:, fit.aliasing.columns] = slopes.any(axis=1, keepdims=True)
+            if fit.predictors:
+                slopes &= fit.predictors.owners == np.arange(len(slopes))[:, None]
             slopes[:, aliasing.columns] = False
             for values in (theta, root, blind):
                 for own in map(places.of_channel, range(fit.family.predictors)):
@@ -58,7 +61,7 @@ def _droppable(fit: Fit) -> Iterator[tuple[str, np.ndarray]]:
         yield from ((name, np.array([j])) for j, name in enumerate(fit.columns))
         return
     for term in fit.coding.terms:
-        if not any(term.parts < other.parts for other in fit.coding.terms):
+        if not any(term.parts < other.parts and term.parameter == other.parameter for other in fit.coding.terms):
             yield term.name, np.array(term.columns, dtype=np.intp)
 
 
@@ -68,7 +71,10 @@ def drop1(fit: Fit) -> Table:
     names, rows, notes = [], [], []
     for name, columns in _droppable(fit):
         same, positions = _for_dropping(fit, columns)
-        if len(positions) == 0:
+        if fit.at_edge[fit.places.of_columns(columns)].any():
+            statistic = np.nan
+            notes.append(f"{name} has no test: its parameter is at the edge of its range.")
+        elif len(positions) == 0:
             statistic, relation = np.nan, fit.aliasing.broken_by_changing(columns)
             why = f" In the data of the fit, {fit.aliasing.describe(relation, fit.columns)}." if relation >= 0 else ""
             notes.append(f"{name} has no test: it is aliased, so dropping it leaves the model as it is.{why}")
@@ -85,7 +91,7 @@ def drop1(fit: Fit) -> Table:
 def lr_test(larger: Fit, smaller: Fit) -> Test:
     for fit in (larger, smaller):
         check_likelihood_ratio(fit, "lr_test()")
-    if larger.family != smaller.family or larger.firth != smaller.firth:
+    if _likelihood(larger) != _likelihood(smaller) or larger.firth != smaller.firth:
         raise ValueError("the models are not nested: they differ in family, link or firth=; compare their AIC")
     ours, theirs = _same_rows(larger, smaller)
     df = larger.n_parameters - smaller.n_parameters
@@ -94,9 +100,9 @@ def lr_test(larger: Fit, smaller: Fit) -> Test:
     # For Firth's test both fits must carry the larger model's penalty, so the smaller is the larger less some columns.
     shared = set(smaller.columns if larger.firth else larger.columns)
     larger, dropped = _for_dropping(larger, np.flatnonzero([name not in shared for name in larger.columns]))
-    kept = larger.free.copy()
+    kept = larger.free | larger.at_edge
     kept[dropped] = False
-    if not _contains(ours, np.append(larger.has_constant, larger.places.split(kept)[1].any(axis=0)), smaller, theirs):
+    if not all(_contains(ours, theirs, *each) for each in _spans(larger, kept, smaller)):
         how = ", under the same name as Firth's test needs" if larger.firth else ""
         raise ValueError(f"the models are not nested: the smaller has a term that the larger lacks{how}")
     if df == 0:
@@ -110,6 +116,10 @@ def lr_test(larger: Fit, smaller: Fit) -> Test:
     return Test(statistic, df, chi_squared_p(statistic, df), _ratio_name(larger))
 
 
+def _likelihood(fit: Fit) -> Family:
+    return fit.family.with_formulas() if fit.family.parameters else fit.family  # type: ignore[attr-defined]
+
+
 def _same_rows(larger: Fit, smaller: Fit) -> tuple[Block, Block]:
     one, other = (fit.intact_training("lr_test(), unlike drop1(),", in_memory=True) for fit in (larger, smaller))
     ours, theirs, used, other_used = one.block(), other.block(), one.marks(), other.marks()
@@ -118,7 +128,7 @@ def _same_rows(larger: Fit, smaller: Fit) -> tuple[Block, Block]:
             f"the models were fitted on different rows ({ours.n_rows:,} and {theirs.n_rows:,}), so their "
             "likelihoods cannot be compared. Fit the smaller on data[larger.rows], or use drop1()"
         )
-    if not np.array_equal(ours.y, theirs.y) or not np.array_equal(sums.weight_of(ours), sums.weight_of(theirs)):
+    if not all(np.array_equal(of(ours), of(theirs)) for of in (attrgetter("outcomes"), sums.weight_of)):
         raise ValueError(
             "the models' rows differ in their outcomes or weights, so they cannot be compared. Fit both with the "
             "same weights, and with the rows and the classes in the same order"
@@ -130,16 +140,25 @@ def _offset(block: Block) -> np.ndarray:
     return np.zeros(block.n_rows) if block.offset is None else block.offset
 
 
-def _contains(ours: Block, kept: np.ndarray, smaller: Fit, theirs: Block) -> bool:
-    """Whether least squares on the kept columns of (1, X) leaves nothing of what the smaller model can add.
+def _spans(larger: Fit, kept: np.ndarray, smaller: Fit) -> Iterator[tuple[np.ndarray, np.ndarray, bool, bool]]:
+    """For the linear predictor and each further parameter, the last four arguments of `_contains`.
 
-    A random move of about a standard error in every direction almost surely stands for all of its columns.
+    A random move of about a standard error in every direction almost surely stands for all of a model's columns.
     """
-    ones, root = np.ones(ours.n_rows), smaller.require_covariance().root
-    move = np.einsum("jm,m", root, np.random.default_rng(0).uniform(1, 2, root.shape[1]))
-    slopes = smaller.places.split(move)[1][-1:]
-    moved = theirs.matrix.scores(np.zeros(1), slopes)[0]
-    rest = np.array([moved, ones * smaller.has_constant, _offset(theirs) - _offset(ours)])
+    root, rng = smaller.require_covariance().root, np.random.default_rng(0)
+    move = np.einsum("jm,m", root, rng.uniform(1, 2, root.shape[1])) + smaller.at_edge * rng.uniform(1, 2, len(root))
+    ours, theirs = larger.places.split(kept)[1], smaller.places.split(move)[1]
+    first = -1 if larger.family.outcome == "nominal" else 0  # its first class is the baseline
+    yield np.append(larger.has_constant, ours[first]), theirs[[first]], smaller.has_constant, True
+    for c in range(1, 1 + len(larger.family.parameters)):
+        columns, slopes = (lines[c] if c < len(lines) else np.zeros_like(lines[0]) for lines in (ours, theirs))
+        yield np.append(kept[c], columns), slopes[None], smaller.free[c] or smaller.at_edge[c], False
+
+
+def _contains(ours: Block, theirs: Block, kept: np.ndarray, slopes: np.ndarray, constant: bool, offset: bool) -> bool:
+    """Whether least squares on our kept columns of (1, X) leaves nothing of their slopes, constant and offset."""
+    ones, moved = np.ones(ours.n_rows), theirs.matrix.scores(np.zeros(1), slopes)[0]
+    rest = np.array([moved, ones * constant, (_offset(theirs) - _offset(ours)) * offset])
     size = np.linalg.norm(rest, axis=1)
     allowed = 1e-12 * size + 1e-6 * (rest.std(axis=1) * np.sqrt(len(ones)) if kept[0] else size)
 

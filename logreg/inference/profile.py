@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from logreg.data.predictors import task_settings
+from logreg.engine.checks.edges import FAR
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solve import Task
 from logreg.errors import ConvergenceError
@@ -43,9 +45,10 @@ class Profile:
 
     def __init__(self, fit: Fit, rows: Rows, is_whitened: bool = False) -> None:
         self.family, self.rows, self.theta, self.root = fit.family, rows, fit.theta, fit.require_covariance().root
-        self.task = Task(rows, fit.family, fit.has_constant, fit.family.predictors > 1, _TOLERANCE)
+        baseline, further = fit.family.outcome == "nominal", task_settings(fit.predictors)
+        self.task = Task(rows, fit.family, fit.has_constant, baseline, _TOLERANCE, **further)
         slopes = fit.places.of_columns(np.arange(rows.n_columns))
-        self.aliased = dict.fromkeys(slopes[~fit.free[slopes]].tolist(), 0.0)
+        self.aliased = dict.fromkeys(slopes[~(fit.free | fit.at_edge)[slopes]].tolist(), 0.0)
         self.jeffreys = Jeffreys.of(self.task, np.flatnonzero(fit.free)) if fit.firth else None
         self.fit, self.needs_whitening = fit, False
         if self.jeffreys and not is_whitened:
@@ -105,7 +108,11 @@ class Profile:
             found = [np.sort(scale[0] * one.limits(np.array([1]), critical)[0]) for one, scale in each]
             return np.reshape(found, (-1, 2))
         places, sides = np.repeat(places, 2), np.tile([-1.0, 1.0], len(places))
-        points = zip(places, sides, LimitSearch(self, places, sides, critical).points(), strict=True)
+        if self.fit.edges:  # the search would hold the parameter at its edge, which a refit may leave
+            found = np.full((len(places), len(self.theta)), np.nan)
+        else:
+            found = LimitSearch(self, places, sides, critical).points()
+        points = zip(places, sides, found, strict=True)
         return np.reshape([self._limit(place, side, critical, theta) for place, side, theta in points], (-1, 2))
 
     def _limit(self, place: int, side: float, critical: float, theta: np.ndarray) -> float:
@@ -132,8 +139,9 @@ class Profile:
             rise, outside = self.hold(places, inside + step * direction)
             if rise >= critical**2:
                 break
-            inside, direction, step = outside, (outside - inside) / step, 2 * step
-            if step > _FARTHEST:
+            is_open = self._is_at_edge(place, inside + step * direction, outside)
+            inside, direction, step = outside, self._trend(inside, outside) / step, 2 * step
+            if is_open or step > _FARTHEST:
                 return np.full_like(inside, side * math.inf)
         else:
             raise ConvergenceError("The profile likelihood could not be followed to its limit. Use Wald intervals.")
@@ -142,6 +150,21 @@ class Profile:
             return math.sqrt(self.hold(places, inside + share * (outside - inside))[0]) - critical
 
         return inside + brentq(excess, 0, 1, xtol=1e-10) * (outside - inside)
+
+    def _is_at_edge(self, place: int, asked: np.ndarray, found: np.ndarray) -> bool:
+        """Whether the place is a further parameter as good as at its edge, or a slope of one that went there."""
+        parameters = self.family.parameters
+        if 1 <= place <= len(parameters) and parameters[place - 1].link != "identity":
+            return abs(found[place] - self.theta[place]) > FAR
+        return bool(parameters) and found[place] != asked[place]
+
+    def _trend(self, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+        """The last move, but for a further parameter's jump to or from its edge."""
+        move = outside - inside
+        for channel in range(1, 1 + len(self.family.parameters)):
+            if max(abs(inside[channel]), abs(outside[channel])) >= FAR and abs(move[channel]) > FAR / 2:
+                move[self.fit.places.of_channel(channel)] = 0
+        return move
 
 
 def _combined(block: Block, columns: np.ndarray) -> Block:

@@ -37,14 +37,14 @@ def sandwich(
 
 
 def _slopes(block: Block, family: Family, theta: np.ndarray) -> np.ndarray:
-    return family.loss(sums.scores(block, family, theta), block.y)[1]
+    return family.loss(sums.scores(block, family, theta), block.outcomes)[1]
 
 
 def _usual_meat(block: Block, family: Family, theta: np.ndarray, sampled: bool) -> tuple[float, float]:
     """The meat's size beside the Hessian's. Sampling weights, and an outcome's units, scale one but not the other."""
     weight, squares, curve = sums.weight_of(block), 1.0, 1.0
     if not family.classes:
-        _, slopes, curves = family.loss(sums.scores(block, family, theta), block.y)
+        _, slopes, curves = family.loss(sums.scores(block, family, theta), block.outcomes)
         squares, curve = np.square(slopes).sum(axis=0), np.abs(curves).sum(axis=0)
     return (weight * squares * (sums.copies_of(block) if sampled else 1)).sum(), (weight * curve).sum()
 

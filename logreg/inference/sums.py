@@ -74,6 +74,16 @@ def pull_back(matrix: Matrix, family: Family, by_channel: np.ndarray) -> np.ndar
     return np.concatenate([by_channel.sum(axis=1), slopes.ravel()])
 
 
+def has_many_classes(family: Family) -> bool:
+    """If so a prediction is each class's probability, and otherwise one mean."""
+    return family.outcome in ("nominal", "ordered")
+
+
+def beside(y: float, extra: np.ndarray | None) -> np.ndarray | float:
+    """One outcome for all rows, as a kernel reads it: with each row's further columns."""
+    return y if extra is None else np.insert(extra, 0, y, axis=1)
+
+
 def class_terms(family: Family, z: np.ndarray, k: int, against: int = -1) -> tuple[np.ndarray, ...]:
     """P(class k) in each row, with the slope and the curvature of its loss, −log P; both 0 where P is."""
     value, slope, curve = family.loss(z, float(k), against)

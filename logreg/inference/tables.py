@@ -74,7 +74,7 @@ def coefficient_table(fit: Fit, level: float, method: str | None, first: int = 0
     """Of the coefficients from the `first` on."""
     classes = fit.classes[1:] if fit.positions.ndim == 2 else None
     estimates = Table(fit.names[first:], classes, {"coef": fit.coef[..., first:]})
-    return _with_errors(fit, estimates, fit.positions[..., first:], level, method)
+    return with_errors(fit, estimates, fit.positions[..., first:], level, method)
 
 
 def cutpoint_table(fit: Fit, level: float, method: str | None) -> Table:
@@ -82,10 +82,10 @@ def cutpoint_table(fit: Fit, level: float, method: str | None) -> Table:
     if not len(positions):
         raise ValueError("only an ordinal model has cutpoints")
     names = [f"{below}|{above}" for below, above in pairwise(fit.classes)]
-    return _with_errors(fit, Table(names, None, {"coef": fit.theta[positions]}), positions, level, method, tested=False)
+    return with_errors(fit, Table(names, None, {"coef": fit.theta[positions]}), positions, level, method, tested=False)
 
 
-def _with_errors(
+def with_errors(
     fit: Fit, estimates: Table, positions: np.ndarray, level: float, method: str | None, tested: bool = True
 ) -> Table:
     method = chosen_method(fit, method)
@@ -94,14 +94,14 @@ def _with_errors(
         return estimates
     coef, errors = estimates.columns["coef"], fit.require_covariance().errors_at(positions)
     columns = {"coef": coef, **wald(coef, errors, level)}
-    if method == "profile":
+    if method == "profile" and positions.size:
         from logreg.inference.profile import signed_roots
 
         columns["lower"], columns["upper"] = np.moveaxis(intervals(fit, positions, level, method), -1, 0)
         if tested:
             columns["z"] = signed_roots(fit, positions)
             columns["p"] = two_sided_p(columns["z"])
-    if not tested:  # zero is no special value for a cutpoint
+    if not tested:  # zero is no special value for a cutpoint or a further parameter
         columns["z"] = columns["p"] = np.full(len(coef), np.nan)
     unknown = np.count_nonzero(np.isnan(errors) & ~np.isnan(coef))
     notes = [f"{unknown:,} of the estimates have no standard error: {SINGULAR}."] if unknown else []
@@ -110,7 +110,9 @@ def _with_errors(
 
 def odds_ratio_table(fit: Fit, level: float, method: str | None) -> Table:
     if not fit.family.has_odds:
-        raise ValueError("odds ratios need the logit link; marginal_effects() works with any")
+        raise ValueError(
+            "odds ratios need the logit link, with no further parameter; marginal_effects() works with any"
+        )
     table = coefficient_table(fit, level, method, first=int(fit.intercept))
     titles = {"coef": "odds_ratio", "lower": "lower", "upper": "upper"}
     with np.errstate(over="ignore"):

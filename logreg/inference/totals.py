@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logreg.families import Family
-from logreg.inference.sums import copies_of, weight_of, weighted_sum
+from logreg.inference.sums import copies_of, scores, weight_of, weighted_sum
 from logreg.rows.block import Block
 
 
@@ -16,6 +16,7 @@ class Totals(NamedTuple):
     saturated_loss: float
     log_choices: float  # Σ log C(trials, successes), the part of the log-likelihood that the kernel omits
     n_offset_blocks: int
+    extra: np.ndarray  # the weighted mean of each further column, times `weight`
 
 
 def base_rate_loss(class_counts: np.ndarray) -> float:
@@ -35,12 +36,24 @@ def totals(block: Block, family: Family, n_classes: int) -> Totals:
     saturated = 0.0  # a single trial's class can be predicted with certainty
     if block.trials is not None or not n_classes:
         counted = weight_of(block) > 0
-        saturated = weighted_sum(family.saturated_loss(y[counted]), weight_of(block)[counted])
+        saturated = weighted_sum(family.saturated_loss(block.outcomes[counted]), weight_of(block)[counted])
+    extra = np.zeros(0) if block.extra is None else np.einsum("nj,n", block.extra, copies_of(block))
     if block.trials is None:
-        return Totals(n_rows, total, counts, saturated, 0.0, offsets)
+        return Totals(n_rows, total, counts, saturated, 0.0, offsets, extra)
 
     from scipy.special import gammaln
 
     trials, copies, successes = block.trials, copies_of(block), np.rint(y * block.trials)
     choices = gammaln(trials + 1) - gammaln(successes + 1) - gammaln(trials - successes + 1)
-    return Totals(n_rows, copies.sum(), counts, saturated, weighted_sum(choices, copies), offsets)
+    return Totals(n_rows, copies.sum(), counts, saturated, weighted_sum(choices, copies), offsets, extra)
+
+
+def saturated_losses(block: Block, family: Family, theta: np.ndarray) -> np.ndarray:
+    """Each row's least loss, with any further parameters as θ has them."""
+    constants = scores(block, family, theta)[1:] if family.predictors > 1 else theta[1 : family.channels]
+    return family.saturated_loss(block.outcomes, constants)
+
+
+def saturated_total(block: Block, family: Family, theta: np.ndarray) -> float:
+    weight = weight_of(block)
+    return weighted_sum(np.where(weight > 0, saturated_losses(block, family, theta), 0), weight)

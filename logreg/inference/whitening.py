@@ -42,7 +42,10 @@ def whitened_sum(rows: Rows, family: Family, weights: Weights, root: np.ndarray)
 def inverse_root(rows: Rows, family: Family, weights: Weights, free: np.ndarray) -> np.ndarray:
     """The root of the inverse of the sum over the free entries of θ, by repeated Cholesky factors."""
     places = Places(family, rows.n_columns)
-    centre = sums.centre_of(rows, family) if places.split(free)[0].any() else None
+    has_constants = places.split(free)[0].any()
+    if family.parameters:  # centring moves the constant of every predictor that has a slope
+        has_constants = free[: family.predictors][places.split(free)[1].any(axis=1)].all()
+    centre = sums.centre_of(rows, family) if has_constants else None
     gram = rows.reduce(_gram, family, weights, centre)
     root = np.zeros((len(free), np.count_nonzero(free)))
     root[free] = _inverse_factor(gram[np.ix_(free, free)])

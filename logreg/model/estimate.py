@@ -1,14 +1,16 @@
 """From training rows of any kind to a `Fit`."""
 
+from collections import Counter
 from functools import partial
 
 import numpy as np
 
+from logreg.data.predictors import Predictors, task_settings
 from logreg.data.training import Training
 from logreg.engine.newton.schedule import LARGEST_HESSIAN
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solution import Solution
-from logreg.engine.solve import Task, solve
+from logreg.engine.solve import Task
 from logreg.families.theta import Places
 from logreg.inference.covariance import Covariance
 from logreg.inference.estimability import Aliasing
@@ -16,7 +18,9 @@ from logreg.inference.firth import solve_firth
 from logreg.inference.fit import Fit
 from logreg.inference.sandwich import sandwich
 from logreg.inference.sums import repeatable, total_loss
-from logreg.inference.totals import Totals, base_rate_loss, totals
+from logreg.inference.totals import totals
+from logreg.model import null
+from logreg.model.further import explaining, refuse_partial_edges
 from logreg.model.options import Options
 from logreg.model.penalty_options import penalty_of, rests_on_a_bound
 
@@ -36,15 +40,19 @@ def estimate(training: Training, options: Options) -> Fit:
     counts = rows.reduce(totals, family, len(training.classes))
     if not counts.class_counts.all():
         raise ValueError(f"{training.outcome} has one class only: the trials all succeed, or all fail")
-    solution, no_errors = _solve(training, options, penalty)
+    predictors = _predictors(training)
+    with explaining(family):
+        solution, no_errors = _solve(training, options, penalty, predictors)
+    if predictors and solution.converged and not no_errors:
+        refuse_partial_edges(rows, predictors, solution, training.columns)
     theta, free, aliasing = solution.theta, solution.free, Aliasing.none(rows.n_columns)
-    if family.predictors > 1:
+    if family.outcome == "nominal":
         theta, free = _against_baseline(solution, Places(family, rows.n_columns))
     if len(solution.aliased):
         aliasing = Aliasing.of(rows, solution.aliased, solution.dependencies)
     is_plain = no_errors is None and options.tol is None  # else the solver's last loss is an estimate
     loss = solution.loss if is_plain else rows.reduce(total_loss, family, theta)
-    null_loss = _null_loss(training, counts)
+    null_loss, saturated_loss = null.null_loss(training, counts, theta), null.saturated_loss(training, counts, theta)
     return Fit(
         family=family,
         classes=training.classes,
@@ -64,18 +72,20 @@ def estimate(training: Training, options: Options) -> Fit:
         free=free,
         aliased=[training.columns[j] for j in solution.aliased],
         aliasing=aliasing,
+        edges={family.parameters[channel - 1].name: int(side) for channel, side in solution.edges.items()},
         covariance=None if no_errors else _covariance(training, options, solution, theta, free),
         no_errors=no_errors,
         errors=options.errors,
         n_clusters=training.n_clusters,
         loss=loss,
         loglik=counts.log_choices - loss,
-        deviance=2 * (loss - counts.saturated_loss),
+        deviance=2 * (loss - saturated_loss),
         null_loglik=counts.log_choices - null_loss,
-        null_deviance=2 * (null_loss - counts.saturated_loss),
+        null_deviance=2 * (null_loss - saturated_loss),
         n_obs=counts.n_rows,
         total_weight=float(counts.weight),
         class_counts=counts.class_counts.tolist(),
+        column_means=(counts.extra / counts.weight).tolist(),
         dropped=training.dropped,
         n_dropped=training.n_dropped,
         notes=training.notes,
@@ -86,13 +96,16 @@ def estimate(training: Training, options: Options) -> Fit:
     )
 
 
-def _solve(training: Training, options: Options, penalty: Penalty) -> tuple[Solution, str | None]:
+def _solve(
+    training: Training, options: Options, penalty: Penalty, predictors: Predictors | None
+) -> tuple[Solution, str | None]:
     """The solution, and the reason if it can have no standard errors."""
     # A penalty treats all classes alike, so that the order of their labels cannot change a prediction.
-    baseline = training.family.predictors > 1 and (penalty.bounded or not penalty.alpha)
+    baseline = training.family.outcome == "nominal" and (penalty.bounded or not penalty.alpha)
     settings = (training.rows, training.family, training.has_constant, baseline)
     levels = None if training.coding is None else training.coding.level_indicators
-    task = partial(Task, *settings, options.tol, options.max_iter, training.columns, levels=levels)
+    further = task_settings(predictors)
+    task = partial(Task, *settings, options.tol, options.max_iter, training.columns, levels=levels, **further)
     too_large = Places(training.family, len(training.columns)).size > LARGEST_HESSIAN
     if options.firth:
         if too_large:
@@ -110,10 +123,20 @@ def _solve(training: Training, options: Options, penalty: Penalty) -> tuple[Solu
     return task(information=True).solve(Penalty(), solution.theta), None  # the bounds played no part
 
 
+def _predictors(training: Training) -> Predictors | None:
+    if predictors := Predictors.of(training.family, training.coding):
+        for name in (name for name, count in Counter(predictors.names(training.columns)).items() if count > 1):
+            raise ValueError(
+                f"two coefficients would be named {name!r}: rename the column that a parameter is named like"
+            )
+    return predictors
+
+
 def _covariance(
     training: Training, options: Options, solution: Solution, theta: np.ndarray, free: np.ndarray
 ) -> Covariance:
-    root = solution.root()
+    with explaining(training.family):
+        root = solution.root()
     if root.shape[1] > np.count_nonzero(free):  # the solver also moved along a shift that changes nothing
         with repeatable(root):
             square = np.linalg.qr(root[free].T).R.T
@@ -132,12 +155,3 @@ def _against_baseline(solution: Solution, places: Places) -> tuple[np.ndarray, n
         part -= part[0].copy()
     free[places.of_channel(0)] = False
     return theta, free
-
-
-def _null_loss(training: Training, counts: Totals) -> float:
-    rows, family = training.rows, training.family
-    if not training.has_constant:
-        return rows.reduce(total_loss, family, np.zeros(Places(family, rows.n_columns).size))
-    if family.classes and not family.is_derived and not counts.n_offset_blocks:
-        return base_rate_loss(counts.class_counts)
-    return solve(rows.select(np.empty(0, dtype=np.intp)), family, Penalty(), fixed={}, information=True).loss

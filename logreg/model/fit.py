@@ -18,6 +18,7 @@ def fit(
     *,
     family: str | Family | None = None,
     link: str | None = None,
+    formulas: Mapping[str, str] | None = None,
     classes: Sequence | None = None,
     reference: Mapping[str, Any] | None = None,
     weights: Any = None,
@@ -42,9 +43,11 @@ def fit(
     With None for the formula, the last column is the outcome and the others are the predictors.
 
     Args:
-        family: "binomial", "multinomial", "ordinal" or a likelihood from `logreg.derive.likelihood`.
-            By default two outcome values are binomial, and more text labels are multinomial.
+        family: "binomial", "multinomial", "ordinal", "fractional" (shares from 0 to 1, with robust errors) or a
+            likelihood from `logreg.derive.likelihood`. By default two outcome values are binomial, and more text
+            labels are multinomial.
         link: "logit" (the default), "probit" or "cloglog".
+        formulas: A formula for some of the likelihood's further parameters, as {"k": "~ z"}, on their link's scale.
         classes: The outcome's classes in order. Of two, the second is modelled.
         reference: The reference level of factors, as {column: level}.
         weights: Counts: 3 means three copies of the row. Like the next four, a column's name or an array.

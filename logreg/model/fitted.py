@@ -6,6 +6,7 @@ import numpy as np
 
 from logreg.data.new_rows import Observed
 from logreg.families import builtin
+from logreg.families.constants import with_parameters
 from logreg.inference.estimability import Aliasing
 from logreg.inference.fit import Equation
 from logreg.model import prediction
@@ -16,8 +17,8 @@ class Fitted:
     """Either kind predicts from its `Equation`, so a table is read, and a missing value treated, in one way."""
 
     def __init__(self, fitted: Any) -> None:
-        self.equation = equation = fit_of(fitted) if isinstance(fitted, Model) else _equation_of(fitted.to_state())
-        self.classes, self.columns, self.notes = equation.classes, equation.columns, equation.notes
+        self.equation = equation = fit_of(fitted) if isinstance(fitted, Model) else _equation_of(fitted)
+        self.classes, self.columns, self.notes = equation.classes, equation.reader.array_columns, equation.notes
         self.by_name, self.has_formula = equation.source != "array", equation.coding is not None
 
     @property
@@ -35,13 +36,21 @@ class Fitted:
     def observed(self, new: Any) -> Observed:
         return prediction.observed(self.equation, new)
 
+    def losses(self, new: Any, y: np.ndarray) -> np.ndarray:
+        """The negative log-likelihood of each row of a table at these outcomes; NaN where a value is missing."""
+        return prediction.losses(self.equation, new, y)
+
     choose = staticmethod(prediction.chosen_classes)
 
 
-def _equation_of(state: dict[str, Any]) -> Equation:
+def _equation_of(estimator: Any) -> Equation:
+    state = estimator.to_state()
     classes, coef, names = state["classes_"].tolist(), state["coef_"], state.get("feature_names_in_")
+    plain = builtin("binomial" if len(coef) == 1 else "multinomial", "logit", len(classes))
+    family = getattr(estimator, "family_", plain)
+    constants = with_parameters(state["intercept_"], family, state.get("parameters_", {}))
     return Equation(
-        family=builtin("binomial" if len(coef) == 1 else "multinomial", "logit", len(classes)),
+        family=family,
         classes=classes,
         outcome="y",
         columns=[f"x{j + 1}" for j in range(coef.shape[1])] if names is None else names.tolist(),
@@ -50,6 +59,6 @@ def _equation_of(state: dict[str, Any]) -> Equation:
         trials=None,
         offset=None,
         coding=None,
-        theta=np.concatenate([state["intercept_"], coef], axis=None, dtype=np.float64),
+        theta=np.concatenate([constants, coef], axis=None, dtype=np.float64),
         aliasing=Aliasing.none(coef.shape[1]),
     )

@@ -10,6 +10,7 @@ import numpy as np
 from logreg.data.new_rows import Observed
 from logreg.inference import curves, effects, influence, nested, tables
 from logreg.inference.fit import Fit
+from logreg.inference.parameters import parameter_table
 from logreg.inference.predictions import Interval
 from logreg.model import prediction
 from logreg.model.summary import Summary, summarise, title
@@ -72,6 +73,11 @@ class Model:
         return self._fit.theta[positions] if len(positions) else None
 
     @property
+    def parameters(self) -> "pd.DataFrame":
+        """The likelihood's further parameters on their own scale. One that varies by a formula is in `coef`."""
+        return self.parameter_table()
+
+    @property
     def se(self) -> np.ndarray:
         return self._fit.require_covariance().errors_at(self._fit.positions)
 
@@ -96,6 +102,10 @@ class Model:
 
     def cutpoint_table(self, level: float = 0.95, method: str | None = None) -> "pd.DataFrame":
         return tables.cutpoint_table(self._fit, level, method).frame().drop(columns=["z", "p"], errors="ignore")
+
+    def parameter_table(self, level: float = 0.95, method: str | None = None) -> "pd.DataFrame":
+        """`parameters`, with intervals of another level or method."""
+        return parameter_table(self._fit, level, method).frame()
 
     def odds_ratios(self, level: float = 0.95, method: str | None = None) -> "pd.DataFrame":
         """exp(coef) for each slope, with its interval."""
@@ -134,7 +144,7 @@ class Model:
     def predict_proba(self, new: Any = None, *, offset: Any = None) -> np.ndarray:
         """A column for each class; NaN in a row that has a missing value or is not estimable."""
         if not self._fit.classes:
-            raise ValueError("this likelihood has no classes; predict() gives its mean")
+            raise ValueError("the outcome is a number, so it has no classes; predict() gives its mean")
         return prediction.predict(self._fit, new, offset)
 
     def predict(self, new: Any = None, threshold: float = 0.5, *, offset: Any = None) -> np.ndarray:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from logreg.data.outcome import Choice, Outcome, check_family
+from logreg.data.outcome import Choice, Outcome, check_family, is_fractional
 from logreg.data.spec import Spec
+from logreg.families import Family
 
 _CONFLICTS = (
     ("weights", "sampling_weights", "multiply them and pass the product as sampling_weights="),
@@ -16,6 +17,7 @@ _CONFLICTS = (
     ("firth", "sampling_weights", "Firth's penalty would depend on the weights' scale; use alpha="),
     ("firth", "robust", "Firth's method relies on the model's own variance"),
     ("firth", "cluster", "Firth's method relies on the model's own variance"),
+    ("formulas", "bounds", "bounds are for a model with one formula"),
     ("alpha", "robust", "a penalised fit has no standard errors"),
     ("alpha", "cluster", "a penalised fit has no standard errors"),
 )
@@ -43,6 +45,7 @@ class Options(Spec):
         check_family(self.family)
         if not isinstance(self.reference, Mapping | None):
             raise ValueError(f"reference= must be a dict such as {{'rank': 1}}, not {self.reference!r}")
+        self._check_formulas()
         for first, second, advice in _CONFLICTS:
             if self.uses(first) and self.uses(second):
                 raise ValueError(f"{first}= together with {second}= is not offered: {advice}")
@@ -50,13 +53,23 @@ class Options(Spec):
             if self.uses(name) and not self.uses("alpha"):
                 raise ValueError(f"{name}= has no effect without a penalty: give alpha= as well")
 
+    def _check_formulas(self) -> None:
+        """Also spells each key as a name, since a parameter may be given as its symbol."""
+        if not isinstance(self.formulas, Mapping | None):
+            raise ValueError(f"formulas= must be a dict such as {{'k': '~ z'}}, not {self.formulas!r}")
+        self.formulas = {str(name): text for name, text in (self.formulas or {}).items()} or None
+        known = [parameter.name for parameter in self.family.parameters] if isinstance(self.family, Family) else []
+        for name in (name for name in self.formulas or () if name not in known):
+            has = f"its further parameters are {', '.join(known)}" if known else "the family has no further parameter"
+            raise ValueError(f"formulas= names {name!r}, but {has}")
+
     def uses(self, name: str) -> bool:
         value = getattr(self, name)
         return bool(value) if name in ("firth", "robust", "alpha", "l1_ratio") else value is not None
 
     def choose(self, outcome: Outcome, trials: bool) -> Choice:
         choice = super().choose(outcome, trials)
-        if self.firth and choice.family.outcome != "binary":
+        if self.firth and (choice.family.outcome != "binary" or choice.family.is_derived):
             raise ValueError(f"firth=True is for the binomial family only, not {choice.family.name}; use alpha=")
         return choice
 
@@ -73,4 +86,4 @@ class Options(Spec):
             return "cluster"
         if self.sampling_weights is not None:
             return "sampling"
-        return "robust" if self.robust else "model"
+        return "robust" if self.robust or is_fractional(self.family) else "model"

@@ -20,7 +20,7 @@ def _coded(equation: Equation, new: Any, offset: Any) -> NewRows:
     if offset is not None:
         raise ValueError("offset= goes with new data; the training rows have their own")
     block = equation.intact_training("predicting without new data", in_memory=True).block()
-    return NewRows(block.matrix, block.offset)
+    return NewRows.of(block)
 
 
 def observed(equation: Equation, new: Any) -> Observed:
@@ -46,6 +46,16 @@ def predict(equation: Equation, new: Any, offset: Any) -> np.ndarray:
         return _lazily(predict, equation, new, offset)
     rows = _coded(equation, new, offset)
     return spread(predictions(equation, rows), rows.kept)
+
+
+def losses(equation: Equation, new: Any, y: np.ndarray) -> np.ndarray:
+    rows, family = equation.reader.rows(new, None, scored=True), equation.family
+    y = y if rows.kept is None else y[rows.kept]
+    outcomes = y if rows.extra is None else np.column_stack([y, rows.extra])
+    z = rows.matrix.scores(*equation.places.split(equation.theta), rows.offset)
+    known = ~np.isnan(y + z[0]) & (equation.aliasing.broken_by(rows.matrix) < 0)
+    family.check_outcome(outcomes[known], equation.outcome)
+    return spread(np.where(known, family.loss(z, outcomes)[0], np.nan), rows.kept)
 
 
 def predict_interval(fit: Fit, new: Any, level: float, offset: Any) -> Interval:

@@ -2,12 +2,13 @@
 
 import math
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 
 import numpy as np
 
 from logreg.inference.fit import ERRORS, Fit
+from logreg.inference.parameters import edge_notes, parameter_table
 from logreg.inference.tables import Table, coefficient_table, cutpoint_table
 
 # A fit without standard errors may have a million columns; its summary lists this many.
@@ -73,6 +74,13 @@ def summarise(fit: Fit, level: float, method: str | None) -> Summary:
     if len(fit.places.of_cutpoints()):
         cutpoints = cutpoint_table(fit, level, method)
         grids.append(_grid("Cutpoints", cutpoints, np.arange(len(cutpoints.names))))
+    for row, is_held in zip(grids[0][1:], fit.at_edge[fit.positions[shown]] if fit.edges else (), strict=False):
+        row[1] = "at edge" if is_held else row[1]
+    if fit.family.parameters and (further := parameter_table(fit, level, method)).names:
+        blank = np.full(len(further.names), np.nan)
+        columns = {"estimate": further.columns["estimate"]}
+        columns |= {key: further.columns.get(key, blank) for key in list(table.columns)[1:]}
+        grids.append(_grid("Parameters", replace(further, columns=columns), np.arange(len(blank))))
     return Summary(title(fit), _setting(fit), grids, _quality(fit), notes + fit.notes)
 
 
@@ -87,6 +95,9 @@ def title(fit: Fit) -> str:
 def _setting(fit: Fit) -> Facts:
     coding = fit.coding
     facts = [] if coding is None else [("Formula", coding.formula)]
+    for side in () if coding is None else coding.further:
+        link = next(each.link for each in fit.family.parameters if each.name == side.parameter)
+        facts.append((f"Formula of {side.parameter}", f"{side.text.strip()} ({link} link)"))
     facts.append(("Outcome", _outcome(fit)))
     if coding is not None and coding.references:
         facts.append(("Reference levels", ", ".join(f"{f} = {v}" for f, v in coding.references.items())))
@@ -127,9 +138,8 @@ def _rows(fit: Fit) -> str:
 
 
 def _quality(fit: Fit) -> Facts:
-    pseudo = fit.weighting == "sampling_weights"
     values = {
-        "Log pseudo-likelihood" if pseudo else "Log-likelihood": fit.loglik,
+        "Log pseudo-likelihood" if fit.is_pseudo else "Log-likelihood": fit.loglik,
         "Deviance": fit.deviance,
         "Null deviance": fit.null_deviance,
         "AIC": fit.aic,
@@ -149,6 +159,7 @@ def _notes(fit: Fit, table: Table) -> list[str]:
         notes.append('With few events or separation, method="profile" is more reliable. It needs the rows of the fit.')
     if fit.covariance is not None and fit.n_clusters is not None and fit.n_clusters < FEW_CLUSTERS:
         notes.append(f"With only {fit.n_clusters} clusters, the standard errors may be far too small.")
+    notes += edge_notes(fit)
     if fit.aliased:
         notes.append(f"Aliased (collinear with earlier columns, so no estimate): {', '.join(fit.aliased)}.")
     if causes := [fit.aliasing.describe(i, fit.columns) for i in range(len(fit.aliasing.columns))[:LONGEST_LIST]]:

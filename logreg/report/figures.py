@@ -94,6 +94,6 @@ def _checks(model: Model) -> Gallery:
     if fit.classes:
         gallery.add("The ROC curve", partial(plots.roc, model), RANKING)
         gallery.add("The calibration plot", partial(plots.calibration, model), CALIBRATION)
-    if fit.family.outcome == "binary" and fit.covariance is not None:
+    if fit.family.outcome in ("binary", "number") and fit.covariance is not None:
         gallery.add("The influence plot", partial(plots.influence, model), INFLUENCE)
     return gallery

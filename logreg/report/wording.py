@@ -44,7 +44,7 @@ def meanings(fit: Fit, ratios: Any) -> list[Meaning]:
 def cautions(fit: Fit, ratios: Any) -> list[str]:
     """What a reader must know before reading the ratios, or why there are none."""
     if ratios is None:
-        kind = f"the {fit.family.link} link" if fit.classes else "a likelihood of its own"
+        kind = "a likelihood of its own" if fit.family.is_derived else f"the {fit.family.link} link"
         return [f"This model uses {kind}, so its coefficients are not log-odds and it has no odds ratios."]
     if not len(ratios):
         return ["This model has no predictors, so it has no odds ratios."]
@@ -78,6 +78,8 @@ def _odds(fit: Fit, k: int) -> str:
         return f"odds of {outcome} being above any given level"
     if fit.family.outcome == "nominal":
         return f"odds of {outcome} = {classes[k + 1]} against {classes[0]}"
+    if not classes:
+        return f"odds of the mean share of {outcome}"
     return "odds of a success" if fit.trials is not None else f"odds of {outcome} = {classes[1]}"
 
 

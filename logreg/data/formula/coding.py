@@ -11,7 +11,7 @@ from logreg.data.formula.expression import Expression, with_columns_present, wit
 from logreg.data.formula.frame import Frame, read_frame, require_columns
 from logreg.data.formula.indicators import level_indicators
 from logreg.data.formula.levels import Coded, Level, categorize, list_some, looks_numeric
-from logreg.data.formula.terms import Part, Term, TermColumns
+from logreg.data.formula.terms import Part, Side, Term, TermColumns
 from logreg.data.formula.values import gaps_of, is_factor, is_number
 from logreg.rows.matrix import Matrix
 
@@ -63,10 +63,11 @@ class Coding:
     n_rows: int
     missing: dict[str, int]
     required: tuple[str, ...] = ()  # in a model of format 1, the columns that no term may fill in
+    further: tuple[Side, ...] = ()
 
     @cached_property
     def _columns(self) -> TermColumns:
-        return TermColumns(self.parts, self.products, self.intercept)
+        return TermColumns(self.parts, self.products, self.intercept, self.further)
 
     @property
     def names(self) -> list[str]:

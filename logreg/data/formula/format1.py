@@ -80,6 +80,7 @@ def migrate_coding(state: Any) -> Any:
             "responses": list(map(_migrate_expression, state["responses"])),
             "parts": [_migrate_expression(part) | {"contrast": "treatment"} for part in state["parts"]],
             "offsets": list(map(_migrate_expression, state["offsets"])),
+            "further": [],
             "required": [variable["name"] for variable in state["variables"]],
         }
     except (KeyError, TypeError, AttributeError, RecursionError) as error:

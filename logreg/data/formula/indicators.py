@@ -18,15 +18,14 @@ def level_indicators(columns: TermColumns, intercept: bool) -> tuple[list[str], 
     from scipy import sparse
 
     parts, width = columns.parts, 1 + len(columns.names)
-    starts = {
-        tuple(skips.items()): 1 + term.columns.start for skips, term in zip(columns.skips, columns.terms, strict=True)
-    }
-    factor_terms = [skips for skips in columns.skips if all(parts[index].levels for index in skips)]
+    main = [(skips, term) for skips, term in zip(columns.skips, columns.terms, strict=True) if term.parameter is None]
+    starts = {tuple(skips.items()): 1 + term.columns.start for skips, term in main}
+    factor_terms = [skips for skips, _ in main if all(parts[index].levels for index in skips)]
     # The constant is the intercept, or else the sum of the columns of a term that has one for every cell.
     whole = next(
         (
             term.columns
-            for skips, term in zip(columns.skips, columns.terms, strict=True)
+            for skips, term in main
             if all(parts[index].levels and not skip for index, skip in skips.items())
         ),
         None,

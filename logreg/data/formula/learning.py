@@ -15,7 +15,7 @@ from logreg.data.formula.levels import MAX_LEVELS, Level, as_level, find_levels,
 from logreg.data.formula.parse import Formula
 from logreg.data.formula.scanning import describe, knows_its_rows, lessons, scan
 from logreg.data.formula.summaries import Scan, Spread, Tally
-from logreg.data.formula.terms import Part, has_all_margins
+from logreg.data.formula.terms import Part, by_side, has_all_margins
 from logreg.data.formula.tree import Call, Column, check_size, factor_calls, with_options
 
 # Text with more levels than this is checked for being names or damaged numbers.
@@ -113,6 +113,7 @@ def _finish(formula: Formula, result: Scan) -> Coding:
         },
         n_rows=result.n_rows,
         missing=dict(sorted(result.missing.items(), key=lambda item: order.get(item[0], len(order)))),
+        further=formula.further,
     )
 
 
@@ -120,9 +121,10 @@ def _parts(formula: Formula, described: list[tuple[Expression, Any]]) -> tuple[P
     parts = [_part(*pair, formula) for pair in described]
     ordered = [at for at, pair in enumerate(described) if _has_default_polynomials(*pair, formula)]
     # R's polynomials for an ordered factor usually give the same model as treatment contrasts. Here they do not.
-    if ordered and not has_all_margins(parts, formula.terms, formula.intercept):
-        for at in ordered:
-            parts[at] = replace(parts[at], contrast="poly")
+    for _, terms, intercept in by_side(formula.terms, formula.intercept, formula.further) if ordered else ():
+        if not has_all_margins(parts, terms, intercept):
+            for at in set(ordered).intersection(index for term in terms for index in term):
+                parts[at] = replace(parts[at], contrast="poly")
     for part in parts:
         check_contrast(part.expression.label, part.contrast, len(part.levels))
     return tuple(parts)

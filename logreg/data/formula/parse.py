@@ -13,6 +13,7 @@ from logreg.data.formula.expression import Expression
 from logreg.data.formula.frame import require_columns
 from logreg.data.formula.grammar import MAX_NESTING, Syntax, names_in, read_sides, shorten
 from logreg.data.formula.labels import label_of
+from logreg.data.formula.terms import Side
 from logreg.data.formula.transforms import SPLINES
 from logreg.data.formula.translate import CONSTANTS, Translator
 from logreg.data.formula.tree import Column, check_size
@@ -40,6 +41,7 @@ class Formula:
     reference: dict[str, Any]
     extra: tuple[str, ...]
     columns: tuple[str, ...]
+    further: tuple[Side, ...] = ()
 
     @classmethod
     def parse(
@@ -51,16 +53,18 @@ class Formula:
         reference: Mapping[str, Any] | None = None,
         scope: Mapping[str, Any] | None = None,
         any_case: bool = False,
+        formulas: Mapping[str, str] | None = None,
     ) -> "Formula":
         """`extra` names columns that travel with the rows, such as weights; `.` leaves them out.
 
         With `any_case`, as for a file's header, a column that differs from a name only in case takes that name.
+        `formulas` has a right-hand side for some of a likelihood's further parameters.
         """
         scope = None if isinstance(text, Restricted) else scope
         left, right = read_sides(text, columns if "not" in text else ())
         if left is None:
             raise ValueError(f"Write the formula as 'outcome ~ predictors', not {shorten(text)!r}.")
-        return cls._of(str(text), left, right, columns, extra, reference, scope, any_case)
+        return cls._of(str(text), left, right, columns, extra, reference, scope, any_case, formulas or {})
 
     @classmethod
     def on_all_others(
@@ -71,11 +75,13 @@ class Formula:
         extra: Iterable[str] = (),
         reference: Mapping[str, Any] | None = None,
         any_case: bool = False,
+        formulas: Mapping[str, str] | None = None,
     ) -> "Formula":
         """`outcome ~ .`, made from the names themselves. Its text is for display, and is never read."""
         outcome = str(outcome)
         text = f"{outcome if outcome.isidentifier() else f'Q({outcome!r})'} ~ ."
-        return cls._of(text, Syntax("quoted", outcome), Syntax("dot"), columns, extra, reference, None, any_case)
+        left, right = Syntax("quoted", outcome), Syntax("dot")
+        return cls._of(text, left, right, columns, extra, reference, None, any_case, formulas or {})
 
     @classmethod
     def _of(
@@ -88,18 +94,27 @@ class Formula:
         reference: Mapping[str, Any] | None,
         scope: Mapping[str, Any] | None,
         any_case: bool,
+        formulas: Mapping[str, str],
     ) -> "Formula":
         columns, extra = list(map(str, columns)), tuple(dict.fromkeys(map(str, extra)))
         reference = {str(name): level for name, level in (reference or {}).items()}
+        trees = {parameter: _right_side(parameter, own, columns) for parameter, own in formulas.items()}
         if any_case:
-            written = [*names_in(left), *names_in(right)]
+            written = [name for tree in (left, right, *trees.values()) for name in names_in(tree)]
             free = (name for name in written if name not in CONSTANTS and not np.isscalar((scope or {}).get(name)))
             columns = _respelt(columns, [*free, *extra, *reference])
         require_columns(extra, columns)
         translator = Translator(columns, scope)
         label, outcome = _read_outcome(translator, left)
         taken = {*extra, *(name for expression in outcome for name in expression.columns)}
-        side = _read_terms(text, right, translator, [name for name in columns if name not in taken])
+        rest, further = [name for name in columns if name not in taken], []
+        side = _read_terms(text, right, translator, rest)
+        for parameter, tree in trees.items():
+            own = _read_terms(formulas[parameter], tree, translator, rest)
+            if own.offsets:
+                raise ValueError(f"The formula of {parameter} cannot have an offset(). Only the main formula can.")
+            side = side.followed_by(own)
+            further.append(Side(parameter, str(formulas[parameter]), own.intercept, len(own.terms)))
         if any(part.source is not None and part.source == outcome[0].source for part in side.parts if not outcome[1:]):
             raise ValueError(f"{label} is the outcome, so it cannot be a predictor too. Remove it from the right.")
         used = taken.union(*(expression.columns for expression in (*side.parts, *side.offsets)))
@@ -107,7 +122,9 @@ class Formula:
         check_size(expression.node for expression in (*outcome, *side.parts, *side.offsets))
         reference.pop(label, None)  # the outcome's reference is a class, which is not the coding's business
         kept = tuple(name for name in columns if name in used)
-        return cls(text, label, outcome, **vars(side), reference=reference, extra=extra, columns=kept)
+        return cls(
+            text, label, outcome, **vars(side), reference=reference, extra=extra, columns=kept, further=tuple(further)
+        )
 
     @property
     def expressions(self) -> tuple[Expression, ...]:
@@ -144,6 +161,14 @@ def _respelt(columns: list[str], names: Iterable[str]) -> list[str]:
     return [chosen.get(name.casefold(), name) for name in columns]
 
 
+def _right_side(parameter: str, text: Any, columns: list[str]) -> Syntax:
+    if isinstance(text, str) and "~" in text:
+        left, right = read_sides(text, columns if "not" in text else ())
+        if left is None or label_of(left) == parameter:
+            return right
+    raise ValueError(f"Write the formula of {parameter} as '~ predictors', not {shorten(repr(text))}.")
+
+
 def _arguments_of(tree: Syntax, function: str) -> tuple[Syntax, ...] | None:
     is_call = tree.kind == "call" and tree.children[0].kind == "name"
     return tree.children[1:] if is_call and tree.children[0].value.rpartition("::")[2] == function else None
@@ -160,14 +185,18 @@ def _read_outcome(translator: Translator, tree: Syntax) -> tuple[str, tuple[Expr
 
 
 @dataclass(frozen=True)
-class _Side:
+class _Terms:
     parts: tuple[Expression, ...]
     terms: tuple[tuple[int, ...], ...]
     intercept: bool
     offsets: tuple[Expression, ...]
 
+    def followed_by(self, other: "_Terms") -> "_Terms":
+        terms = (tuple(len(self.parts) + index for index in term) for term in other.terms)
+        return _Terms((*self.parts, *other.parts), (*self.terms, *terms), self.intercept, self.offsets)
 
-def _read_terms(text: str, tree: Syntax, translator: Translator, rest: list[str]) -> _Side:
+
+def _read_terms(text: str, tree: Syntax, translator: Translator, rest: list[str]) -> _Terms:
     """A right-hand side. Its variables are numbered in order of appearance, as in R; `rest` are those of the dot."""
     found: list[Expression] = []
     numbers: dict[tuple[str, bool], int] = {}
@@ -194,7 +223,7 @@ def _read_terms(text: str, tree: Syntax, translator: Translator, rest: list[str]
         raise ValueError("An offset() cannot be removed, or be part of an interaction. Add it as a term of its own.")
     terms = sorted((sorted(term) for term in expanded if term not in with_offset), key=len)
     places = {index: at for at, index in enumerate(sorted({index for term in terms for index in term}))}
-    return _Side(
+    return _Terms(
         parts=tuple(found[index] for index in places),
         terms=tuple(tuple(places[index] for index in term) for term in terms),
         intercept=algebra.intercept,

@@ -7,7 +7,7 @@ from logreg.data.formula.coding import Coding, Variable
 from logreg.data.formula.contrasts import CONTRASTS, check_contrast
 from logreg.data.formula.expression import Expression
 from logreg.data.formula.levels import Level
-from logreg.data.formula.terms import Part
+from logreg.data.formula.terms import Part, Side
 from logreg.data.formula.transforms import FUNCTIONS, TRANSFORMS
 from logreg.data.formula.tree import MAX_DEPTH, Call, Column, Constant, Node, check_size
 
@@ -26,6 +26,7 @@ def write_coding(coding: Coding) -> dict[str, Any]:
         "terms": list(map(list, coding.products)),
         "offsets": list(map(_write_expression, coding.offsets)),
         "variables": list(map(_write_variable, coding.variables.values())),
+        "further": [side._asdict() for side in coding.further],
         "required": list(coding.required),
         "n_rows": coding.n_rows,
         "missing": [[name, count] for name, count in coding.missing.items()],
@@ -70,6 +71,7 @@ def read_coding(state: Any) -> Coding:
             offsets=tuple(map(_read_expression, state["offsets"])),
             variables={variable.name: variable for variable in map(_read_variable, state["variables"])},
             required=tuple(_typed(name, str) for name in state["required"]),
+            further=tuple(map(_read_side, state["further"])),
             n_rows=_typed(state["n_rows"], int),
             missing={_typed(name, str): _typed(count, int) for name, count in state["missing"]},
         )
@@ -86,8 +88,15 @@ def _check_whole(coding: Coding) -> None:
     _require(coding.variables.keys() >= set(coding.required), "columns disagree")
     _require(all(term and list(term) == sorted(set(term)) for term in coding.products), "a term has no parts")
     _require({i for term in coding.products for i in term} == set(range(len(coding.parts))), "terms and parts disagree")
+    _require(sum(side.n_terms for side in coding.further) <= len(coding.products), "terms and formulas disagree")
     check_size(expression.node for expression in (*predictors, *coding.responses))
     _require(len(coding.terms) == len(set(coding.products)), "a term is repeated")
+
+
+def _read_side(state: Any) -> Side:
+    side = Side(*(_typed(state[name], kind) for name, kind in Side.__annotations__.items()))
+    _require(side.n_terms >= 0, "terms and formulas disagree")
+    return side
 
 
 def _read_variable(state: Any) -> Variable:

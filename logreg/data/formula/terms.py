@@ -1,12 +1,12 @@
 """Which columns each term gets, by R's rules, and the matrix that holds them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import product
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -68,22 +68,47 @@ class Term:
     columns: range
     parts: frozenset[str]
     variables: tuple[str, ...]
+    parameter: str | None = None  # the further parameter whose formula holds it
+
+
+class Side(NamedTuple):
+    """A further parameter's formula. Its terms follow those before it, and share no part with them."""
+
+    parameter: str
+    text: str
+    intercept: bool
+    n_terms: int
+
+
+def by_side(
+    terms: Sequence[tuple[int, ...]], intercept: bool, further: Sequence[Side]
+) -> Iterator[tuple[str | None, Sequence[tuple[int, ...]], bool]]:
+    """Each formula's parameter (None for the main one), terms and intercept."""
+    start = len(terms) - sum(side.n_terms for side in further)
+    yield None, terms[:start], intercept
+    for side in further:
+        yield side.parameter, terms[start : start + side.n_terms], side.intercept
+        start += side.n_terms
 
 
 class TermColumns:
     """The columns of a term are all products of its parts' columns, the first part varying fastest."""
 
-    def __init__(self, parts: Sequence[Part], terms: Sequence[tuple[int, ...]], intercept: bool) -> None:
+    def __init__(
+        self, parts: Sequence[Part], terms: Sequence[tuple[int, ...]], intercept: bool, further: Sequence[Side] = ()
+    ) -> None:
         check_interactions(sum(len(term) > 1 for term in terms), max(map(len, terms), default=0))
         self.parts = parts
-        self.skips = _skips(parts, terms, intercept)
-        self.n_products = self._check_size()
+        sides = by_side(terms, intercept, further)
+        owned = [(name, skips) for name, own, constant in sides for skips in _skips(parts, own, constant)]
+        self.skips = [skips for _, skips in owned]
+        self.n_products = self._check_size(max((len(side.parameter) for side in further), default=0))
         self.names: list[str] = []
         self.terms: list[Term] = []
-        for skips in self.skips:
-            self._add_term(skips)
+        for parameter, skips in owned:
+            self._add_term(skips, parameter)
 
-    def _check_size(self) -> int:
+    def _check_size(self, longest_prefix: int) -> int:
         n_columns = n_products = n_letters = 0
         for skips in self.skips:
             pairs = [(self.parts[index], skip) for index, skip in skips.items()]
@@ -91,7 +116,7 @@ class TermColumns:
             products = prod(part.size - skip for part, skip in pairs if not part.is_marks(skip))
             n_columns += width
             n_products += products if products > 1 or len(pairs) > 1 else 0
-            n_letters += width * sum(part.longest_name for part, _ in pairs)
+            n_letters += width * (longest_prefix + sum(part.longest_name for part, _ in pairs))
             for count, limit, what in (
                 (n_columns, MAX_COLUMNS, "columns"),
                 (n_products, MAX_PRODUCTS, "numbers to a row from bases, contrasts and interactions"),
@@ -105,14 +130,15 @@ class TermColumns:
                     )
         return n_products
 
-    def _add_term(self, skips: dict[int, int]) -> None:
+    def _add_term(self, skips: dict[int, int], parameter: str | None) -> None:
         expressions = [self.parts[index].expression for index in skips]
         labels = [expression.label for expression in expressions]
-        start = len(self.names)
+        start, prefix = len(self.names), "" if parameter is None else f"{parameter}:"
         names = [self.parts[index].names(skip) for index, skip in skips.items()]
-        self.names += [":".join(reversed(choice)) for choice in product(*reversed(names))]
+        self.names += [prefix + ":".join(reversed(choice)) for choice in product(*reversed(names))]
         variables = tuple(dict.fromkeys(name for expression in expressions for name in expression.columns))
-        self.terms.append(Term(":".join(labels), range(start, len(self.names)), frozenset(labels), variables))
+        columns = range(start, len(self.names))
+        self.terms.append(Term(prefix + ":".join(labels), columns, frozenset(labels), variables, parameter))
 
     def check_rows(self, n_rows: int) -> None:
         if n_rows * self.n_products > MAX_CELLS:

@@ -11,6 +11,7 @@ from logreg.rows.threads import one_blas_thread
 def migrate(state: dict[str, Any]) -> dict[str, Any]:
     """Format 1 did not record what an aliased column depends on. With no relations, every prediction stays."""
     new: dict[str, Any] = dict(state, root=None, blind=None, related=[], slack=np.empty(0))
+    new |= {"likelihood": None, "edges": {}, "column_means": []}
     new["relations"] = np.empty((0, 1 + len(state["columns"])))
     if state["covariance"] is not None:
         size = int(np.count_nonzero(state["free"]))

@@ -7,11 +7,12 @@ from typing import Any, get_args, get_origin
 
 import numpy as np
 
-from logreg.families import Family, builtin
+from logreg.families import Family
 from logreg.families.theta import Places
 from logreg.inference.covariance import Covariance
 from logreg.inference.estimability import Aliasing
 from logreg.inference.fit import ERRORS, SOURCES, Fit
+from logreg.model.saving.families import read_family, write_family
 from logreg.model.saving.values import check_text_array
 
 _OBJECTS = ("family", "coding", "aliasing", "covariance", "training")
@@ -19,15 +20,12 @@ _PLAIN = {field.name: field.type for field in fields(Fit) if field.name not in _
 
 
 def state_of(fit: Fit) -> dict[str, Any]:
-    if fit.family.is_derived:
-        raise ValueError("a model with a derived likelihood cannot be saved as data; pickle it instead")
     covariance = fit.covariance
     return {
         "names": fit.names,
         "coef": fit.coef,
         "se": None if covariance is None else covariance.errors_at(fit.positions),
-        "family": fit.family.name,
-        "link": fit.family.link,
+        **write_family(fit.family),
         **{name: getattr(fit, name) for name in _PLAIN},
         "root": None if covariance is None else covariance.root[fit.free],
         "blind": None if covariance is None else covariance.blind[fit.free],
@@ -45,7 +43,13 @@ def fit_from(state: dict[str, Any]) -> Fit:
     family = _family(state)
     places = Places(family, len(state["columns"]))
     theta, free = require_array(state, "theta", (places.size,)), require_array(state, "free", (places.size,), bool)
-    _require("theta", not theta[~free].any() and bool((np.diff(theta[places.of_cutpoints()]) >= 0).all()))
+    held = [c for c, parameter in enumerate(family.parameters, 1) if parameter.name in state["edges"]]
+    _require("edges", len(held) == len(state["edges"]) and set(state["edges"].values()) <= {-1, 1})
+    _require("edges", not any(free[places.of_channel(channel)].any() for channel in held))
+    _require("column_means", len(state["column_means"]) == len(family.columns))
+    _require(
+        "theta", not np.delete(theta * ~free, held).any() and bool((np.diff(theta[places.of_cutpoints()]) >= 0).all())
+    )
     _require("intercept", not (state["intercept"] and len(places.of_cutpoints())))
     _require("class_counts", len(state["class_counts"]) == len(state["classes"]))
     _require("aliased", set(state["aliased"]) <= set(state["columns"]))
@@ -55,18 +59,16 @@ def fit_from(state: dict[str, Any]) -> Fit:
     _require("total_weight", 0 < state["total_weight"] < math.inf)
     _require("history", state["history"].ndim == 1 and state["history"].dtype == float)
     _require("free", state["root"] is None or family.channels <= max(64, 1 + int(np.count_nonzero(free))))
-    objects = {"coding": _coding(state), "aliasing": _aliasing(state), "covariance": _covariance(state, free)}
+    objects = {"coding": _coding(state, family), "aliasing": _aliasing(state), "covariance": _covariance(state, free)}
     return Fit(family=family, **objects, **plain)
 
 
 def _family(state: dict[str, Any]) -> Family:
     classes = state["classes"]
     _require("classes", all(isinstance(label, str | int | float) for label in classes))
-    _require("classes", len(set(classes)) == len(classes) >= 2)
+    _require("classes", len(set(classes)) == len(classes))
     check_text_array(classes)
-    family = builtin(state["family"], state["link"], len(classes))
-    _require("classes", family.classes == len(classes) and (family.channels > 1 or len(classes) == 2))
-    return family
+    return read_family(state, len(classes))
 
 
 def _written(coding: Any) -> dict[str, Any]:
@@ -75,14 +77,20 @@ def _written(coding: Any) -> dict[str, Any]:
     return write_coding(coding)
 
 
-def _coding(state: dict[str, Any]) -> Any:
+def _coding(state: dict[str, Any], family: Family) -> Any:
+    has_formulas = bool(family.parameters) and family.predictors > 1
     if state["coding"] is None:
+        _require("likelihood", not has_formulas)
         return None
     from logreg.data.formula import read_coding
 
     coding = read_coding(state["coding"])
     if list(coding.names) != state["columns"]:
         raise ValueError("the model's formula does not give its columns")
+    named = [side.parameter for side in coding.further]
+    _require("likelihood", has_formulas == bool(named) and len(set(named)) == len(named))
+    _require("likelihood", set(named) <= {parameter.name for parameter in family.parameters})
+    _require("intercept", not named or state["intercept"] == coding.intercept)
     return coding
 
 

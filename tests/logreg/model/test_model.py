@@ -234,8 +234,9 @@ def test_a_derived_likelihood_of_counts(survey, derived):
     glm = sm.GLM(survey["count"], peer.model.exog, sm.families.Poisson(), offset=survey.o).fit(tol=1e-13)
     assert_allclose([model.deviance, model.null_deviance], [glm.deviance, glm.null_deviance])
     assert list(model.effect("x")) == ["value", "class", "mean", "lower", "upper"]
-    for ask in (model.predict_proba, model.residuals):
-        with pytest.raises(ValueError, match="likelihood"):
+    assert_allclose(model.residuals(), glm.resid_deviance, atol=1e-6)
+    for ask, cause in ((model.predict_proba, "no classes"), (lambda: model.residuals("pearson"), "no variance")):
+        with pytest.raises(ValueError, match=cause):
             ask()
 
 
