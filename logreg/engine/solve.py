@@ -116,7 +116,9 @@ class Task(Setup):
             separation.refuse_by_run(run)
             if turn == 1:
                 separation.refuse_by_counting()
-            run = self._go_on(problem, run, patience)
+            earlier, run = run, self._go_on(problem, run, patience)
+            if run is earlier:  # the user's cap is reached
+                break
         is_finite = separation.refuse_by_program()
         run = self._go_on(problem, run, PATIENCE)
         if run.converged and not (is_finite or is_certain(problem, run)):
