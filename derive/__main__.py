@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import kernel_page, regenerate, report
+from . import groups_page, kernel_page, regenerate, report
 from .measure import run
 from .measure.errors import Measurement
 from .proofs.claims import Section
@@ -59,7 +59,7 @@ def main(arguments: list[str] | None = None) -> None:
             sys.exit(f"Out of date: {', '.join(stale)}. Run `make regenerate`.")
         print("generated/ and the pages on the maths equal a fresh derivation.")
         return
-    if failures := prove([*report.sections(), *kernel_page.sections()]):
+    if failures := prove([*report.sections(), *kernel_page.sections(), *groups_page.sections()]):
         sys.exit(f"{failures} of the claims could not be proved.")
     print("Every claim holds.")
     if options.write:

@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from . import kernel_page, report
+from . import groups_page, kernel_page, report
 from .emit.printer import NOTICE
 from .links import all_links
 from .measure import builtin, primitives
@@ -45,7 +45,8 @@ def files(errors: str = "") -> dict[str, str]:
     """The text of each file, by its path in the checkout. `errors` is the table of those that were measured."""
     modules = {f"generated/{name}.py": text for name, text in sources().items()}
     modules["logreg/compile/coefficients.py"] = coefficients.source()
-    return {**modules, **report.files(), "docs/kernels.md": kernel_page.markdown(errors)}
+    pages = {"docs/kernels.md": kernel_page.markdown(errors), "docs/groups-derivation.md": groups_page.markdown()}
+    return {**modules, **report.files(), **pages}
 
 
 def measurements() -> list[Measurement]:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sympy import Abs, And, Derivative, Eq, Interval, Rational, S, Sum, erf, erfc, exp, log, oo, pi, sin, sqrt, symbols
 
-from logreg.derive import kernel_page, report
+from logreg.derive import groups_page, kernel_page, report
 from logreg.derive.__main__ import main, prove
 from logreg.derive.algebra import is_zero
 from logreg.derive.lesson import errata
@@ -44,6 +44,7 @@ def test_the_command_proves_every_claim(capsys):
 
 def test_an_unproved_claim_fails_the_command(monkeypatch, capsys):
     monkeypatch.setattr(kernel_page, "sections", list)
+    monkeypatch.setattr(groups_page, "sections", list)
     monkeypatch.setattr(report, "sections", lambda: [Section("Wrong", [equal("g is 1.", g(z), S.One)])])
     with pytest.raises(SystemExit, match="1 of the claims could not be proved"):
         main([])
