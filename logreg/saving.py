@@ -34,6 +34,10 @@ def _state(model: Any) -> dict[str, Any]:
 
 
 def _rebuild(kind: str, version: int, state: dict[str, Any]) -> Any:
+    if kind == "Model" and "groups" in state:
+        from logreg.model.groups.model import GroupedModel
+
+        return GroupedModel._from_state(state)
     if kind == "Model":
         return Model(fit_from(format1.migrate(state) if version == 1 else state))
     from logreg.estimators.classifier import LogisticRegression

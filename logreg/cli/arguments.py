@@ -113,6 +113,7 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
     add("--robust", **_ON, help="sandwich (HC0) standard errors")
 
     add = command.add_argument_group("penalty and solver").add_argument
+    add("--quadrature", metavar="POINTS", type=int, help="for random effects; 1 is Laplace's method")
     add("--alpha", type=float, default=0.0, help="the penalty's strength (default 0: none)")
     add("--l1-ratio", metavar="RATIO", type=float, default=0.0, help="0 is ridge (default), 1 the lasso")
     add("--penalty-factor", metavar="NAME=FACTOR", type=_named(float), action="append", help="repeatable")

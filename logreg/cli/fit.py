@@ -14,7 +14,7 @@ from logreg.saving import dumps
 
 _PASSED_ON = (
     *("family", "link", "classes", "firth", "intercept", "alpha", "l1_ratio", "tol", "max_iter"),
-    *("weights", "sampling_weights", "trials", "offset", "cluster", "robust"),
+    *("weights", "sampling_weights", "trials", "offset", "cluster", "robust", "quadrature"),
 )
 
 

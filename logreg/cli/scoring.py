@@ -58,6 +58,8 @@ class Scorer(Fitted):
             # A model with only an intercept needs no column, but the rows must still be counted.
             columns = list(like) or source.names[:1]
             tables = map(pa.table, source.scan(columns, labels=columns, like=like).batches())
+            if self.equation.reader.needs_all_rows:
+                tables = map(pa.concat_tables, filter(None, [list(tables)]))
             return ((table, table) for table in tables)
         if source.is_sparse:
             if others := set(extra) - {"y"}:

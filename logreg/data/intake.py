@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from logreg.data.formula import Formula
 
 _STORED_INDEX = re.compile(r"__null_dask_index__|__index_level_\d+__")  # what Dask and pandas call row labels
+_MOST_GROUPED_BYTES = 2 << 30  # of a file's numbers, which a model with groups reads whole
 
 
 def of_arrays(X: Any, y: Any, spec: Spec, stack: ExitStack) -> Training:
@@ -112,7 +113,7 @@ def of_formula(text: str | None, data: Any, spec: Spec, scope: Any, stack: ExitS
         return tables.training_rows(Whole(Piece(0, data, vectors)), formula, spec, notes, pandas_index(data))
     from logreg.data.chunks.sources import of_collection, with_columns
 
-    formula.require_knots()
+    _check_for_chunks(formula)
     pieces = of_collection(with_columns(data, formula.columns), vectors, stack)
     return tables.training_rows(pieces, formula, spec, notes)
 
@@ -130,9 +131,9 @@ def _of_file(text: str | None, path: Any, vectors: dict, spec: Spec, scope: Any,
         labels = [*formula.factor_columns, *(spec.reference or ()), spec.column_of("cluster")]
         outcomes = [name for response in formula.outcome for name in response.columns]
         labels += [] if spec.classes is None else outcomes
-        most_rows = LARGE_BYTES // (8 * len(formula.columns))
+        most_rows = (_MOST_GROUPED_BYTES if formula.groups else LARGE_BYTES) // (8 * len(formula.columns))
         if looks_large := source.expected_rows > most_rows:
-            formula.require_knots()
+            _check_for_chunks(formula)
         wanted = [name for name in formula.columns if name in labels]
         scan = source.scan(formula.columns, wanted, outcomes=outcomes if spec.classes is None else [])
         notes += source.notes
@@ -140,8 +141,17 @@ def _of_file(text: str | None, path: Any, vectors: dict, spec: Spec, scope: Any,
             return tables.training_rows(Whole(Piece(0, scan.table(), vectors)), formula, spec, notes)
         from logreg.data.chunks.sources import of_scan
 
-        formula.require_knots()
+        _check_for_chunks(formula)
         return tables.training_rows(of_scan(scan, vectors, stack), formula, spec, notes)
+
+
+def _check_for_chunks(formula: "Formula") -> None:
+    if formula.groups:
+        raise ValueError(
+            "random effects, strata() and absorbed factors are not offered for data in chunks: a Dask collection, "
+            f"or a file with over {_MOST_GROUPED_BYTES >> 30} GB of numbers. Load it into a table, or use cluster="
+        )
+    formula.require_knots()
 
 
 def _parse(
@@ -160,7 +170,9 @@ def _parse(
             raise ValueError(f"The likelihood reads the column {name!r}. {no_such_column(name, names)}")
     shared: dict = {"extra": extra, "reference": spec.reference, "any_case": any_case, "formulas": spec.formulas}
     if text is not None:
-        return Formula.parse(text, names, scope=scope, **shared), []
+        formula = Formula.parse(text, names, scope=scope, **shared)
+        spec.check_groups(formula)
+        return formula, []
     if not (others := [name for name in names if name not in extra]):
         raise ValueError("The data has no column that could be the outcome.")
     note = f"{NO_FORMULA}, so the last column, {others[-1]}, is the outcome."

@@ -33,6 +33,7 @@ class NewRows:
     offset: np.ndarray | None = None
     kept: np.ndarray | None = None  # marks the matrix's rows among the input's, if some may be missing
     extra: np.ndarray | None = None  # the likelihood's further columns
+    frame: Any = None  # a formula's variables on those rows
 
     @classmethod
     def of(cls, block: Block) -> "NewRows":
@@ -71,6 +72,16 @@ class Reader:
         """What new data holds, in order, for a model without a formula."""
         return [*self.columns, *self.mean_columns]
 
+    @property
+    def companions(self) -> list[str]:
+        """The columns that a prediction needs beside those of X and the offset."""
+        return []
+
+    @property
+    def needs_all_rows(self) -> bool:
+        """Whether a row's prediction depends on other rows, so that they cannot be taken in chunks."""
+        return False
+
     def rows(self, new: Any, offset: Any, scored: bool = False) -> NewRows:
         """Rows that are to be `scored` by the likelihood need all its further columns, and not the mean's alone."""
         if offset is None and self.offset is not None:
@@ -86,12 +97,12 @@ class Reader:
     def inputs(self, outcome: bool) -> Like:
         if self.coding is None:
             return dict.fromkeys(self.array_columns)
-        like: Like = {name: _levels(self.coding.variables[name]) for name in self.coding.columns}
+        like: Like = {name: levels_of(self.coding.variables[name]) for name in self.coding.columns}
         like |= {name: None for name in (self.family.columns if outcome else self.mean_columns) if name not in like}
         like |= {self.offset: None} if self.offset else {}
         if outcome:
             names = [name for response in self.coding.responses for name in response.columns]
-            like |= dict.fromkeys(names, _levels(self.coding.outcome)) | ({self.trials: None} if self.trials else {})
+            like |= dict.fromkeys(names, levels_of(self.coding.outcome)) | ({self.trials: None} if self.trials else {})
         return like
 
     def needed_columns(self, new: Any, offset: Any) -> Any:
@@ -99,11 +110,18 @@ class Reader:
         from logreg.data.chunks.sources import example_of, with_columns
         from logreg.data.formula.frame import column_names, require_columns
 
+        if self.needs_all_rows:
+            raise ValueError("a prediction within a set needs all its rows at once: compute the Dask collection first")
         if self.coding is None:
             self._matrix(example_of(new))
             return new
         name = self.offset if offset is None else offset
-        wanted = [*self.coding.columns, *self.mean_columns, *([name] if isinstance(name, str) and name else [])]
+        wanted = [
+            *self.coding.columns,
+            *self.companions,
+            *self.mean_columns,
+            *([name] if isinstance(name, str) and name else []),
+        ]
         require_columns(wanted, column_names(new))
         return with_columns(new, wanted)
 
@@ -151,11 +169,11 @@ class Reader:
         if _is_path(new):
             new = _table(new, replace(self, offset=offset if named else None).inputs(scored))
         read = self.family.columns if scored else self.mean_columns
-        design = self.coding.encode(new, extra=[*named, *read])
+        design = self.coding.encode(new, extra=[*named, *read, *self.companions])
         frame, unread = design.frame, np.ones(design.frame.n_rows if self.family.columns else 0)
         with among(frame.kept):
             extra = further_columns(self.family.columns, lambda name: frame.values(name) if name in read else unread)
-        rows = NewRows(design.matrix, design.offset, design.rows, extra)
+        rows = NewRows(design.matrix, design.offset, design.rows, extra, frame)
         return _shifted(rows, spread(design.frame.values(offset), design.rows) if named else offset)
 
     def _split(self, matrix: Matrix) -> NewRows:
@@ -197,7 +215,7 @@ def _shifted(rows: NewRows, offset: Any) -> NewRows:
     return replace(rows, offset=values if rows.offset is None else rows.offset + values)
 
 
-def _levels(variable: "Variable") -> list | None:
+def levels_of(variable: "Variable") -> list | None:
     """Dates have no levels, and so are read as text."""
     return None if variable.kind in ("number", "counts") else list(variable.levels)
 

@@ -50,6 +50,11 @@ class Spec:
         value = getattr(self, name)
         return value if value is None or isinstance(value, str) else ""
 
+    def check_groups(self, formula: Any) -> None:
+        """Refuse what does not go with a formula's random effects, strata() or absorbed factors."""
+        if formula.groups:
+            raise ValueError("random effects, strata() and absorbed factors are offered by logreg.fit only")
+
     def choose(self, outcome: Outcome, trials: bool) -> Choice:
         baseline = (self.reference or {}).get(outcome.name)
         choice = choose_family(outcome, self.family, self.link, self.classes, baseline, trials)

@@ -39,6 +39,13 @@ def training_rows(pieces: Pieces, formula: Formula, spec: Spec, notes: list[str]
         raise ValueError("\n".join([str(error), *(note for note in notes if note.startswith(NO_FORMULA))])) from None
     coder = Coder(choice, census, coding.outcome.name, spec.outlives_the_call)
     blocks = checked.map(_block, coding, coder, whole is None)
+    groups = None
+    if formula.groups:
+        from logreg.data.groups import grouped_rows
+
+        assert whole is not None and read.whole is not None  # chunks were refused
+        frame = read.whole.frame
+        groups = grouped_rows(formula, whole.data, lambda function, each, combine: function(frame, each))
     return Training(
         rows=pieces.as_rows(blocks, coding.n_rows, len(coding.names), views_data=False),
         family=coder.family,
@@ -53,6 +60,7 @@ def training_rows(pieces: Pieces, formula: Formula, spec: Spec, notes: list[str]
         used=whole and whole.data.rows,
         index=index,
         frame=whole and whole.data,
+        groups=groups,
         n_clusters=coder.n_clusters,
         dropped=dict(coding.missing),
         n_dropped=census.n_dropped,

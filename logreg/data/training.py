@@ -50,6 +50,7 @@ class Training:
     used: np.ndarray | None = None  # marks the input's rows that count in the fit, if they are in memory
     index: Any = None  # pandas's labels for all the input's rows
     frame: "Frame | None" = None  # the formula's variables on the rows used, if they are in memory
+    groups: Any = None  # the `GroupedRows` of a formula with group terms
     n_clusters: int | None = None  # the rows' cluster codes run below this
     dropped: dict[str, int] = field(default_factory=dict)
     n_dropped: int = 0

@@ -5,6 +5,7 @@ arrays is another, and `Covariance.errors` turns its gradient into a standard er
 """
 
 from collections.abc import Iterator, Mapping
+from functools import singledispatch
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,8 +55,9 @@ def total_if(block: Framed, equation: Equation, changes: Mapping[str, Any], fact
     assert coding is not None
     matrix, offset, weight, extra = block.matrix, block.offset, sums.weight_of(block), block.extra
     broken = np.zeros(len(aliasing.columns), np.intp)
+    frame = block.frame.assign(changes) if changes else block.frame
     if changes:
-        design = coding.encode(block.frame.assign(changes))
+        design = coding.encode(frame)
         matrix = design.matrix
         if matrix.shape[0] < block.n_rows:
             raise ValueError(f"a term has no value in some rows once {', '.join(changes)} is changed")
@@ -69,9 +71,14 @@ def total_if(block: Framed, equation: Equation, changes: Mapping[str, Any], fact
                 extra[:, family.columns.index(name)] = changes[name]
         if aliasing:
             broken += np.bincount(1 + aliasing.broken_by(matrix)[weight > 0], minlength=1 + len(broken))[1:]
-    changed = Block(matrix, block.y, weight * factor, offset)
-    z = sums.scores(changed, family, equation.theta)
-    return Total(np.array([summed(changed, family, *mean) for mean in means(family, z, extra)]), broken)
+    return Total(summed_means(equation, Block(matrix, block.y, weight * factor, offset, extra=extra), frame), broken)
+
+
+@singledispatch
+def summed_means(equation: Equation, block: Block, frame: Any) -> np.ndarray:
+    """`frame` has the variables of the block's rows, which a model with groups reads."""
+    z = sums.scores(block, equation.family, equation.theta)
+    return np.array([summed(block, equation.family, *mean) for mean in means(equation.family, z, block.extra)])
 
 
 def is_in_offset(equation: Equation, name: str) -> bool:

@@ -1,5 +1,6 @@
 """The prediction along one variable, with the others at typical values."""
 
+from functools import singledispatch
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,7 +30,7 @@ def curve(fit: Fit, name: str, values: Any, level: float) -> "pd.DataFrame":
     check_variable(fit, name)
     if values is None and name in zero_one(fit):
         values = [0.0, 1.0]
-    values, rows = (_along_column if fit.coding is None else _along_variable)(fit, name, values)
+    values, rows = (_along_column if fit.coding is None else along_variable)(fit, name, values)
     found = [predictions(fit, rows)] if fit.covariance is None else interval(fit, rows, level)
     titles = ("probability" if fit.classes else "mean", "lower", "upper")
     classes = fit.classes or [None]
@@ -43,7 +44,8 @@ def curve(fit: Fit, name: str, values: Any, level: float) -> "pd.DataFrame":
     )
 
 
-def _along_variable(fit: Fit, name: str, values: Any) -> tuple[np.ndarray, NewRows]:
+@singledispatch
+def along_variable(fit: Fit, name: str, values: Any) -> tuple[np.ndarray, NewRows]:
     coding = fit.coding
     assert coding is not None
     variable = coding.variables[name]

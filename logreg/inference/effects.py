@@ -11,7 +11,7 @@ from logreg.families import Family
 from logreg.families.theta import Places
 from logreg.inference import sums
 from logreg.inference.averages import Total, is_in_offset, means, summed, total_if
-from logreg.inference.covariance import SINGULAR
+from logreg.inference.covariance import SINGULAR, Covariance
 from logreg.inference.fit import Fit
 from logreg.inference.normal import critical_value, wald
 from logreg.inference.tables import Table
@@ -45,14 +45,21 @@ def _count_ones(block: Block) -> np.ndarray:
     return count_ones(block.matrix, sums.weight_of(block) > 0)
 
 
-def marginal_effects(fit: Fit, level: float, chosen: Sequence[str] | None) -> Table:
+def chosen_variables(fit: Fit, level: float, chosen: Sequence[str] | None) -> Sequence[str]:
     critical_value(level)
     chosen = [chosen] if isinstance(chosen, str) else chosen
     for name in chosen or ():
         check_variable(fit, name)
-    chosen, plain = fit.variables if chosen is None else chosen, _plain_columns(fit)
+    return fit.variables if chosen is None else chosen
+
+
+def marginal_effects(fit: Fit, level: float, chosen: Sequence[str] | None) -> Table:
+    chosen, plain = chosen_variables(fit, level, chosen), _plain_columns(fit)
     rows = fit.intact_training("marginal_effects()", with_frame=not plain.keys() >= set(chosen)).rows
-    effects = list(_effects(fit, rows, chosen, plain))
+    return effect_table(fit, fit.covariance, rows, list(_effects(fit, rows, chosen, plain)), level)
+
+
+def effect_table(fit: Fit, covariance: Covariance | None, rows: Rows, effects: list[Effect], level: float) -> Table:
     if not effects:
         raise ValueError("there are no marginal effects: the model has no variables, or variables= lists none")
 
@@ -60,7 +67,7 @@ def marginal_effects(fit: Fit, level: float, chosen: Sequence[str] | None) -> Ta
     values = np.stack(totals, axis=1) / rows.reduce(sums.total_weight)  # [outcome, name, 1 + θ]
     values[:, np.array(relations) >= 0] = np.nan
     estimates, classes = values[:, :, 0], fit.classes if sums.has_many_classes(fit.family) else None
-    errors = np.zeros_like(estimates) if fit.covariance is None else fit.covariance.errors(values[:, :, 1:])
+    errors = np.zeros_like(estimates) if covariance is None else covariance.errors(values[:, :, 1:])
     errors[:, ~values.any(axis=(0, 2))] = 0  # the mean does not depend on these variables
     notes = []
     for j in np.flatnonzero(np.isnan(estimates + errors).any(axis=0)):
@@ -70,7 +77,7 @@ def marginal_effects(fit: Fit, level: float, chosen: Sequence[str] | None) -> Ta
             notes.append(f"The effect of {names[j]} is NaN: no term has a slope in it at the rows of the fit.")
         else:
             notes.append(f"The effect of {names[j]} has no standard error: {SINGULAR}.")
-    if fit.covariance is None:
+    if covariance is None:
         return Table(list(names), classes, {"effect": estimates}, notes=notes)
     return Table(list(names), classes, {"effect": estimates, **wald(estimates, errors, level)}, level, "wald", notes)
 
@@ -88,10 +95,10 @@ def _effects(fit: Fit, rows: Rows, chosen: Sequence[str], plain: dict[str, int])
             total = flips[name] if name in binary else _slope_of_column(fit, by_score[:, :, :width], plain[name])
             yield name, total, fit.aliasing.broken_by_changing([plain[name]])
         elif not _moves_the_mean(fit, name):
-            for label, change in _through_terms(equation, rows, name):
+            for label, change in through_terms(equation, rows, name):
                 yield label, np.zeros_like(change.values[:, :width]), -1
         else:
-            for label, change in _through_terms(equation, rows, name):
+            for label, change in through_terms(equation, rows, name):
                 is_flat = not change.values[:, 1:][:, fit.free].any()  # which is not the same as no effect
                 yield label, change.values[:, :width] * (np.nan if is_flat else 1), change.relation
 
@@ -159,7 +166,7 @@ def _flips(block: Block, family: Family, theta: np.ndarray, columns: list[int], 
     return totals
 
 
-def _through_terms(fit: Fit, rows: Rows, name: str) -> Iterator[tuple[str, Total]]:
+def through_terms(fit: Fit, rows: Rows, name: str) -> Iterator[tuple[str, Total]]:
     assert fit.coding is not None
     variable = fit.coding.variables[name]
     if variable.kind == "factor":

@@ -28,7 +28,7 @@ class NotEstimableWarning(UserWarning):
 def warn(reason: str) -> None:
     """Warn at the line of the user's program that asked for the result."""
     frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_globals.get("__name__", "").startswith("logreg."):
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(("logreg.", "functools")):
         frame, level = frame.f_back, level + 1
     warnings.warn(reason, NotEstimableWarning, stacklevel=level)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from logreg.data.new_rows import Reader
+from logreg.data.new_rows import NewRows, Reader
 from logreg.data.outcome import is_fractional
 from logreg.data.predictors import Predictors
 from logreg.data.training import Training
@@ -16,6 +16,7 @@ from logreg.families.theta import INTERCEPT, Places, has_constant
 from logreg.inference import sums
 from logreg.inference.covariance import Covariance
 from logreg.inference.estimability import Aliasing
+from logreg.rows.block import Block
 
 if TYPE_CHECKING:
     from logreg.data.formula import Coding
@@ -191,6 +192,11 @@ class Fit(Equation):
                 f"{purpose} needs the training rows, which a saved model does not hold, nor a pickled one: fit it again"
             )
         return self.training
+
+    def own_rows(self, purpose: str) -> tuple[Block, NewRows]:
+        """The rows used, as the fit and as prediction take them."""
+        block = self.intact_training(purpose, in_memory=True).block()
+        return block, NewRows.of(block)
 
     def has_intact_rows(self) -> bool:
         """X is never copied, so the user may have written to it since the fit."""

@@ -55,7 +55,7 @@ def _for_dropping(fit: Fit, columns: np.ndarray) -> tuple[Fit, np.ndarray]:
     return fit, positions[fit.free[positions]]
 
 
-def _droppable(fit: Fit) -> Iterator[tuple[str, np.ndarray]]:
+def droppable(fit: Fit) -> Iterator[tuple[str, np.ndarray]]:
     """Each term that no interaction contains, with its columns."""
     if fit.coding is None:
         yield from ((name, np.array([j])) for j, name in enumerate(fit.columns))
@@ -69,7 +69,7 @@ def drop1(fit: Fit) -> Table:
     fit.require_covariance()
     profile = Profile.of(fit, "drop1()") if fit.errors == "model" else None
     names, rows, notes = [], [], []
-    for name, columns in _droppable(fit):
+    for name, columns in droppable(fit):
         same, positions = _for_dropping(fit, columns)
         if fit.at_edge[fit.places.of_columns(columns)].any():
             statistic = np.nan
@@ -93,7 +93,7 @@ def lr_test(larger: Fit, smaller: Fit) -> Test:
         check_likelihood_ratio(fit, "lr_test()")
     if _likelihood(larger) != _likelihood(smaller) or larger.firth != smaller.firth:
         raise ValueError("the models are not nested: they differ in family, link or firth=; compare their AIC")
-    ours, theirs = _same_rows(larger, smaller)
+    ours, theirs = same_rows(larger, smaller)
     df = larger.n_parameters - smaller.n_parameters
     if df < 0:
         raise ValueError("the model passed has more parameters than this one: write larger.lr_test(smaller)")
@@ -102,7 +102,7 @@ def lr_test(larger: Fit, smaller: Fit) -> Test:
     larger, dropped = _for_dropping(larger, np.flatnonzero([name not in shared for name in larger.columns]))
     kept = larger.free | larger.at_edge
     kept[dropped] = False
-    if not all(_contains(ours, theirs, *each) for each in _spans(larger, kept, smaller)):
+    if not all(contains(ours, theirs, *each) for each in spans(larger, kept, smaller)):
         how = ", under the same name as Firth's test needs" if larger.firth else ""
         raise ValueError(f"the models are not nested: the smaller has a term that the larger lacks{how}")
     if df == 0:
@@ -120,7 +120,7 @@ def _likelihood(fit: Fit) -> Family:
     return fit.family.with_formulas() if fit.family.parameters else fit.family  # type: ignore[attr-defined]
 
 
-def _same_rows(larger: Fit, smaller: Fit) -> tuple[Block, Block]:
+def same_rows(larger: Fit, smaller: Fit) -> tuple[Block, Block]:
     one, other = (fit.intact_training("lr_test(), unlike drop1(),", in_memory=True) for fit in (larger, smaller))
     ours, theirs, used, other_used = one.block(), other.block(), one.marks(), other.marks()
     if ours.n_rows != theirs.n_rows or (len(used) == len(other_used) and (used != other_used).any()):
@@ -140,8 +140,8 @@ def _offset(block: Block) -> np.ndarray:
     return np.zeros(block.n_rows) if block.offset is None else block.offset
 
 
-def _spans(larger: Fit, kept: np.ndarray, smaller: Fit) -> Iterator[tuple[np.ndarray, np.ndarray, bool, bool]]:
-    """For the linear predictor and each further parameter, the last four arguments of `_contains`.
+def spans(larger: Fit, kept: np.ndarray, smaller: Fit) -> Iterator[tuple[np.ndarray, np.ndarray, bool, bool]]:
+    """For the linear predictor and each further parameter, the last four arguments of `contains`.
 
     A random move of about a standard error in every direction almost surely stands for all of a model's columns.
     """
@@ -155,7 +155,7 @@ def _spans(larger: Fit, kept: np.ndarray, smaller: Fit) -> Iterator[tuple[np.nda
         yield np.append(kept[c], columns), slopes[None], smaller.free[c] or smaller.at_edge[c], False
 
 
-def _contains(ours: Block, theirs: Block, kept: np.ndarray, slopes: np.ndarray, constant: bool, offset: bool) -> bool:
+def contains(ours: Block, theirs: Block, kept: np.ndarray, slopes: np.ndarray, constant: bool, offset: bool) -> bool:
     """Whether least squares on our kept columns of (1, X) leaves nothing of their slopes, constant and offset."""
     ones, moved = np.ones(ours.n_rows), theirs.matrix.scores(np.zeros(1), slopes)[0]
     rest = np.array([moved, ones * constant, (_offset(theirs) - _offset(ours)) * offset])

@@ -1,5 +1,6 @@
 """The predictions for some coded rows, and their confidence limits."""
 
+from functools import singledispatch
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ class Interval(NamedTuple):
     upper: np.ndarray
 
 
+@singledispatch
 def predictions(equation: Equation, rows: NewRows) -> np.ndarray:
     """Each class's probability as [row, class], or the mean in one column. NaN in a row that is not estimable."""
     intercept, coef = equation.places.split(equation.theta)
@@ -39,6 +41,7 @@ def _at_scores(equation: Equation, z: np.ndarray, extra: np.ndarray | None) -> n
     return equation.family.mean(z, sums.beside(0.0, extra))[0].reshape(-1, 1)
 
 
+@singledispatch
 def interval(fit: Fit, rows: NewRows, level: float) -> Interval:
     critical, covariance = critical_value(level), fit.require_covariance()
     z, estimate = rows.matrix.scores(*fit.places.split(fit.theta), rows.offset), predictions(fit, rows)

@@ -26,8 +26,14 @@ def sandwich(
     if n_clusters is None:
         meat = whitened_sum(rows, family, partial(_score_products, family, theta, sampled), root)
     else:
-        meat = _cluster_meat(rows, family, theta, root, n_clusters) * (n_clusters / (n_clusters - 1))
+        meat = _cluster_meat(rows, family, theta, root, n_clusters)
     usual = np.divide(*rows.reduce(_usual_meat, family, theta, sampled)) if sampled or not family.classes else 1.0
+    return with_meat(meat, root, n_clusters, usual)
+
+
+def with_meat(meat: np.ndarray, root: np.ndarray, n_clusters: int | None, usual: float = 1.0) -> Covariance:
+    """`meat` is the sum of the scores' products, along the columns of `root`."""
+    meat = meat if n_clusters is None else meat * (n_clusters / (n_clusters - 1))
     with sums.repeatable(root):
         values, vectors = np.linalg.eigh(meat)
         seen = values > NEGLIGIBLE * usual

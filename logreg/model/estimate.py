@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,11 +19,12 @@ from logreg.inference.firth import solve_firth
 from logreg.inference.fit import Fit
 from logreg.inference.sandwich import sandwich
 from logreg.inference.sums import repeatable, total_loss
-from logreg.inference.totals import totals
+from logreg.inference.totals import Totals, totals
 from logreg.model import null
 from logreg.model.further import explaining, refuse_partial_edges
 from logreg.model.options import Options
 from logreg.model.penalty_options import penalty_of, rests_on_a_bound
+from logreg.model.short_groups import bias_of_dummies
 
 _PENALISED = (
     "A penalised fit has no standard errors, intervals or p-values: shrinkage and selection make the usual "
@@ -31,6 +33,10 @@ _PENALISED = (
 _BOUNDED = (
     "A coefficient rests on a bound, where the usual standard errors, intervals and p-values do not hold. "
     "For inference fit without bounds=."
+)
+_FROM_TRAINING = (
+    *("family", "classes", "outcome", "columns", "intercept", "source", "trials", "offset", "coding"),
+    *("n_clusters", "dropped", "n_dropped"),
 )
 _TOO_LARGE = f"Standard errors are offered for at most {LARGEST_HESSIAN:,} parameters."
 
@@ -52,19 +58,11 @@ def estimate(training: Training, options: Options) -> Fit:
         aliasing = Aliasing.of(rows, solution.aliased, solution.dependencies)
     is_plain = no_errors is None and options.tol is None  # else the solver's last loss is an estimate
     loss = solution.loss if is_plain else rows.reduce(total_loss, family, theta)
-    null_loss, saturated_loss = null.null_loss(training, counts, theta), null.saturated_loss(training, counts, theta)
+    is_counted = is_plain and not options.firth and options.sampling_weights is None
+    notes = bias_of_dummies(training, counts.class_counts.sum()) if is_counted else []
     return Fit(
-        family=family,
-        classes=training.classes,
-        outcome=training.outcome,
-        columns=training.columns,
-        intercept=training.intercept,
-        source=training.source,
-        trials=training.trials,
-        offset=training.offset,
-        coding=training.coding,
-        weighting=options.weighting,
-        firth=bool(options.firth),
+        **described(training, options, notes),
+        **measures(counts, loss, null.null_loss(training, counts, theta), null.saturated_loss(training, counts, theta)),
         alpha=penalty.alpha,
         l1_ratio=penalty.l1_ratio,
         bounded=no_errors == _BOUNDED,
@@ -75,25 +73,32 @@ def estimate(training: Training, options: Options) -> Fit:
         edges={family.parameters[channel - 1].name: int(side) for channel, side in solution.edges.items()},
         covariance=None if no_errors else _covariance(training, options, solution, theta, free),
         no_errors=no_errors,
-        errors=options.errors,
-        n_clusters=training.n_clusters,
-        loss=loss,
-        loglik=counts.log_choices - loss,
-        deviance=2 * (loss - saturated_loss),
-        null_loglik=counts.log_choices - null_loss,
-        null_deviance=2 * (null_loss - saturated_loss),
-        n_obs=counts.n_rows,
-        total_weight=float(counts.weight),
-        class_counts=counts.class_counts.tolist(),
-        column_means=(counts.extra / counts.weight).tolist(),
-        dropped=training.dropped,
-        n_dropped=training.n_dropped,
-        notes=training.notes,
         history=solution.history,
         n_iter=solution.n_iter,
         converged=bool(solution.converged),
-        training=training,
     )
+
+
+def described(training: Training, options: Options, notes: list[str]) -> dict[str, Any]:
+    """The fields of a `Fit` that come from its input. `notes` go before the input's own."""
+    own = {name: getattr(training, name) for name in _FROM_TRAINING}
+    asked = {"weighting": options.weighting, "firth": bool(options.firth), "errors": options.errors}
+    return {**own, **asked, "notes": notes + training.notes, "training": training}
+
+
+def measures(counts: Totals, loss: float, null_loss: float, saturated_loss: float) -> dict[str, Any]:
+    """The fields of a `Fit` that count its rows and measure its quality."""
+    return {
+        "loss": loss,
+        "loglik": counts.log_choices - loss,
+        "deviance": 2 * (loss - saturated_loss),
+        "null_loglik": counts.log_choices - null_loss,
+        "null_deviance": 2 * (null_loss - saturated_loss),
+        "n_obs": counts.n_rows,
+        "total_weight": float(counts.weight),
+        "class_counts": counts.class_counts.tolist(),
+        "column_means": (counts.extra / counts.weight).tolist(),
+    }
 
 
 def _solve(

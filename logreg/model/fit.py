@@ -36,11 +36,13 @@ def fit(
     names: Sequence[str] | None = None,
     tol: float | None = None,
     max_iter: int | None = None,
+    quadrature: int | None = None,
 ) -> Model:
     """Fit a regression by maximum likelihood: `fit("y ~ x + C(g)", table_or_path)` or `fit(X, y)`.
 
     Large files, memory maps and Dask collections are read in chunks, with the same result.
     With None for the formula, the last column is the outcome and the others are the predictors.
+    For rows in groups, a formula may hold random effects `(1 | g)`, `strata(set)`, or absorbed factors after `|`.
 
     Args:
         family: "binomial", "multinomial", "ordinal", "fractional" (shares from 0 to 1, with robust errors) or a
@@ -65,6 +67,7 @@ def fit(
         names: With arrays, the columns' names; x1, x2, ... by default.
         tol: The solver's tolerance. By default it converges to rounding error.
         max_iter: A cap on the iterations; reaching it gives a ConvergenceWarning.
+        quadrature: The points for each random term; 1 is Laplace's method. By default, as many as it takes.
 
     Raises:
         SeparationError: Some columns predict the outcome perfectly, so there is no finite estimate.
@@ -74,6 +77,8 @@ def fit(
     arguments = dict(locals())
     del arguments["formula_or_X"], arguments["data"]
     options = Options(**arguments)
+    if not isinstance(formula_or_X, str):
+        options.check_groups(None)
     with ExitStack() as stack:
         if formula_or_X is None or isinstance(formula_or_X, str):
             from logreg.data.formula import caller_scope
@@ -81,4 +86,9 @@ def fit(
             training = intake.of_formula(formula_or_X, data, options, caller_scope(1), stack)
         else:
             training = intake.of_arrays(formula_or_X, data, options, stack)
+        if training.groups is not None:
+            from logreg.model.groups.estimate import estimate_grouped
+            from logreg.model.groups.model import GroupedModel
+
+            return GroupedModel(estimate_grouped(training, options))
         return Model(estimate(training, options))

@@ -35,6 +35,7 @@ class Options(Spec):
     bounds: Any
     tol: float | None
     max_iter: int | None
+    quadrature: int | None
 
     outlives_the_call = True
 
@@ -66,6 +67,14 @@ class Options(Spec):
     def uses(self, name: str) -> bool:
         value = getattr(self, name)
         return bool(value) if name in ("firth", "robust", "alpha", "l1_ratio") else value is not None
+
+    def check_groups(self, formula: Any) -> None:
+        if formula and formula.groups:
+            from logreg.model.group_options import check_formula
+
+            check_formula(formula, self)
+        elif self.quadrature is not None:
+            raise ValueError("quadrature= is for random effects, as in y ~ x + (1 | g)")
 
     def choose(self, outcome: Outcome, trials: bool) -> Choice:
         choice = super().choose(outcome, trials)

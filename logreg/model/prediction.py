@@ -19,14 +19,13 @@ def _coded(equation: Equation, new: Any, offset: Any) -> NewRows:
         return equation.reader.rows(new, offset)
     if offset is not None:
         raise ValueError("offset= goes with new data; the training rows have their own")
-    block = equation.intact_training("predicting without new data", in_memory=True).block()
-    return NewRows.of(block)
+    return equation.own_rows("predicting without new data")[1]
 
 
 def observed(equation: Equation, new: Any) -> Observed:
     if new is not None or not isinstance(equation, Fit):
         return equation.reader.observed(new)
-    block = equation.intact_training("observed() without new data", in_memory=True).block()
+    block = equation.own_rows("observed() without new data")[0]
     return Observed(block.y.copy(), np.ones(block.n_rows) if block.weight is None else block.weight.copy())
 
 

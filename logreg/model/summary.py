@@ -169,11 +169,11 @@ def _notes(fit: Fit, table: Table) -> list[str]:
 
 def _grid(heading: str, table: Table, shown: np.ndarray, predictor: int = 0) -> Grid:
     columns = {key: np.atleast_2d(values)[predictor] for key, values in table.columns.items()}
-    body = [[table.names[j], *(_cell(key, values[j]) for key, values in columns.items())] for j in shown]
+    body = [[table.names[j], *(cell(key, values[j]) for key, values in columns.items())] for j in shown]
     return [[heading, *columns], *body]
 
 
-def _cell(column: str, value: float) -> str:
+def cell(column: str, value: float) -> str:
     if math.isnan(value):
         return "aliased" if column == "coef" else ""
     if column == "z":

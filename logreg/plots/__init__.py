@@ -8,11 +8,13 @@ if find_spec("matplotlib") is None:
 from logreg.plots.diagnostics import calibration, influence, roc
 from logreg.plots.effects import effect, odds_ratios
 from logreg.plots.fitting import convergence, cv, path
+from logreg.plots.groups import caterpillar
 from logreg.plots.regions import boundary
 
 __all__ = [
     "boundary",
     "calibration",
+    "caterpillar",
     "convergence",
     "cv",
     "effect",

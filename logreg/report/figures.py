@@ -11,6 +11,7 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from logreg import plots
+from logreg.data.formula.groups import MIXED
 from logreg.inference.estimability import NotEstimableWarning
 from logreg.model.model import Model, fit_of
 from logreg.plots import effects
@@ -64,7 +65,8 @@ class Gallery:
 
 
 def figures(model: Model, ratios: Any, level: float) -> dict[str, Gallery]:
-    return {"forest": _forest(model, ratios), "effects": _effects(model, level), "checks": _checks(model)}
+    galleries = {"forest": _forest(model, ratios), "effects": _effects(model, level), "groups": _groups(model, level)}
+    return galleries | {"checks": _checks(model)}
 
 
 def _forest(model: Model, ratios: Any) -> Gallery:
@@ -83,6 +85,16 @@ def _effects(model: Model, level: float) -> Gallery:
         )
     for variable in variables[:MOST_EFFECTS]:
         gallery.add(f"The effect of {variable}", partial(plots.effect, model, variable, level=level))
+    return gallery
+
+
+def _groups(model: Any, level: float) -> Gallery:
+    gallery = Gallery()
+    if getattr(fit_of(model), "kind", None) == MIXED:
+        for group, term in model.variances[["group", "term"]].to_numpy()[:MOST_EFFECTS]:
+            gallery.add(
+                f"The effects of {group} on {term}", partial(plots.caterpillar, model, group, term, level=level)
+            )
     return gallery
 
 

@@ -54,6 +54,8 @@ def cautions(fit: Fit, ratios: Any) -> list[str]:
         "compares rows that are alike in the model's other variables, and describes an association, which "
         "need not be a cause."
     ]
+    if hasattr(fit, "groupings"):
+        notes.append("The rows compared are also in the same group, so a ratio is about change within a group.")
     if "lower" in ratios:
         notes.append("Where an interval includes 1, the data do not settle the direction.")
     elif fit.penalised:

@@ -41,6 +41,8 @@ class Algebra:
                 return {}
             case Syntax("literal" | "list" | "tuple" | "dict") | Syntax("prefix", "~"):
                 raise unreadable(self.text, f"{shorten(label_of(tree))} is no term, and a number cannot multiply one")
+            case Syntax("nothing"):
+                return {}
             case Syntax("dot"):
                 if self.dot_terms is None:
                     self.dot_terms = dict.fromkeys(frozenset([index]) for index in self.dot())
@@ -56,8 +58,8 @@ class Algebra:
                 return self._power(tree, adding) if BINDING[operators[0]] == POWER else self._chain(tree, adding)
             case Syntax("chain", operators) if BINDING[operators[0]] == OR:
                 raise ValueError(
-                    "A formula cannot hold | between terms: random effects and absorbed factors are not offered. "
-                    "See cluster=, or write I(a | b) for 'a or b'."
+                    "A | is out of place. Add random effects as a term of their own, y ~ x + (1 | g); put absorbed "
+                    "factors last, y ~ x | g; and write I(a | b) for 'a or b'."
                 )
             case Syntax("chain" | "prefix") if not _is_variable(tree, is_grouped):
                 raise unreadable(self.text, f"{shorten(label_of(tree))} mixes terms with arithmetic")

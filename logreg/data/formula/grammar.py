@@ -19,7 +19,14 @@ _TOKEN = re.compile(
 _ESCAPE = re.compile(
     r"""\\(?:[\\'"abfnrtv]|[0-3]?[0-7]{1,2}|(?:x|uHH|U000HHH|U0010HH)HH)""".replace("H", "[0-9a-fA-F]")
 )
-_SAME = {"**": "^", "&&": "&", "and": "&", "||": "|", "or": "|"}
+
+
+class _DoubleBar(str):
+    """Equal to |, from which only a random term tells it apart."""
+
+
+DOUBLE_BAR = _DoubleBar("|")
+_SAME = {"**": "^", "&&": "&", "and": "&", "||": DOUBLE_BAR, "or": "|"}
 
 # How tightly each operator binds, as in R's ?Syntax. Python's in, // and % bind as they do in Python.
 OR, AND, NOT, COMPARISON, SUM, PRODUCT, SPECIAL, COLON, SIGN, POWER = range(10)
@@ -58,6 +65,9 @@ class Syntax(NamedTuple):
     value: Any = None
     children: tuple["Syntax", ...] = ()
     depth: int = 0
+
+
+NOTHING = Syntax("nothing")  # stands in for a term that was taken out
 
 
 def branch(kind: str, value: Any, children: Sequence[Syntax]) -> Syntax:

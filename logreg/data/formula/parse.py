@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from logreg.data.formula.algebra import Algebra, check_interactions
 from logreg.data.formula.expression import Expression
 from logreg.data.formula.frame import require_columns
 from logreg.data.formula.grammar import MAX_NESTING, Syntax, names_in, read_sides, shorten
+from logreg.data.formula.groups import MIXED, GroupTerm, split_groups
 from logreg.data.formula.labels import label_of
 from logreg.data.formula.terms import Side
 from logreg.data.formula.transforms import SPLINES
@@ -42,6 +43,7 @@ class Formula:
     extra: tuple[str, ...]
     columns: tuple[str, ...]
     further: tuple[Side, ...] = ()
+    groups: tuple[tuple[GroupTerm, "Formula | None"], ...] = ()  # each with the formula of its random slopes
 
     @classmethod
     def parse(
@@ -103,6 +105,8 @@ class Formula:
             written = [name for tree in (left, right, *trees.values()) for name in names_in(tree)]
             free = (name for name in written if name not in CONSTANTS and not np.isscalar((scope or {}).get(name)))
             columns = _respelt(columns, [*free, *extra, *reference])
+        right, groups = split_groups(right)
+        extra = tuple(dict.fromkeys([*extra, *(name for term in groups for name in term.columns)]))
         require_columns(extra, columns)
         translator = Translator(columns, scope)
         label, outcome = _read_outcome(translator, left)
@@ -122,9 +126,34 @@ class Formula:
         check_size(expression.node for expression in (*outcome, *side.parts, *side.offsets))
         reference.pop(label, None)  # the outcome's reference is a class, which is not the coding's business
         kept = tuple(name for name in columns if name in used)
-        return cls(
+        formula = cls(
             text, label, outcome, **vars(side), reference=reference, extra=extra, columns=kept, further=tuple(further)
         )
+        if not groups:
+            return formula
+        slopes = [
+            term.effects and cls._of(text, left, term.effects, columns, extra, {}, scope, False, {}) for term in groups
+        ]
+        return formula._with_groups(groups, slopes, columns)
+
+    def _with_groups(self, groups: list[GroupTerm], slopes: list["Formula | None"], columns: list[str]) -> "Formula":
+        """All the formulas come to need the same columns, so that they use the same rows."""
+        others = [each for each in slopes if each is not None]
+        if any(each.groups or each.offsets or not (each.terms or each.intercept) for each in others):
+            raise ValueError("Left of the | in a random term, write 1 or some slopes, as in (1 + x | g).")
+        random = [name for each in others for part in each.parts for name in part.columns]
+        fixed = [name for expression in self.expressions for name in expression.needs]
+        extra, used = tuple(dict.fromkeys([*self.extra, *random])), {*self.columns, *random}
+        kept, needed = tuple(name for name in columns if name in used), tuple(dict.fromkeys([*extra, *fixed]))
+
+        def completed(each: Formula) -> Formula:
+            own = {name for part in each.parts for name in (part.label, part.source)}
+            reference = {name: level for name, level in self.reference.items() if name in own}
+            return replace(each, extra=needed, columns=kept, reference=reference)
+
+        terms = tuple((term, each and completed(each)) for term, each in zip(groups, slopes, strict=True))
+        intercept = self.intercept or groups[0].kind != MIXED  # the groups hold one, and factors are coded as beside it
+        return replace(self, intercept=intercept, extra=extra, columns=kept, groups=terms)
 
     @property
     def expressions(self) -> tuple[Expression, ...]:
@@ -132,9 +161,12 @@ class Formula:
 
     @property
     def factor_columns(self) -> tuple[str, ...]:
-        """The columns that C() and its like make factors of, whatever they hold."""
+        """The columns that C(), its like and the group terms make factors of, whatever they hold."""
         calls = (call for e in self.expressions for call in e.calls if call.function in ("C", "as.character"))
-        return tuple(dict.fromkeys(x.name for call in calls if isinstance(x := call.arguments[0], Column)))
+        names = [x.name for call in calls if isinstance(x := call.arguments[0], Column)]
+        for term, slopes in self.groups:
+            names += [*term.columns, *(slopes.factor_columns if slopes else ())]
+        return tuple(dict.fromkeys(names))
 
     def require_knots(self) -> None:
         """Refuse a spline whose knots need all rows at once, as data that comes in chunks must."""

@@ -34,7 +34,7 @@ _PREFIXES = {"-": "negative", "+": "+", "!": "not", "~": "not"}
 _REFUSED = {
     "offset": "offset(x) must be a term of its own",
     "cbind": "cbind(successes, failures) must be the outcome",
-    "strata": "conditional logit with strata() is not offered. For few and large strata, write C(x)",
+    "strata": "strata(set) must be a term of its own, with columns alone in it",
 }
 _LISTED = {*FUNCTIONS, *spellings.SYNONYMS, *spellings.FACTOR_MAKERS, "c", "seq", "Q"}
 

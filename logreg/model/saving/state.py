@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import fields
+from functools import singledispatch
 from types import GenericAlias
 from typing import Any, get_args, get_origin
 
@@ -19,6 +20,7 @@ _OBJECTS = ("family", "coding", "aliasing", "covariance", "training")
 _PLAIN = {field.name: field.type for field in fields(Fit) if field.name not in _OBJECTS}
 
 
+@singledispatch
 def state_of(fit: Fit) -> dict[str, Any]:
     covariance = fit.covariance
     return {
@@ -39,34 +41,34 @@ def state_of(fit: Fit) -> dict[str, Any]:
 def fit_from(state: dict[str, Any]) -> Fit:
     plain = {name: state[name] for name in _PLAIN}
     for name, kind in _PLAIN.items():
-        _require(name, _is_of(plain[name], kind))
+        require(name, is_of(plain[name], kind))
     family = _family(state)
     places = Places(family, len(state["columns"]))
     theta, free = require_array(state, "theta", (places.size,)), require_array(state, "free", (places.size,), bool)
     held = [c for c, parameter in enumerate(family.parameters, 1) if parameter.name in state["edges"]]
-    _require("edges", len(held) == len(state["edges"]) and set(state["edges"].values()) <= {-1, 1})
-    _require("edges", not any(free[places.of_channel(channel)].any() for channel in held))
-    _require("column_means", len(state["column_means"]) == len(family.columns))
-    _require(
+    require("edges", len(held) == len(state["edges"]) and set(state["edges"].values()) <= {-1, 1})
+    require("edges", not any(free[places.of_channel(channel)].any() for channel in held))
+    require("column_means", len(state["column_means"]) == len(family.columns))
+    require(
         "theta", not np.delete(theta * ~free, held).any() and bool((np.diff(theta[places.of_cutpoints()]) >= 0).all())
     )
-    _require("intercept", not (state["intercept"] and len(places.of_cutpoints())))
-    _require("class_counts", len(state["class_counts"]) == len(state["classes"]))
-    _require("aliased", set(state["aliased"]) <= set(state["columns"]))
-    _require("errors", state["errors"] in ERRORS)
-    _require("source", state["source"] in SOURCES and (state["source"] == "formula") == (state["coding"] is not None))
-    _require("no_errors", (state["root"] is None) == bool(state["no_errors"]))
-    _require("total_weight", 0 < state["total_weight"] < math.inf)
-    _require("history", state["history"].ndim == 1 and state["history"].dtype == float)
-    _require("free", state["root"] is None or family.channels <= max(64, 1 + int(np.count_nonzero(free))))
+    require("intercept", not (state["intercept"] and len(places.of_cutpoints())))
+    require("class_counts", len(state["class_counts"]) == len(state["classes"]))
+    require("aliased", set(state["aliased"]) <= set(state["columns"]))
+    require("errors", state["errors"] in ERRORS)
+    require("source", state["source"] in SOURCES and (state["source"] == "formula") == (state["coding"] is not None))
+    require("no_errors", (state["root"] is None) == bool(state["no_errors"]))
+    require("total_weight", 0 < state["total_weight"] < math.inf)
+    require("history", state["history"].ndim == 1 and state["history"].dtype == float)
+    require("free", state["root"] is None or family.channels <= max(64, 1 + int(np.count_nonzero(free))))
     objects = {"coding": _coding(state, family), "aliasing": _aliasing(state), "covariance": _covariance(state, free)}
     return Fit(family=family, **objects, **plain)
 
 
 def _family(state: dict[str, Any]) -> Family:
     classes = state["classes"]
-    _require("classes", all(isinstance(label, str | int | float) for label in classes))
-    _require("classes", len(set(classes)) == len(classes))
+    require("classes", all(isinstance(label, str | int | float) for label in classes))
+    require("classes", len(set(classes)) == len(classes))
     check_text_array(classes)
     return read_family(state, len(classes))
 
@@ -80,7 +82,7 @@ def _written(coding: Any) -> dict[str, Any]:
 def _coding(state: dict[str, Any], family: Family) -> Any:
     has_formulas = bool(family.parameters) and family.predictors > 1
     if state["coding"] is None:
-        _require("likelihood", not has_formulas)
+        require("likelihood", not has_formulas)
         return None
     from logreg.data.formula import read_coding
 
@@ -88,20 +90,20 @@ def _coding(state: dict[str, Any], family: Family) -> Any:
     if list(coding.names) != state["columns"]:
         raise ValueError("the model's formula does not give its columns")
     named = [side.parameter for side in coding.further]
-    _require("likelihood", has_formulas == bool(named) and len(set(named)) == len(named))
-    _require("likelihood", set(named) <= {parameter.name for parameter in family.parameters})
-    _require("intercept", not named or state["intercept"] == coding.intercept)
+    require("likelihood", has_formulas == bool(named) and len(set(named)) == len(named))
+    require("likelihood", set(named) <= {parameter.name for parameter in family.parameters})
+    require("intercept", not named or state["intercept"] == coding.intercept)
     return coding
 
 
 def _covariance(state: dict[str, Any], free: np.ndarray) -> Covariance | None:
     size, parts = int(np.count_nonzero(free)), []
     if state["root"] is None:
-        _require("blind", state["blind"] is None)
+        require("blind", state["blind"] is None)
         return None
     rank = np.shape(state["root"])[-1]
     # An aliased column takes a few bytes of the file, but a row of these arrays.
-    _require("free", len(free) * size <= max(64 * size * size, 1 << 26))
+    require("free", len(free) * size <= max(64 * size * size, 1 << 26))
     for name, width in (("root", rank), ("blind", size - rank)):
         values = require_array(state, name, (size, width))
         parts.append(np.zeros((len(free), width)))
@@ -111,32 +113,32 @@ def _covariance(state: dict[str, Any], free: np.ndarray) -> Covariance | None:
 
 def _aliasing(state: dict[str, Any]) -> Aliasing:
     related, p = state["related"], len(state["columns"])
-    _require("related", _is_of(related, list[int]) and all(0 <= j < p for j in related))
-    _require("related", not related or sorted(state["columns"][j] for j in set(related)) == sorted(state["aliased"]))
+    require("related", is_of(related, list[int]) and all(0 <= j < p for j in related))
+    require("related", not related or sorted(state["columns"][j] for j in set(related)) == sorted(state["aliased"]))
     columns, relations = np.array(related, np.intp), require_array(state, "relations", (len(related), 1 + p))
-    _require("relations", np.array_equal(relations[:, 1 + columns], np.eye(len(related))))
+    require("relations", np.array_equal(relations[:, 1 + columns], np.eye(len(related))))
     return Aliasing(columns, relations, require_array(state, "slack", (len(related),)))
 
 
 def require_array(state: dict[str, Any], name: str, shape: tuple, dtype: type = float) -> np.ndarray:
     array = state[name]
-    _require(name, isinstance(array, np.ndarray) and array.shape == shape and array.dtype == dtype)
-    _require(name, bool(np.isfinite(array).all()))
+    require(name, isinstance(array, np.ndarray) and array.shape == shape and array.dtype == dtype)
+    require(name, bool(np.isfinite(array).all()))
     return array
 
 
-def _is_of(value: Any, kind: Any) -> bool:
+def is_of(value: Any, kind: Any) -> bool:
     """Whether a value has the type that a field declares."""
     if isinstance(kind, GenericAlias):
         if not isinstance(value, get_origin(kind)):
             return False
         parts: tuple = (value, value.values()) if isinstance(value, dict) else (value,)
-        return all(_is_of(item, of) for items, of in zip(parts, get_args(kind), strict=True) for item in items)
+        return all(is_of(item, of) for items, of in zip(parts, get_args(kind), strict=True) for item in items)
     if isinstance(value, int) and abs(value) >= 2**63:
         return False
     return isinstance(value, int | float if kind is float else kind)
 
 
-def _require(name: str, agrees: bool) -> None:
+def require(name: str, agrees: bool) -> None:
     if not agrees:
         raise ValueError(f"the model's {name!r} does not agree with the rest of it")

@@ -1,0 +1,1 @@
+"""Inference for mixed, conditional and absorbed-factor models."""
