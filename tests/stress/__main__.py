@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections import Counter
 
-from .problems import is_large
+from .problems import GROUPED, is_large
 from .shortcuts import SHORTCUTS
 from .workers import LIMIT, run
 
@@ -18,7 +18,9 @@ def seeds(text):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.stress", description=__doc__)
-    parser.add_argument("seeds", nargs="*", type=seeds, help="seeds, or ranges as START:STOP (default 0:10000)")
+    parser.add_argument(
+        "seeds", nargs="*", type=seeds, help="seeds, or ranges as START:STOP (default 0:10000 100000:100900)"
+    )
     parser.add_argument("--only", choices=["small", "large"], help="the large problems' seeds end in 9")
     parser.add_argument("--workers", type=int, default=2, help="processes (default 2)")
     parser.add_argument("--limit", type=float, default=LIMIT, help=f"CPU seconds for a fit (default {LIMIT:g})")
@@ -26,7 +28,7 @@ def main():
     options = parser.parse_args()
     if options.workers < 1 or options.limit <= 0:
         parser.error("--workers and --limit must be above 0")
-    chosen = [seed for each in options.seeds or [EVERY_SEED] for seed in each]
+    chosen = [seed for each in options.seeds or [EVERY_SEED, GROUPED] for seed in each]
     chosen = [seed for seed in chosen if options.only in (None, "large" if is_large(seed) else "small")]
 
     passed, failed, taken, times = Counter(), Counter(), Counter(dict.fromkeys(SHORTCUTS, 0)), [(0.0, "")]

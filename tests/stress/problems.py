@@ -1,11 +1,15 @@
 """The problem for each seed. Of every ten, six are awkward, three are planted, and one is planted and large."""
 
-from . import awkward, planted
+from . import awkward, grouped, planted
+
+GROUPED = range(100_000, 100_900)  # mixed, conditional and absorbed-factor models, as are all later seeds
 
 
 def is_large(seed):
-    return seed % 10 == 9
+    return seed % 10 == 9 and seed < GROUPED.start
 
 
 def draw(seed):
+    if seed >= GROUPED.start:
+        return grouped.draw(seed)
     return planted.draw(seed, is_large(seed)) if seed % 10 in (3, 5, 7, 9) else awkward.draw(seed)

@@ -1,6 +1,6 @@
 """A share of the problems, with some large ones; `make stress` runs 10,000."""
 
-from .problems import is_large
+from .problems import GROUPED, is_large
 from .shortcuts import SHORTCUTS
 from .workers import run
 
@@ -17,6 +17,12 @@ def test_each_ends_at_the_optimum_or_in_the_right_error_and_every_shortcut_is_ta
     assert [str(verdict) for verdict in verdicts if verdict.details is not None] == []
     assert {verdict.outcome for verdict in verdicts} >= {"optimum", "separated", "aliased"}
     assert set().union(*(verdict.shortcuts for verdict in verdicts)) == set(SHORTCUTS)
+
+
+def test_each_model_with_groups_ends_at_the_optimum_or_in_the_right_error():
+    verdicts = list(run(GROUPED[:45], workers=1))
+    assert [str(verdict) for verdict in verdicts if verdict.details is not None] == []
+    assert {verdict.outcome for verdict in verdicts} >= {"mixed optimum", "conditional optimum", "absorbed optimum"}
 
 
 def test_a_fit_past_its_limit_is_reported_with_its_seed_and_the_run_goes_on():

@@ -5,6 +5,7 @@ import os
 import signal
 import time
 import traceback
+from contextlib import nullcontext
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from unittest.mock import patch
 
 from numba.core import event
 
+from . import grouped
 from .judge import WrongAnswer, fit_publicly, judge
 from .problems import draw
 from .shortcuts import watch
@@ -85,7 +87,7 @@ def _serve(pipe, limit):
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.setitimer(signal.ITIMER_PROF, limit)
         try:
-            return fit_publicly(case)
+            return case.fit() if isinstance(case, grouped.Grouped) else fit_publicly(case)
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
             signal.setitimer(signal.ITIMER_VIRTUAL, ORACLE_LIMIT)
@@ -97,9 +99,10 @@ def _serve(pipe, limit):
 
 def _verdict(seed, fit):
     began, case = time.process_time(), draw(seed)
-    with watch(case) as taken:
+    is_grouped = isinstance(case, grouped.Grouped)
+    with nullcontext(()) if is_grouped else watch(case) as taken:
         try:
-            outcome, details = judge(case, fit), None
+            outcome, details = (grouped.judge if is_grouped else judge)(case, fit), None
         except WrongAnswer as error:
             outcome, details = error.args
         except Exception as error:
