@@ -1,6 +1,6 @@
 """The benchmark's workloads, each with its target."""
 
-from benchmarks import fitting, inference, limits, storage
+from benchmarks import fitting, grouped, inference, limits, storage
 from benchmarks.problems import Problem
 from benchmarks.runner import Setting, Workload
 
@@ -23,6 +23,18 @@ def _tall_lasso(s: Setting) -> Problem:
 
 def _text(s: Setting, n: int, p: int, count: int = 2, **penalty: float) -> Problem:
     return s.laid_out(s.make.text(n, p, count).but(**penalty))
+
+
+def _intercepts(s: Setting, n: int, groups: int) -> grouped.Grouped:
+    return grouped.draw(s.make, n, 10, [groups], "+ (1 | g)")
+
+
+def _crossed(s: Setting) -> grouped.Grouped:
+    return grouped.draw(s.make, 70_000, 5, [3000, 700], "+ (1 | g) + (1 | h)")
+
+
+def _matched(s: Setting) -> grouped.Grouped:
+    return grouped.draw(s.make, 200_000, 10, [20_000], "+ strata(g)")
 
 
 WORKLOADS = [
@@ -50,6 +62,14 @@ WORKLOADS = [
     Workload("tall-lasso", 2, lambda s: fitting.fit(_tall_lasso(s), "glum", s.folder)),
     Workload("path", 2, lambda s: fitting.path(_wider_than_tall(s), 100, s.folder)),
     Workload("cv", 5, lambda s: fitting.cross_validate(s.laid_out(s.make.dense(60_000, 40, 0.5)))),
+    Workload("intercepts", 6, lambda s: grouped.laplace(_intercepts(s, 200_000, 5000))),
+    Workload("small-mixed", 2, lambda s: grouped.laplace(_intercepts(s, 2000, 300))),
+    Workload("slopes", 5, lambda s: grouped.laplace(grouped.draw(s.make, 100_000, 5, [2000], "+ (1 + x0 | g)"))),
+    Workload("crossed", 6, lambda s: grouped.laplace(_crossed(s))),
+    Workload("absorbed", 4, lambda s: grouped.absorbed(grouped.draw(s.make, 1_000_000, 5, [50_000, 1000], "| g + h"))),
+    Workload("conditional", 10, lambda s: grouped.conditional(_matched(s), s.folder)),
+    Workload("quadrature", 1, lambda s: grouped.quadrature(_intercepts(s, 40_000, 4000))),
+    Workload("lme4", 1, lambda s: grouped.against_lme4(_intercepts(s, 10_000, 250), s.folder)),
     Workload("csv", 3, lambda s: storage.csv_to_summary(s.make.dense(1_000_000, 10), s.folder)),
     Workload("csv-command", 3, lambda s: storage.command_fit(s.make.dense(1_000_000, 10), s.folder)),
     Workload("parquet", 1 / 3, lambda s: storage.streamed_parquet(s.make.dense(5_000_000, 30), s.folder)),
