@@ -59,10 +59,10 @@ class Descent(NamedTuple):
         """More steps, with far-out rows drawn in or columns changed if rounding calls for it."""
         last = len(run.history) + max_iter
         further, nearer = self._repair(problem, run, tolerance, last, patience, may_draw_in=True)
-        if nearer is problem or not further.converged:
+        if nearer is problem or self.rough or not further.converged:
             return further
-        value = problem.evaluate(further.theta, None).value
-        if abs(value - further.value) <= _UNCHANGED * (abs(value) + problem.size):
+        value, drawn_in = (each.evaluate(further.theta, None).value for each in (problem, nearer))
+        if abs(value - drawn_in) <= _UNCHANGED * (abs(value) + problem.size):
             return further._replace(value=value)
         # The rows that were drawn in are not predicted perfectly after all.
         return self._repair(problem, run, tolerance, last, patience, may_draw_in=False)[0]

@@ -27,36 +27,44 @@ def search(objective: Objective, point: Point, step: Step, effort: Effort, insis
     if not 0 < step.decrement < math.inf:
         return point, 0.0
     length = longest = first_length(step, scale)
+    wall = 0.0  # the last length, if the value rose steeply there
     for _ in range(60):
         trial = objective.evaluate(step.take(point.theta, length), effort if insist or length == 1 else None)
         promised, rise = length * step.decrement, trial.value - point.value
         if _is_finite(trial) and (rise <= -1e-4 * promised or _is_level(point, trial, promised, scale)):
-            return trial, length
+            if not wall or rise > -0.8 * promised:
+                return trial, length
+            return _to_wall(objective, point, step, (trial, length), wall, effort if insist else None)
         # The lowest point of the parabola through what is known, kept within bounds.
-        length *= min(max(promised / (2 * (rise + promised)), 0.1), 0.5) if -promised < rise < math.inf else 0.2
-        if length * step.decrement < 1e-22 * scale or length < WALL * longest:
+        share = promised / (2 * (rise + promised)) if -promised < rise < math.inf else 0.2
+        wall, length = length if share < 0.25 else 0.0, length * min(max(share, 0.1), 0.5)
+        if length < WALL * longest:
+            return _to_wall(objective, point, step, (point, 0.0), 10 * length, effort if insist else None)
+        if length * step.decrement < 1e-22 * scale:
             break
-    if length >= WALL * longest:
-        return point, 0.0
-    found, length = _to_wall(objective, point, step, 10 * length, scale)
-    return objective.evaluate(found.theta, effort) if insist and length else found, length
+    return point, 0.0
 
 
-def _to_wall(objective: Objective, point: Point, step: Step, high: float, scale: float) -> tuple[Point, float]:
-    """Bisect for where the step meets a row that is so far out that the Hessian did not see it.
+def _to_wall(
+    objective: Objective, point: Point, step: Step, found: tuple[Point, float], high: float, effort: Effort
+) -> tuple[Point, float]:
+    """Bisect, from what was `found`, for where the step meets a row that is so far out that the Hessian missed it.
 
     The value may not fall at all before that. But there the row has curvature, so the next step goes along the wall.
     """
-    low, found = max(high * 1e-160, 1e-300), (point, 0.0)
-    while low < (length := math.sqrt(low) * math.sqrt(high) if high > 2 * low else (low + high) / 2) < high:
+    low, rounding = found[1] or max(high * 1e-160, 1e-300), 1e-13 * (abs(point.value) + objective.size)
+    finest = 1 + 1e-3 * bool(found[1])
+    while low * finest < (length := math.sqrt(low) * math.sqrt(high) if high > 2 * low else (low + high) / 2) < high:
         trial = objective.evaluate(step.take(point.theta, length), None)
-        if not (_is_finite(trial) and trial.value <= point.value + 1e-13 * scale):
+        if not (_is_finite(trial) and trial.value <= found[0].value + rounding):
             high = length
             continue
         low, found = length, (trial, length)
-        if dot(trial.gradient - point.gradient, step.direction) > step.decrement / 2:
+        if dot(trial.gradient - point.gradient, step.direction) > 0.98 * step.decrement:
             break
-    return (point, 0.0) if (found[0].theta == point.theta).all() else found
+    if (found[0].theta == point.theta).all():
+        return point, 0.0
+    return found if effort is None else (objective.evaluate(found[0].theta, effort), found[1])
 
 
 def _is_finite(point: Point) -> bool:

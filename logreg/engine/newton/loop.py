@@ -15,6 +15,7 @@ from logreg.progress import track
 PATIENCE = 1_500.0  # steps with a new Hessian; a step without one counts as a tenth
 TO_ROUNDING = 1e-18  # a tolerance that leaves only rounding error
 _LEAVING = 3  # steps that only carry a row further out
+_DAMPED = 3  # steps that a damped Hessian serves for
 _ILL = 8  # exact Hessians in a row that are ill conditioned
 
 
@@ -140,6 +141,8 @@ class _Newton:
         rule, effort = self.rule, self.effort
         if effort is None:
             effort = self.schedule.next(rule.gap, step.decrement / 2, rule.target, rule.scale)
+        if effort is None and self.model.is_damped and (self.model.learnt >= _DAMPED or not self.model.damping):
+            return self.schedule.refresh()
         is_nearly_done = self.checks_rows and rule.gap <= 1e4 * rule.target
         if effort is None and is_nearly_done and rule.is_stale(self.point.theta, self.model):
             return self.schedule.refresh()  # the stopping rule would ask for it, a pass later

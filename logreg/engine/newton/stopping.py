@@ -126,7 +126,9 @@ class StoppingRule:
         limit = self.limit * self._fineness(model)
         if self._bound(change) <= limit:
             return True
-        move = self.objective.move(point.theta, change, limit, model.curvatures)
+        # Where the optimality conditions hold, it does not matter which rows hold the curvature.
+        curvatures = None if self.objective.gap(point, step.slope, model.diagonal) <= self.target else model.curvatures
+        move = self.objective.move(point.theta, change, limit, curvatures)
         self.is_stuck, self.move = not move < self.move / 2, move
         self.leaving = self.leaving + 1 if move > 0.5 / self.objective.steepness else 0
         if move > limit:  # the decrease goes with the square of the move
