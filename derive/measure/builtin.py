@@ -55,6 +55,10 @@ def two_classes(link: Link, name: str, points: np.ndarray) -> tuple[np.ndarray, 
 
 
 def _binomial(link: Link, name: str, source: str, build: Build) -> Miss | None:
+    if name == "loss":  # a prediction that is certain and right costs nothing, even at an infinite score
+        limits = run.results(build(source, name), np.array([[-np.inf], [np.inf]]), np.array([0.0, 1.0]))
+        if limits.any():
+            return Miss(np.inf, 0, (np.inf,), limits.sum(), 0.0)
     points, unit = two_classes(link, name, scores(24))
     results = run.probabilities if name == "probabilities" else run.results
     computed = results(build(source, name), points[:, :1], points[:, 1:])

@@ -88,10 +88,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", help="only these files, as named under derive/")
     parser.add_argument("--sample", type=int, help="only this many mutants, drawn at random")
+    parser.add_argument("--lines", type=int, nargs="+", help="only the mutants on these lines")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     texts = {name: (DERIVE / name).read_text(encoding="utf-8") for name in options.files or TARGETS}
-    mutants = [(name, number) for name, text in texts.items() for number in range(changes.count(text))]
+    mutants = [(name, number) for name, text in texts.items() for number in changes.numbers(text, options.lines)]
     if options.sample:
         mutants = sorted(random.Random(options.seed).sample(mutants, options.sample))
 

@@ -46,8 +46,8 @@ def _places(tree):
             yield from (node for node in ast.walk(statement) if _changed(node) is not None)
 
 
-def count(text):
-    return len(list(_places(ast.parse(text))))
+def numbers(text, lines=None):
+    return [number for number, node in enumerate(_places(ast.parse(text))) if not lines or node.lineno in lines]
 
 
 def mutant(text, number):

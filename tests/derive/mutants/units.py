@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from sympy import Eq, Piecewise, Rational, S, erf, exp, log, loggamma, oo, sqrt
+from sympy import Eq, Max, Min, Ne, Not, Piecewise, Rational, S, erf, exp, log, loggamma, oo, sqrt
 
 from logreg.derive import pipeline
 from logreg.derive.emit.printer import module
@@ -98,6 +98,8 @@ def _own_units():
     heavy = -log(1 + u**2) - sqrt(2 + u**2) * rate - (3 + eta**2) ** Rational(-1, 3) - u**3 * (exp(eta / 9) - 1)
     middle = Piecewise((heavy, (y > 0) & (y <= 2)), (-(u**2) / 2, (y < -1) | (y >= 7)), (-u / (1 + rate), True))
     censored = flag * log((1 + erf(u / sqrt(2))) / 2) + (1 - flag) * log(exp(middle) / scale)
+    rest = Piecewise((eta * Max(y, 1, flag), Ne(y, 2)), (eta / (3 + y) / (2 + flag) * Min(y, flag), True))
+    censored += rest + Piecewise((eta**2, Not((y > 2) & (flag > 0))), (eta, True))
     statement = Statement(censored, None, (Range(S.Zero, S.One), Range(S.Zero, oo)), (False,))
     yield "censored", _own(statement, own.Check(3, 1e-8, [[-2, -1, 0, 1, 2, 3, 7, 8], [0, 1]]))
 
