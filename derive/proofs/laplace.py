@@ -1,6 +1,6 @@
 """The gradient of a mixed model's likelihood, by Laplace's method and by adaptive quadrature."""
 
-from sympy import Expr, Matrix, S, Symbol, eye, log, symbols
+from sympy import Expr, Matrix, S, Symbol, expand, eye, log, symbols
 
 from .claims import Claim, Named, Parts, Section, equal
 
@@ -30,6 +30,11 @@ c_i = \tfrac{1}{2} f_i''' \, a_i^T H^{-1} a_i, \qquad v = H^{-1} \sum_i c_i a_i,
 The next two claims are checked from the two above and the chain rule, for three general rows with any losses and two
 effects. Each side is a sum over rows and effects, so it has the same form at any size.
 """
+HESSIAN = r"""
+With one factor, the Hessian in the coefficients has a formula too. Let $`d_j`$ be the derivative by a coefficient as
+the mode follows, and $`w_i = f_i'' - f_i''' a_i^T v + \frac{1}{2} f_i'''' a_i^T H^{-1} a_i`$. All other rows of the
+Hessian are differences of the exact gradient.
+"""
 QUADRATURE = r"""
 Adaptive quadrature replaces $`h(\hat u)`$ by $`-\log \sum_k \omega_k e^{-h(u_k)}`$, with nodes
 $`u_k = \hat u + R t_k`$, where $`R`$ is upper triangular and $`R R^T = H^{-1}`$. Write $`E`$ for the mean over the
@@ -50,7 +55,7 @@ class _Model:
     def __init__(self, n: int, q: int) -> None:
         self.a, self.u = Matrix(n, q, symbols(f"a:{n}:{q}")), Matrix(symbols(f"u:{q}"))
         self.eta = Matrix(symbols(f"eta:{n}"))
-        self.f = [Matrix(symbols(f"f{order}_:{n}")) for order in range(4)]
+        self.f = [Matrix(symbols(f"f{order}_:{n}")) for order in range(5)]
         self.H = eye(q) + self.a.T * Matrix.diag(*self.f[2]) * self.a
         self.inverse = Matrix(q, q, lambda j, k: Symbol(f"b{min(j, k)}{max(j, k)}"))  # any symmetric matrix
         self.gradient = self.a.T * self.f[1] + self.u
@@ -59,7 +64,7 @@ class _Model:
         """With the other arguments held, u among them."""
         moves = (self.eta + self.a * self.u).diff(by)
         links = (
-            expression.diff(self.f[k][i]) * self.f[k + 1][i] * move for k in range(3) for i, move in enumerate(moves)
+            expression.diff(self.f[k][i]) * self.f[k + 1][i] * move for k in range(4) for i, move in enumerate(moves)
         )
         return expression.diff(by) + sum(links)
 
@@ -118,6 +123,34 @@ def gradient() -> Parts:
     ]
 
 
+def coefficient_hessian() -> Claim:
+    model = _Model(3, 1)
+    a, f, variance = model.a, model.f, model.inverse[0]
+    v = variance**2 * sum(third * entry**3 for third, entry in zip(f[3], a, strict=True)) / 2
+    weights = [f[2][i] - f[3][i] * a[i] * v + f[4][i] * a[i] ** 2 * variance / 2 for i in range(a.rows)]
+
+    def along(by: Symbol) -> tuple[Expr, Matrix, Expr]:
+        moves = (model.eta + a * model.u).applyfunc(lambda z: model.total(z, by))
+        return model.mode_move(by)[0], moves, model.total(model.H[0], by)
+
+    (mode, moves, change), (other_mode, other_moves, other_change) = map(along, model.eta[:2])
+    slope = model.of_objective(model.eta[0])
+    curve = model.total(slope, model.eta[1]) - slope.diff(variance) * variance**2 * other_change
+    formula = (
+        moves.dot(Matrix.diag(*weights) * other_moves) + mode * other_mode - variance**2 * change * other_change / 2
+    )
+    is_inverse = {f[2][0]: f[2][0] + expand((1 / variance - model.H[0]) / a[0] ** 2)}  # so that H is 1 / variance
+    return equal(
+        "The second derivative along two coefficients, checked for three general rows and one effect.",
+        Named(r"\frac{\partial^2 F}{\partial \beta_j \partial \beta_k}", expand(curve.xreplace(is_inverse))),
+        Named(
+            r"\sum_i w_i \, d_j z_i \, d_k z_i + d_j \hat u^T d_k \hat u"
+            r" - \tfrac{1}{2} \mathrm{tr}(H^{-1} d_j H \, H^{-1} d_k H)",
+            expand(formula.xreplace(is_inverse)),
+        ),
+    )
+
+
 def moving_nodes() -> Claim:
     t, M = Symbol("t"), Matrix(2, 2, symbols("m:2:2"))
     R, change = (Matrix(2, 2, symbols(f"{name}:2:2")).upper_triangular() for name in "rd")
@@ -133,5 +166,6 @@ def moving_nodes() -> Claim:
 
 
 def section() -> Section:
-    parts = [STORY, jacobi(), mode_stays(), RESULT, *gradient(), QUADRATURE, moving_nodes(), CONCLUSION]
+    parts: Parts = [STORY, jacobi(), mode_stays(), RESULT, *gradient(), HESSIAN, coefficient_hessian()]
+    parts += [QUADRATURE, moving_nodes(), CONCLUSION]
     return Section("The gradient of a mixed model's likelihood", parts)

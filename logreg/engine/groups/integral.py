@@ -41,6 +41,10 @@ class Integral(ABC):
     def evaluate(self, fixed: Array, roots: Sequence[Array], modes: Array, tolerance: float) -> Found:
         """`fixed` is [channel, row], and `roots` has each factor's L. The search for the modes starts at `modes`."""
 
+    def coefficient_hessian(self, fixed: Array, roots: Sequence[Array], found: Found) -> Array | None:
+        """The Hessian in the coefficients of x, if the method has a formula for it."""
+        return None
+
     @abstractmethod
     def explained(self, curves: Array, roots: Sequence[Array]) -> Array:
         """The part of XᵀWX that the random effects can stand in for."""

@@ -68,15 +68,20 @@ class MarginalLikelihood(Objective):
         is_lowest = point.value <= self.lowest + 1e-9 * (1 + abs(self.lowest))
         if is_lowest:
             self.lowest, self.modes = point.value, found.modes
-        if effort == EXACT and is_lowest and np.isfinite(hessian := self._differences(point)).all():
+        if effort == EXACT and is_lowest and np.isfinite(hessian := self._hessian(point, found)).all():
             return point._replace(hessian=hessian)
         return point if effort is None else point._replace(hessian=self._rough(theta, found), exact=False)
 
-    def _differences(self, point: Point) -> Array:
-        """The Hessian to about six digits, from the exact gradient."""
-        moved = point.theta + _STEP * np.eye(len(point.theta))
-        hessian = np.array([self._gradient(self.find(theta, 100 * TIGHT)) - point.gradient for theta in moved])
-        return (hessian + hessian.T) / (2 * _STEP)
+    def _hessian(self, point: Point, found: Found) -> Array:
+        """Rows without a formula come from differences of the exact gradient, and have about six digits."""
+        theta, hessian = point.theta, np.empty((len(point.theta),) * 2)
+        known = self.integral.coefficient_hessian(self._fixed(theta), self.roots(theta), found)
+        first = 0 if known is None else self.p
+        for at, step in enumerate(_STEP * np.eye(len(theta))[first:], first):
+            hessian[at] = (self._gradient(self.find(theta + step, 100 * TIGHT)) - point.gradient) / _STEP
+        if known is not None:
+            hessian[:first] = np.hstack([known, hessian[first:, :first].T])
+        return (hessian + hessian.T) / 2
 
     def _rough(self, theta: Array, found: Found) -> Array:
         integral, roots, hessian = self.integral, self.roots(theta), np.zeros((len(theta), len(theta)))

@@ -28,6 +28,7 @@ from logreg.engine.groups.stacks import (
     zeros,
 )
 from logreg.engine.objective import Array
+from logreg.rows.matrix import Matrix
 
 _TILE = 768  # rows whose groups are integrated together, in the cache
 _MOST_STEPS = 400
@@ -69,12 +70,32 @@ class Quadrature(Integral):
 
     def explained(self, curves: Array, roots: Sequence[Array]) -> Array:
         sums = collect(self.x, scaled(self.randoms[0].z, curves), self.rows.starts)
-        whitened = product(product(*self._inverse_root(curves, roots[0]), PLAIN), sums, LEFT)
-        return np.einsum("qjg,qkg->jk", whitened, whitened)
+        return _summed_squares(product(product(*self._inverse_root(curves, roots[0]), PLAIN), sums, LEFT))
+
+    def coefficient_hessian(self, fixed: Array, roots: Sequence[Array], found: Found) -> Array | None:
+        """For one node. In the terms e = RᵀLᵀz, each group's Hessian is I."""
+        if self.points > 1 or not len(self.x):
+            return None
+        rows, random, (loading, inverse) = self.rows, self.randoms[0], self._inverse_root(found.curves, roots[0])
+        starts, codes, inputs = rows.starts, random.factor.codes.view(np.uint32), fixed.copy()
+        add_expanded(inputs, 1.0, random.z, product(loading, found.modes[:, None], PLAIN), codes)
+        second, third, fourth = weighted_rows(self.family.address("curvature"), inputs, self.y, rows.weight)[:, 0]
+        e = add_expanded(np.zeros_like(random.z), 1.0, random.z, product(loading, inverse, PLAIN), codes)
+        reach, skewed = np.einsum("jn,jn->n", e, e) / 2, scaled(e, third)
+        shift = add_expanded(np.zeros((1, rows.n_rows)), 1.0, e, collect(reach[None], skewed, starts), codes)[0]
+        back = collect(self.x, scaled(e, second), starts)  # each mode's move, negated
+        moves = add_expanded(self.x.copy(), -1.0, e, back, codes)  # of each row, as the modes follow
+        changes = np.vstack([collect(moves, scaled(skewed, line), starts) for line in e])  # of each group's Hessian
+        hessian = Matrix.from_parts(rows.n_rows, list(moves)).gram(second - third * shift + fourth * reach)[1:, 1:]
+        return hessian + _summed_squares(product(inverse, back, PLAIN)) - _summed_squares(changes) / 2
 
     def posterior(self, found: Found, roots: Sequence[Array]) -> list[tuple[Array, Array]]:
         root = self._inverse_root(found.curves, roots[0])[1]
         return [(found.modes, product(root, root, RIGHT))]
+
+
+def _summed_squares(stack: Array) -> Array:
+    return np.einsum("qjg,qkg->jk", stack, stack)
 
 
 @jit()

@@ -50,6 +50,18 @@ def test_errors_come_from_the_hessian_over_all_parameters_and_clusters_sum_the_g
     assert_allclose([found.effect, found.se], [effect(theta), np.sqrt(gradient @ covariance @ gradient)], 1e-4)
 
 
+@pytest.mark.parametrize(
+    ("terms", "link"), [("(1 | g)", "cloglog"), ("(1 + x + o || g)", "probit"), ("(x | g)", "logit")]
+)
+def test_the_formula_for_laplaces_hessian_agrees_with_differences(panel, terms, link, monkeypatch):
+    def errors():
+        return logreg.fit(f"k ~ x + f + level + {terms}", panel, trials="t", link=link, quadrature=1).cov
+
+    by_formula = errors()
+    monkeypatch.setattr("logreg.engine.groups.quadrature.Quadrature.coefficient_hessian", lambda *_: None)
+    assert_allclose(by_formula, errors(), 1e-4, 1e-7)
+
+
 def test_a_derived_likelihood_with_a_further_parameter(panel):
     (eta, y), k = sympy.symbols("eta y", real=True), sympy.Symbol("k", positive=True)
     mean, gamma = sympy.exp(eta), sympy.loggamma
