@@ -1,6 +1,6 @@
 """The benchmark's workloads, each with its target."""
 
-from benchmarks import fitting, grouped, inference, limits, storage
+from benchmarks import fitting, grouped, inference, likelihoods, limits, storage
 from benchmarks.problems import Problem
 from benchmarks.runner import Setting, Workload
 
@@ -55,6 +55,8 @@ WORKLOADS = [
         lambda s: fitting.fit(s.laid_out(s.make.multinomial(100_000, 30, 10).but(alpha=1.0)), "newton-cg"),
     ),
     Workload("ordinal", 20, lambda s: inference.ordinal(s.laid_out(s.make.ordinal(50_000, 10, 5)))),
+    Workload("negative-binomial", 10, lambda s: likelihoods.negative_binomial(s.make, 500_000, 20)),
+    Workload("typed-logit", 1.5, lambda s: likelihoods.typed_logit(_tall(s))),
     Workload("sparse", 10, lambda s: fitting.fit(_text(s, 100_000, 100_000, alpha=0.1), "liblinear")),
     Workload("sparse-lasso", 3, lambda s: fitting.fit(_text(s, 50_000, 100_000, alpha=1, l1_ratio=1), "skglm")),
     Workload("sparse-multinomial", 2, lambda s: fitting.fit(_text(s, 20_000, 30_000, 10, alpha=0.1), "-cg")),
@@ -77,6 +79,8 @@ WORKLOADS = [
     Workload("start-fit", 1, lambda s: storage.start_up(s.make.tiny(), "fit")),
     Workload("start-estimator", 1, lambda s: storage.start_up(s.make.tiny(), "estimator")),
     Workload("compilation", 10, lambda s: limits.first_compilation(s.make.tiny(), s.folder)),
+    Workload("deriving", 10, lambda s: likelihoods.deriving(s.folder, cached=False)),
+    Workload("deriving-cached", 1, lambda s: likelihoods.deriving(s.folder, cached=True)),
     Workload("memory", 5, lambda s: limits.memory(_tall(s))),
     Workload("scaling", 11, lambda s: limits.scaling(s.laid_out(s.make.dense(3_000_000, 30)))),
 ]

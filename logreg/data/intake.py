@@ -31,7 +31,7 @@ _MOST_GROUPED_BYTES = 2 << 30  # of a file's numbers, which a model with groups 
 def of_arrays(X: Any, y: Any, spec: Spec, stack: ExitStack) -> Training:
     if spec.formulas:
         raise ValueError('formulas= needs a table and a main formula, as in fit("y ~ x", table, formulas=...)')
-    further = {}
+    further: dict[str, Any] = {}
     if spec.further_columns:
         y, further = _split_outcome(y, spec.further_columns)
     elif getattr(y, "ndim", None) != 1:

@@ -116,7 +116,7 @@ def choose_family(
         if link is not None:
             raise ValueError("link= does not apply to a family given as an object, which states its own")
         if not family.is_derived:
-            family, link = family.name, family.link
+            link, family = family.link, family.name
     if trials or not has_classes(family):
         classes = _classes_of_numbers(outcome, family, order is not None or baseline is not None, trials)
     else:

@@ -58,7 +58,8 @@ class Spec:
     def choose(self, outcome: Outcome, trials: bool) -> Choice:
         baseline = (self.reference or {}).get(outcome.name)
         choice = choose_family(outcome, self.family, self.link, self.classes, baseline, trials)
-        return choice._replace(family=choice.family.with_formulas()) if self.formulas else choice
+        family: Any = choice.family  # with formulas it is a derived one
+        return choice._replace(family=family.with_formulas()) if self.formulas else choice
 
     def choose_from_labels(self, name: str, labels: Labels, y: Any) -> Choice:
         return self.choose(Outcome.of_labels(name, labels.present().tolist(), y), False)

@@ -64,10 +64,11 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             del self.feature_names_in_
         self.classes_, self.n_features_in_ = classes_of(training), coef.shape[1]
         self.intercept_, self.coef_ = intercept[: len(coef)].copy(), coef.copy()
-        vars(self).pop("family_", None), vars(self).pop("parameters_", None)
         if self.family is not None:
             further = zip(training.family.parameters, intercept[1:], strict=True)
             self.family_, self.parameters_ = training.family, {p.name: float(p.from_link(z)) for p, z in further}
+        elif hasattr(self, "family_"):
+            del self.family_, self.parameters_
 
     def _family(self, n_classes: int) -> Family:
         """That of the last fit, whatever `family` has been set to since."""

@@ -118,7 +118,7 @@ def _leverage_and_cooks(fit: Fit, block: Block) -> tuple[np.ndarray, np.ndarray]
         hat = np.einsum("cdn,den->nce", information[:, :, rows], covariance)
         leverage[rows] = np.einsum("ncc->n", hat)
         cooks[rows] = quadratic_form(_undo_own_pull(hat, slope[:, rows]), covariance)
-    return leverage, cooks / max(np.count_nonzero(fit.free), 1)
+    return leverage, cooks / max(int(fit.free.sum()), 1)
 
 
 def _undo_own_pull(hat: np.ndarray, slope: np.ndarray) -> np.ndarray:

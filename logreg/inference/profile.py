@@ -109,10 +109,10 @@ class Profile:
             return np.reshape(found, (-1, 2))
         places, sides = np.repeat(places, 2), np.tile([-1.0, 1.0], len(places))
         if self.fit.edges:  # the search would hold the parameter at its edge, which a refit may leave
-            found = np.full((len(places), len(self.theta)), np.nan)
+            thetas = np.full((len(places), len(self.theta)), np.nan)
         else:
-            found = LimitSearch(self, places, sides, critical).points()
-        points = zip(places, sides, found, strict=True)
+            thetas = LimitSearch(self, places, sides, critical).points()
+        points = zip(places, sides, thetas, strict=True)
         return np.reshape([self._limit(place, side, critical, theta) for place, side, theta in points], (-1, 2))
 
     def _limit(self, place: int, side: float, critical: float, theta: np.ndarray) -> float:

@@ -21,7 +21,7 @@ from logreg.inference.sandwich import sandwich
 from logreg.inference.sums import repeatable, total_loss
 from logreg.inference.totals import Totals, totals
 from logreg.model import null
-from logreg.model.further import explaining, refuse_partial_edges
+from logreg.model.further import check_parameters, explaining, start_of
 from logreg.model.options import Options
 from logreg.model.penalty_options import penalty_of, rests_on_a_bound
 from logreg.model.short_groups import bias_of_dummies
@@ -49,8 +49,8 @@ def estimate(training: Training, options: Options) -> Fit:
     predictors = _predictors(training)
     with explaining(family):
         solution, no_errors = _solve(training, options, penalty, predictors)
-    if predictors and solution.converged and not no_errors:
-        refuse_partial_edges(rows, predictors, solution, training.columns)
+        if family.parameters and solution.converged and not no_errors:
+            check_parameters(training, predictors, solution)
     theta, free, aliasing = solution.theta, solution.free, Aliasing.none(rows.n_columns)
     if family.outcome == "nominal":
         theta, free = _against_baseline(solution, Places(family, rows.n_columns))
@@ -116,10 +116,9 @@ def _solve(
         if too_large:
             raise ValueError(f"firth=True is offered for at most {LARGEST_HESSIAN:,} parameters; use alpha=")
         return solve_firth(task()), None
-    if penalty.alpha:
-        return task(information=not too_large).solve(penalty), _PENALISED
-    if not penalty.bounded:
-        return task(information=True).solve(penalty), None
+    if penalty.alpha or not penalty.bounded:
+        exact = task(information=not (penalty.alpha and too_large))
+        return exact.solve(penalty, start_of(exact, penalty)), _PENALISED if penalty.alpha else None
     solution = task().solve(penalty)
     if rests_on_a_bound(penalty, solution.coef[int(baseline) :]):
         return solution, _BOUNDED
@@ -140,8 +139,7 @@ def _predictors(training: Training) -> Predictors | None:
 def _covariance(
     training: Training, options: Options, solution: Solution, theta: np.ndarray, free: np.ndarray
 ) -> Covariance:
-    with explaining(training.family):
-        root = solution.root()
+    root = solution.root()
     if root.shape[1] > np.count_nonzero(free):  # the solver also moved along a shift that changes nothing
         with repeatable(root):
             square = np.linalg.qr(root[free].T).R.T

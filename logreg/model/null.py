@@ -24,7 +24,8 @@ def saturated_loss(training: Training, counts: Totals, theta: np.ndarray) -> flo
 def null_loss(training: Training, counts: Totals, theta: np.ndarray) -> float:
     """With only the intercept and the offset in the linear predictor."""
     family = training.family
-    if training.has_constant and family.classes and not family.is_derived and not counts.n_offset_blocks:
+    gives_base_rate = family.is_canonical if family.is_derived else family.classes > 0
+    if training.has_constant and gives_base_rate and not counts.n_offset_blocks:
         return base_rate_loss(counts.class_counts)
     columns, held = _further_parameters(training, theta)
     rows = training.rows.select(columns)

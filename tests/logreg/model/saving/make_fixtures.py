@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sympy import exp, log, oo, symbols
 
 import logreg
 from logreg.saving import dumps
@@ -22,7 +23,22 @@ MODELS = {
     "nominal": ("grade ~ x + g", {"family": "multinomial", "robust": True}),
     "ordered": ("grade ~ x + C(k)", {"family": "ordinal", "link": "cloglog", "weights": "k"}),
     "lasso": ("y ~ x + z + g", {"alpha": 2.0, "l1_ratio": 1.0}),
+    "shares": ("I(z / 10) ~ x + g", {"family": "fractional"}),
 }
+
+
+def derived_models(data):
+    """Their likelihoods are short, since each process that loads one may have to derive it."""
+    eta, y, sigma, k, rate = symbols("eta y sigma k rate")
+    row = -log(sigma) - ((y - k * eta) / sigma) ** 2 / 2
+    normal = logreg.derive.likelihood(row, eta=eta, y=y, mean=k * eta, parameters={sigma: (0, oo)}, columns=[k])
+    p = (1 - rate) / (1 + exp(-eta))
+    capped = logreg.derive.likelihood(y * log(p) + (1 - y) * log(1 - p), eta=eta, y=y, parameters={rate: (0, 1)})
+    return {
+        "derived": logreg.fit("grade ~ x", data, family=normal, formulas={"sigma": "~ z + g"}),
+        "derived_at_edge": logreg.fit("I(x + z / 9 > 0.5) ~ x", data, family=capped),
+        "derived_classifier": logreg.LogisticRegression(family=capped).fit(data[["x", "z"]], data.y),
+    }
 
 
 def table(n=300):
@@ -40,7 +56,8 @@ def results(model):
     if not isinstance(model, logreg.Model):
         return {"probabilities": model.predict_proba(rows[["x", "z"]]).tolist()}
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        found = {"probabilities": model.predict_proba(rows), "table": model.table(), "fit": [model.deviance, model.aic]}
+        predicted = model.predict_proba(rows) if len(model.classes) else model.predict(rows)
+        found = {"probabilities": predicted, "table": model.table(), "fit": [model.deviance, model.aic]}
         if "se" in found["table"]:
             found |= {"intervals": model.predict_interval(rows), "cov": model.cov}
     return {name: np.asarray(values).tolist() for name, values in found.items()}
@@ -50,6 +67,7 @@ if __name__ == "__main__":
     data = table()
     models = {name: logreg.fit(formula, data, **options) for name, (formula, options) in MODELS.items()}
     models["classifier"] = logreg.LogisticRegression().fit(data[["x", "z"]], data.grade)
+    models |= derived_models(data)
     folder = HERE / f"format{json.loads(dumps(models['lasso']))['version']}"
     folder.mkdir(exist_ok=True)
     for name, model in models.items():

@@ -27,6 +27,7 @@ VALUES = [
     *(None, True, False, 0, 1, -1, 2, 3, 0.5, 10**6, 10**9, 2**63, -(10**30), 1e308, 5e-324),
     *("", "x", "g", "a" * 5000, "binomial", "multinomial", "ordinal", "probit", "array", "frame", "cluster"),
     *("bool", "int8", "float16", "float32", "str", "object", "bs", "poly", "C", "cut", "**", "factor", "number"),
+    *("fractional", "sigma", "rate", "exp", "Pow", ["Variable", 2], ["Variable", 9], ["Number", "1/3"], {"rate": 1}),
     *([], [[]], [0], [-1, 1], [0, 10**12], list(range(3000)), {}, {"column": "x"}, {"constant": 10**9}),
     *({"$float": text} for text in ("nan", "inf", "1e999")),
     *({"$int": "9" * 400}, {"$tuple": []}, {"$dict": [[1, 2]]}, {"$array": [], "dtype": "float64", "shape": [0]}),
@@ -47,7 +48,8 @@ def mutate(document, rng):
     while isinstance(holder[key], dict | list) and holder[key] and (holder is document or rng.random() < 0.85):
         holder = holder[key]
         keys = list(holder) if isinstance(holder, dict) else range(len(holder))
-        key = "coding" if "coding" in keys and rng.random() < 0.4 else rng.choice(keys)
+        deep = [name for name in ("coding", "likelihood") if name in keys and holder[name]]
+        key = rng.choice(deep if deep and rng.random() < 0.4 else keys)
     action = rng.random()
     if action < 0.1:
         del holder[key]
@@ -66,7 +68,7 @@ def resealed(document):
 def use(model):
     """A model may refuse these rows, but only with a ValueError."""
     if isinstance(model, logreg.Model):
-        repr(model), str(model.summary()), model.table(), dumps(model)
+        repr(model), str(model.summary()), model.table(), model.parameters, dumps(model)
         asks = [lambda: model.predict(ROWS), lambda: model.predict_interval(ROWS), lambda: model.effect("x")]
         asks += [model.drop1, model.odds_ratios, lambda: model.predict_proba(np.ones((2, len(model.names) - 1)))]
     else:
