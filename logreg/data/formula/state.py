@@ -101,6 +101,8 @@ def _read_side(state: Any) -> Side:
 
 def _read_variable(state: Any) -> Variable:
     _require(state["kind"] in ("number", "factor", "other", "counts"), "a variable is of an unknown kind")
+    ends = (state[end] for end in ("low", "high"))
+    _require(not any(isinstance(end, int) and abs(end) >= 2**64 for end in ends), "a variable's range is too large")
     return Variable(
         name=_typed(state["name"], str),
         kind=state["kind"],
