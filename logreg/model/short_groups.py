@@ -11,7 +11,7 @@ def bias_note(name: str, levels: int, trials: float) -> list[str]:
         return []
     return [
         f"The estimates are biased away from zero: {name} has a coefficient for each of {levels:,} groups, with only "
-        f"{trials / levels:.1f} trials in the average one. Write strata({name}) instead, which has no such bias."
+        f"{trials / levels:.1f} trials in the average one. A logit with strata({name}) has no such bias."
     ]
 
 

@@ -20,7 +20,7 @@ from logreg.engine.groups.random_terms import (
 )
 from logreg.engine.groups.search import Search
 from logreg.engine.groups.separation import with_both_outcomes
-from logreg.engine.groups.stacks import PLAIN, RIGHT, for_each, product
+from logreg.engine.groups.stacks import PLAIN, RIGHT, for_each, inverse_root, product
 from logreg.engine.newton.loop import Run
 from logreg.engine.objective import Array
 from logreg.engine.solution import Solution
@@ -28,6 +28,7 @@ from logreg.errors import SeparationError
 from logreg.rows.block import Block
 from logreg.rows.threads import one_blas_thread
 
+_FAINT = 1e-9  # the information of a group that has none on an effect
 _ZERO = 1e-5  # a diagonal entry of L, in units, that counts as 0
 
 
@@ -181,12 +182,13 @@ class _Problem:
     def _effects(self, at: int, own: Array, root: Array, posterior: tuple, crossed: Array, run: Run) -> Effects:
         u, inverse = posterior
         basis, pattern, span = self.bases[at], self.likelihood.patterns[at], self.likelihood.spans[at]
-        moves, back = np.zeros((*own.shape, root.shape[1])), np.linalg.inv(basis)
+        moves = np.zeros((*own.shape, root.shape[1]))
         moves[pattern] = root[span]
         loading = np.einsum("jk,kl->jl", basis, own)
         stack = for_each(loading, u.shape[1])
-        # The information on a variance for the terms as given, and the slope that half the curvature in L reveals.
-        t = np.einsum("jk,jlg,lk->kg", back, information_left(crossed, own), back)
+        # The total variance of each effect's estimate, with the group's others unknown, so that no origin matters.
+        spread = product(for_each(basis, u.shape[1]), inverse_root(information_left(crossed, own) / _FAINT)[0], PLAIN)
+        t = _FAINT / np.square(spread).sum(axis=1)
         curvatures = np.zeros(own.shape)
         curvatures[pattern] = run.point.hessian.diagonal()[span]  # type: ignore[union-attr]
         return Effects(

@@ -119,6 +119,8 @@ class GroupedFit(Fit):
 
     def intact_training(self, purpose: str, in_memory: bool = False, with_frame: bool = False) -> NoReturn:
         """Code that knows nothing of the groups would get wrong results from the rows."""
+        if purpose.startswith("lr_test"):
+            raise ValueError("the model passed has groups and this one has none: write larger.lr_test(smaller)")
         self.refuse(purpose)
 
     def fixed_part(self, **changes: Any) -> Fit:

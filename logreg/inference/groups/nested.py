@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from logreg.data.formula.groups import MIXED
+from logreg.data.formula.groups import ABSORBED, CONDITIONAL, MIXED
 from logreg.engine.groups.random_terms import Random
 from logreg.engine.solution import Solution
 from logreg.inference import nested
@@ -34,7 +34,7 @@ def _p(statistic: float, df: int, is_on_boundary: bool) -> float:
 
 def _statistic(larger: GroupedFit, loss: float) -> float:
     rise = loss - larger.loss
-    return 2 * rise if rise > min(_ROUNDING * abs(loss), 1e-7) else 0.0
+    return float(2 * rise) if rise > min(_ROUNDING * abs(loss), 1e-7) else 0.0
 
 
 def _method(fit: GroupedFit) -> int | None:
@@ -106,20 +106,22 @@ def lr_test(larger: GroupedFit, smaller: Fit) -> Test:
 
 def _new_variances(larger: GroupedFit, smaller: Fit) -> int:
     """How many random terms only the larger model has. Also refuses groups that are not nested."""
-    ours = larger.own("lr_test()")[1].rows
-    theirs = smaller.own("lr_test()")[1].rows if isinstance(smaller, GroupedFit) else None
-    if theirs is None and larger.kind == MIXED:
-        return sum(map(len, ours.values))
-    if theirs is None or theirs.kind != ours.kind or (ours.kind != MIXED and len(ours.factors) != len(theirs.factors)):
-        raise ValueError("the models' likelihoods cannot be compared: give both the same strata() or absorbed factors")
-    for at, factor in enumerate(theirs.factors):
-        alike = [k for k, own in enumerate(ours.factors) if own.size == factor.size]
-        alike = [k for k in alike if factor.lies_within(ours.factors[k].codes) is not None]
-        if not any(ours.kind != MIXED or _holds(randoms_of(ours)[k], randoms_of(theirs)[at]) for k in alike):
+    ours, kept = larger.own("lr_test()")[1][:2]
+    theirs, also_kept = smaller.own("lr_test()")[1][:2] if isinstance(smaller, GroupedFit) else (None, True)
+    if ours.kind != (theirs.kind if theirs else ours.kind) or (theirs is None and ours.kind == CONDITIONAL):
+        raise ValueError("the models treat their groups in different ways, so their likelihoods cannot be compared")
+    for at, factor in enumerate(theirs.factors if theirs else ()):
+        finer = [k for k, own in enumerate(ours.factors) if own.lies_within(factor.codes) is not None]
+        alike = finer if ours.kind == ABSORBED else [k for k in finer if ours.factors[k].size == factor.size]
+        if theirs and ours.kind == MIXED:
+            alike = [k for k in alike if _holds(randoms_of(ours)[k], randoms_of(theirs)[at])]
+        if not alike:
             raise ValueError(
                 f"the models are not nested: the smaller has effects of {factor.name} that the larger lacks"
             )
-    return sum(map(len, ours.values)) - sum(map(len, theirs.values))
+    if (kept != also_kept).any():
+        raise ValueError("the larger model left out rows that the smaller used. Fit both on data[larger.rows]")
+    return sum(map(len, ours.values)) - sum(map(len, theirs.values if theirs else ()))
 
 
 def _holds(larger: Random, smaller: Random) -> bool:

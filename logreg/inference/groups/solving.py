@@ -10,6 +10,7 @@ from logreg.engine.groups.random_terms import Random
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solution import Solution
 from logreg.engine.solve import Task
+from logreg.errors import SeparationError
 from logreg.families import Family
 from logreg.rows.block import Block
 
@@ -27,7 +28,11 @@ def solve_grouped(
     if rows.kind == MIXED:
         from logreg.engine.groups.mixed import solve_mixed
 
-        plain = Task(block, family, intercept, names=names, information=True, levels=levels).solve(Penalty())
+        try:
+            plain = Task(block, family, intercept, names=names, information=True, levels=levels).solve(Penalty())
+        except SeparationError as error:  # its advice is a penalty, which a mixed model does not take
+            finding = str(error).rpartition(" Use ")[0] or str(error)
+            raise SeparationError(f"{finding} Drop or merge what separates.", error.columns) from None
         return solve_mixed(block, plain, randoms, points) if randoms else plain
     if rows.kind == CONDITIONAL:
         from logreg.engine.groups.conditional import solve_conditional

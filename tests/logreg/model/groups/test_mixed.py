@@ -119,6 +119,13 @@ def test_group_effects_are_the_modes_with_the_inverse_hessians_diagonal(panel):
     assert_allclose(plots.caterpillar(model, "g").lines[-1].get_xdata(), np.sort(effects.estimate[8:]))
 
 
+def test_a_slopes_interval_does_not_depend_on_its_origin(panel):
+    near, far = (logreg.fit(f"y ~ x + ({each} | g)", panel, quadrature=1).variances for each in ("x", "I(x + 2020)"))
+    assert_allclose(*(each[["sd", "lower", "upper"]].iloc[1] for each in (near, far)), 1e-4)
+    with pytest.raises(logreg.SeparationError, match=r"maximum\. Drop or merge"):
+        logreg.fit("y ~ I(y * t) + (1 | g)", panel)
+
+
 def test_a_variance_of_zero_is_a_result(make_panel):
     table = pd.concat([make_panel(n=30, sd=0).assign(g=g) for g in range(12)])
     model, plain = logreg.fit("y ~ x + (1 | g)", table), logreg.fit("y ~ x", table)

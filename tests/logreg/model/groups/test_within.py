@@ -69,6 +69,17 @@ def test_absorbing_factors_is_fitting_their_dummies(panel, options):
     assert_allclose(model.residuals(), dummies.residuals(), atol=1e-6)
 
 
+def test_an_absorbed_factor_is_tested_as_its_dummies_are(panel):
+    both, one, none = (logreg.fit(f"y ~ x {terms}", panel) for terms in ("| region + h", "| region", ""))
+    dummies = logreg.fit("y ~ x + C(region) + C(h)", panel)
+    assert_allclose(both.lr_test(one)[:3], dummies.lr_test(logreg.fit("y ~ x + C(region)", panel))[:3], 1e-7)
+    assert_allclose(both.lr_test(none)[:3], dummies.lr_test(none)[:3], 1e-7)
+    with pytest.raises(ValueError, match=r"larger\.lr_test\(smaller\)"):
+        none.lr_test(one)
+    with pytest.raises(ValueError, match="left out rows"):
+        logreg.fit("y ~ x | g:h", panel).lr_test(one)
+
+
 def test_levels_are_dropped_until_none_has_one_outcome(panel):
     # Only the first link of this chain has one outcome, and each link that goes leaves the next with one.
     chain = pd.DataFrame({"g": 100 + np.arange(400) // 2, "h": 100 + np.arange(1, 401) // 2, "y": np.arange(400) % 2})
