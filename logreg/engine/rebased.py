@@ -23,9 +23,13 @@ _CONVEX = 1e-9  # the most damping that rounding explains
 
 def rebase(problem: Problem, theta: Array) -> "Rebased | None":
     """The problem on columns that are well conditioned for the rows' curvature at θ. None if they were already."""
-    candidates = np.append(True, ~problem.slopes(problem.pinned).all(axis=0))
+    constants, slopes = problem.places.split(~problem.pinned)
+    lines = [np.append(True, slopes.any(axis=0))]
+    if problem.family.parameters:  # each predictor's free places combine only with each other
+        lines = [np.append(constant, line) for constant, line in zip(constants, slopes, strict=False)]
     weigh = partial(_curvature, Request(problem.family, theta, problem.centre))
-    basis = find_basis(problem.rows, problem.origin, problem.sizes, candidates, weigh)
+    bases = [find_basis(problem.rows, problem.origin, problem.sizes, line, weigh) for line in lines]
+    basis = Basis(problem.origin, *map(np.concatenate, list(zip(*bases, strict=True))[1:]))
     return Rebased(problem, basis) if len(basis.columns) else None
 
 
@@ -71,8 +75,12 @@ class Rebased(Problem):
         is_lost = ~self.pinned & (hessian.diagonal() <= floor + 1e-290)
         is_lost[zero] = False
         floor[zero] = _UNSEEN * hessian.diagonal()[self.lines] @ basis.combinations[basis.is_zero].T ** 2
-        factor = Cholesky.of(hessian, np.arange(size), floor)
-        parts = [self._by_line(np.tril(factor.lower).T / factor.scale, self.inverse)]
+        # A likelihood with further parameters need not be concave in the places that are held.
+        moving = self.free if self.family.parameters else np.arange(size)
+        factor = Cholesky.of(hessian, moving, floor)
+        upper, scales = np.zeros((2, len(moving), size))
+        upper[:, moving], scales[:, moving] = np.tril(factor.lower).T / factor.scale, np.diag(1 / factor.scale)
+        parts = [self._by_line(upper, self.inverse)]
         squares = np.einsum("ij,ij->j", parts[0], parts[0])
         if self.ridge is not None:
             parts.append(np.diag(np.sqrt(self.ridge)))
@@ -88,7 +96,7 @@ class Rebased(Problem):
                 return root, 1.0
             places = places[((self.kinks.lower < theta) & (theta < self.kinks.upper))[places]]
         whole = Cholesky.of_root(root, places)
-        units = self._by_line(np.diag(1 / factor.scale), self.inverse)[:, places]
+        units = self._by_line(scales, self.inverse)[:, places]
         with one_blas_thread():
             inverse = whole.inverse_lower() @ (units * whole.scale).T
         # The new columns hold the old ones' rounding, which must not pass for data.

@@ -162,3 +162,11 @@ def test_collinear_columns_in_either_formula(cases):
     assert_allclose(model.predict_interval(table), plain.predict_interval(table), rtol=1e-6)
     with pytest.warns(logreg.NotEstimableWarning):
         assert model.drop1().chisq.iloc[-2] == pytest.approx(plain.drop1().chisq.iloc[-1], rel=1e-5)
+
+
+@pytest.mark.parametrize("name", ["heteroskedastic", "zero_inflated"])
+def test_nearly_collinear_columns_where_the_likelihood_is_not_concave(cases, name):
+    case = cases[name]
+    table, further = case.data(1, 1500, slope=0.4).eval("year = 2000 + 3 * x"), "~ z + x" + " - 1" * bool(case.formula)
+    plain, model = (case.fit(table, further, f"y ~ d + {v} + I({v}**2) + I({v}**3)") for v in ("x", "year"))
+    assert_allclose([model.loglik, *model.se[[1, -2, -1]]], [plain.loglik, *plain.se[[1, -2, -1]]], rtol=1e-6)
