@@ -11,6 +11,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from logreg.engine.basis import find_basis
 from logreg.engine.checks.counting import Counted, Levels, count_outcomes, has_zeros
 from logreg.engine.checks.program import Unsettled, sparsest_direction
 from logreg.engine.linalg import Cholesky
@@ -28,6 +29,7 @@ _TIE = 1e-9  # a margin this small beside the largest counts as 0
 _ROUNDING = 4e-15
 _NEGLIGIBLE = (1e-3, 1e-6, 1e-9, 1e-12, 0.0)  # parts of a direction, beside its largest
 _NULL, _NULL_BY_ROOT = 1e-12, 1e-26  # a curvature that counts as none, beside the diagonal
+_SATURATED = 1e-5  # the slope of a row that is predicted perfectly
 _NAMING = 30_000_000  # numbers of X that may be read to find fewer columns to name
 _NAMED = 10
 
@@ -67,21 +69,39 @@ class Separation:
     def _candidates(self, run: Run) -> Iterator[Array]:
         """θ itself separates completely, and Newton's step tends to a direction that separates partly.
 
-        Once a long step has left the separated rows without curvature, that direction is θ's part in the Hessian's
-        null space.
+        Once a long step has left the separated rows without curvature, that direction is θ's part in the null
+        space of the Hessian, or of the other rows.
         """
         yield run.theta
         if run.step is not None:
             yield run.step
         hessian, root = run.point.hessian, run.point.root
-        if hessian is None or run.pivot >= SAFE_PIVOT:
-            return
+        if hessian is not None and run.pivot < SAFE_PIVOT:
+            yield self._without_curvature(run.theta, hessian, root)
+        if abs(run.gap) < _SATURATED**2:
+            yield self._unseen(run.theta)
+
+    def _unseen(self, theta: Array) -> Array:
+        """θ's part along the columns that are aliased once the perfectly predicted rows are left out."""
+        problem, direction = self.problem, np.zeros(len(theta))
+        rows = problem.rows.map(_uncertain_rows, Request(problem.family, theta, problem.centre))
+        constants, slopes = problem.places.split(~problem.pinned)
+        has_constant = constants[-1 if problem.family.is_shift_invariant else 0]
+        basis = find_basis(rows, problem.origin, problem.sizes, np.append(has_constant, slopes.any(axis=0)))
+        for k, line in enumerate(problem.slopes(theta)):
+            sizes = line[basis.columns] * basis.is_zero
+            direction[problem.places.of_channel(k)] = np.einsum("i,ij", sizes, basis.combinations)
+        if problem.family.is_shift_invariant:
+            direction[: problem.channels] -= direction[0]
+        return direction
+
+    def _without_curvature(self, theta: Array, hessian: Array, root: Array | None) -> Array:
         damping = (_NULL if root is None else _NULL_BY_ROOT) * hessian.diagonal() + 1e-280
         if root is None:
             factor = Cholesky.of(hessian + np.diag(damping), self.problem.free)
         else:
             factor = Cholesky.of_root(np.vstack([root, np.diag(np.sqrt(damping))]), self.problem.free)
-        yield factor.solve(damping * factor.solve(damping * run.theta))
+        return factor.solve(damping * factor.solve(damping * theta))
 
     def refuse_by_program(self) -> bool:
         """Returns whether the program showed that there is no separation."""
@@ -128,6 +148,11 @@ class Separation:
             f"no finite maximum. Use {firth}a penalty (alpha > 0), or drop or merge what separates.",
             labels,
         )
+
+
+def _uncertain_rows(block: Block, at: Request) -> Block:
+    is_uncertain = np.abs(at.family.loss(block.scores(at), block.outcomes)[1]).max(axis=0) > _SATURATED
+    return Block(block.matrix, block.y, is_uncertain * (1.0 if block.weight is None else block.weight))
 
 
 def _margins(block: Block, at: Request, floor: float) -> Largest:
