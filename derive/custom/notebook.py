@@ -30,13 +30,30 @@ def _tidy(e: Expr) -> Expr:
     return if_proved(e, min(forms, key=sympy.count_ops))
 
 
+def _by_factors(row: Expr, by: Sequence[Symbol]) -> Expr:
+    """The row, up to a constant, with each logarithm of a product as a sum: the product rule would fill pages.
+
+    A factor that is data adds only a constant, and so does a sign, as long as the logarithm's multiplier is data.
+    """
+    if row.is_Add:
+        return sympy.Add(*(_by_factors(term, by) for term in row.args))
+    if isinstance(row, sympy.Piecewise):
+        return sympy.Piecewise(*((_by_factors(value, by), condition) for value, condition in row.args))
+    multiplier, rest = row.as_independent(*by, as_Add=False)
+    if not (isinstance(rest, sympy.log) and isinstance(rest.args[0], sympy.Mul | sympy.Pow | sympy.exp)):
+        return row
+    powers = (factor.as_base_exp() for factor in sympy.Mul.make_args(rest.args[0]) if factor.has(*by))
+    return multiplier * sympy.Add(*(_by_factors(power * sympy.log(base), by) for base, power in powers))
+
+
 @cache
 def _derivatives(statement: Statement, order: int) -> Expr | ImmutableMatrix:
     by = [ETA, *statement.parameters]
     if order == 0:
         return statement.log_likelihood
     if order == 1:
-        return ImmutableMatrix([_tidy(statement.log_likelihood.diff(x)) for x in by])
+        row = _by_factors(statement.log_likelihood, by)
+        return ImmutableMatrix([_tidy(row.diff(x)) for x in by])
     gradient = _derivatives(statement, 1)
     upper = {(a, b): _tidy(gradient[a].diff(by[b])) for a, b in combinations_with_replacement(range(len(by)), 2)}
     return ImmutableMatrix(len(by), len(by), lambda a, b: upper[min(a, b), max(a, b)])
