@@ -58,7 +58,9 @@ def textbook(statement: Statement, kernel: str) -> list[Expr]:
 def stabilised(statement: Statement, expression: Expr) -> Expr:
     if statement.has_two_cases and expression.has(Y):
         expression = Y * expression.subs(Y, 1) + (1 - Y) * expression.subs(Y, 0)
-    return stabilise(statement.on_link_scale(expression, parts_of(logit.LINK).p), statement.link)
+    y = Symbol(Y.name, positive=True) if statement.has_positive_outcome else Y
+    expression = statement.on_link_scale(expression, parts_of(logit.LINK).p).xreplace({Y: y})
+    return stabilise(expression, statement.link).xreplace({y: Y})
 
 
 @cache

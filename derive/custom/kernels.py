@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+import numpy as np
 import sympy
 from sympy import Expr, Rational, Symbol, oo
 
@@ -16,7 +17,7 @@ from .. import pipeline
 from ..emit.printer import Unprintable, module
 from ..measure import own, run
 from ..measure.errors import Miss
-from ..stages.statement import ETA, Range, Statement, variables
+from ..stages.statement import ETA, Range, Statement, Y, variables
 from .specification import Specification
 from .tree import from_tree
 
@@ -35,7 +36,9 @@ def statement_of(text: str) -> Statement:
     )
     mean = None if specification.mean is None else from_tree(specification.mean, symbols)
     has_two_cases = specification.is_binary and not specification.takes_shares
-    return Statement(from_tree(specification.log_likelihood, symbols), mean, ranges, tuple(positive), has_two_cases)
+    row, support = from_tree(specification.log_likelihood, symbols), specification.outcome_support()
+    is_positive = support.lower >= 0 and not support.holds(np.zeros(1))[0]
+    return Statement(row, mean, ranges, tuple(positive), has_two_cases, has_positive_outcome=is_positive)
 
 
 def check_of(specification: Specification) -> own.Check:
@@ -160,4 +163,6 @@ class _Blame:
             " overflows, or pass a smaller span= or a larger tolerance=."
             + " If a column is positive, declaring its symbol so allows more rewrites."
             * (not all(self.statement.positive_columns))
+            + f" If {y} is positive, outcome=(0, oo) allows more rewrites."
+            * (culprit.has(Y) and min(self.check.data[0]) < 0)
         )

@@ -57,6 +57,7 @@ class Statement:
     positive_columns: tuple[bool, ...] = ()
     has_two_cases: bool = False  # y is 0 or 1, and the likelihood says nothing of shares
     link: Link | None = None  # whose stable forms a built-in model uses
+    has_positive_outcome: bool = False
 
     @property
     def variables(self) -> list[Symbol]:
