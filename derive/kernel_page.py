@@ -18,7 +18,7 @@ interval arithmetic shows that each call stays there. The proofs trust SymPy's a
 **Measured**, in floating point, is all that lies after the steps: the printer, the compiler, the elementary
 functions and rounding. `make regenerate` compiles each kernel and compares it with mpmath's value of the stated
 likelihood, at a few hundred points with $`|z|`$ up to 700. It writes nothing unless every bound holds. The tests
-repeat that without fused multiply-add. A bound is evidence from those points, not a theorem. One ulp is the gap
+repeat part of that without fused multiply-add. A bound is evidence from those points, not a theorem. One ulp is the gap
 between a result and the next float, at most 2.2e-16 of its size.
 
 - A result that passes through zero is measured against at least 1. These are the slope at a fractional $`y`$,

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from functools import cache
 from pathlib import Path
 
 from . import groups_page, kernel_page, report
@@ -27,6 +28,7 @@ def _package() -> str:
     return f'{NOTICE}"""Kernels for Numba: a module for each family and link."""\n\nMODULES = {listed}\n'
 
 
+@cache
 def sources() -> dict[str, str]:
     """The text of each module of generated/."""
     texts = {

@@ -14,6 +14,8 @@ from sympy import exp, oo
 import logreg
 from logreg.derive import builtin, likelihood
 
+pytestmark = pytest.mark.xdist_group("likelihoods")  # one process derives them
+
 eta, y, k = sympy.symbols("eta y k")
 # Each family's (y, *parameters, *columns), at linear predictors in both tails and between them.
 CASES = {

@@ -12,6 +12,8 @@ from numpy.testing import assert_array_equal
 from logreg.derive import from_plain
 from logreg.derive.custom import kernels
 
+pytestmark = pytest.mark.xdist_group("likelihoods")  # one process derives them
+
 ETA, NINE = ["Variable", 0], ["Number", "9"]
 NINE_IN_DISGUISE = ["Add", NINE, ETA, ["Mul", ["Number", "-1"], ETA]]
 

@@ -123,9 +123,9 @@ def test_a_wrong_stable_form_is_rejected(link):
         right = link.tails(steps, z)
         return right._replace(success=right.success._replace(slope=-right.success.slope))
 
-    holds = {claim.sentence: claim.holds() for claim in kernels.stable_form_claims(replace(link, tails=tails))}
-    assert not holds[f"The {link.name} kernel `loss` equals its textbook form."]
-    assert holds[f"The {link.name} kernel `mean` equals its textbook form."]
+    holds = {claim.sentence: claim.holds for claim in kernels.stable_form_claims(replace(link, tails=tails))}
+    assert not holds[f"The {link.name} kernel `loss` equals its textbook form."]()
+    assert holds[f"The {link.name} kernel `mean` equals its textbook form."]()
 
 
 def test_a_wrong_interval_form_is_rejected():

@@ -29,6 +29,9 @@ def python(folder, code, **environment):
     return run.stdout
 
 
+pytestmark = pytest.mark.xdist_group("derive")
+
+
 @pytest.fixture(scope="module")
 def files():
     return regenerate.files()
@@ -42,7 +45,10 @@ def test_the_command_writes_the_same_bytes_from_nothing(tmp_path, files):
     shutil.copytree(ROOT / "derive", tmp_path / "derive")
     (tmp_path / "pyproject.toml").touch()
     code = "import sys; sys.modules['logreg.generated'] = None\n"
-    code += "from logreg.derive.__main__ import main; main(['--write'])"
+    # Other tests run all the proofs and all the measurements.
+    code += "from logreg.derive import __main__ as command, regenerate\n"
+    code += "first = regenerate.measurements()[:1]\n"
+    code += "command.prove, regenerate.measurements = lambda sections: 0, lambda: first; command.main(['--write'])"
     python(tmp_path, code, PYTHONHASHSEED="12345")
     assert regenerate.differences(tmp_path, files) == []
 

@@ -4,6 +4,7 @@ The first test is the derivation's own measurement, and covers every link. The o
 of them, from formulas typed without SymPy.
 """
 
+from importlib import import_module
 from pathlib import Path
 
 import mpmath
@@ -26,7 +27,10 @@ MEASUREMENTS = [*builtin.measurements(all_links(), SOURCES), *primitives.measure
 
 
 @pytest.mark.parametrize("measurement", MEASUREMENTS, ids=lambda each: f"{each.module} {each.name}")
-def test_against_the_stated_likelihood(measurement):
+def test_against_the_stated_likelihood(measurement, monkeypatch):
+    if measurement.module in SOURCES:  # the installed module's kernels are compiled already
+        installed = import_module(f"logreg.generated.{measurement.module}")
+        monkeypatch.setattr("logreg.derive.measure.run.load", lambda source: installed)
     miss = measurement.worst(compiled)
     assert miss.error <= measurement.bound, miss
 

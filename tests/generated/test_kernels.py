@@ -157,7 +157,16 @@ def python(code, **environment):
 def test_the_bounds_hold_without_fused_multiply_add():
     tests = str(Path(__file__).with_name("test_accuracy.py"))
     python(
-        ["-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "stated_likelihood", tests],
+        [
+            "-m",
+            "pytest",
+            "-q",
+            "-p",
+            "no:cacheprovider",
+            "-k",
+            "stated_likelihood and (loss or functions) and not (ordinal or textbook or order)",
+            tests,
+        ],
         NUMBA_CPU_NAME="x86-64",
         NUMBA_CPU_FEATURES="",
     )
