@@ -111,7 +111,8 @@ class _Fit:
         self._refuse_separation(values, step)
         raise ConvergenceError(
             "The fit did not converge. The outcome may be separated within the groups, or so nearly that rounding "
-            "hides the difference. Drop or merge rare levels of the columns, or absorb fewer factors."
+            "hides the difference. Drop or merge rare levels of the columns, look for far-out values such as fill "
+            "codes, or absorb fewer factors."
         )
 
     def _start(self) -> _Values:

@@ -66,7 +66,7 @@ def solve_conditional(block: Block, family: Family, sets: Factor, names: Sequenc
     if run and not likelihood.is_settled(run):
         raise ConvergenceError(
             "The fit did not converge. The outcome may be separated within the sets, or so nearly that rounding hides "
-            "the difference. Drop or merge rare levels of the columns."
+            "the difference. Drop or merge rare levels of the columns, and look for far-out values such as fill codes."
         )
     theta, root = (run.theta, root_of(run.factor)) if run and run.factor else (null.theta, np.empty((0, 0)))
 

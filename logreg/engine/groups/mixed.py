@@ -111,18 +111,14 @@ class _Problem:
                 require_identified(random, crossed / (self.unit**2 * rows.weight.mean()))
 
     def _columns(self, block: Block) -> tuple[float, Array, Array]:
-        """A typical size of an effect; and orthogonal columns of that size, with the θ that gives each.
-
-        θ counts from the plain fit's, whose predictor goes into the offset.
-        """
+        """A typical size of an effect; and orthogonal columns of that size, with the θ that gives each."""
         plain, rows, family = self.plain, self.rows, self.plain.problem.family
         places, centre, unit = plain.problem.places, plain.problem.centre, 1.0
         constants, slopes = places.split(places.centred(plain.theta, centre))
-        self.predictor = block.matrix.scores(constants[:1], slopes, centre=centre)[0].take(rows.order)
+        inputs = np.repeat(constants[:, None], rows.n_rows, axis=1)
+        inputs[0] = block.matrix.scores(constants[:1], slopes, centre=centre)[0].take(rows.order) + rows.offset
+        _, slope, curve = family.loss(inputs, rows.y)
         if family.outcome == "number" and family.is_derived:  # the size of a working residual
-            inputs = np.repeat(constants[:, None], rows.n_rows, axis=1)
-            inputs[0] = self.predictor + rows.offset
-            _, slope, curve = family.loss(inputs, rows.y)
             unit = np.sqrt(np.average(slope[0] ** 2, weights=rows.weight)) / np.average(curve[0], weights=rows.weight)
         own = places.of_channel(0)
         own, root = own[plain.free[own]], places.centred(plain.root(), centre)
@@ -133,7 +129,8 @@ class _Problem:
         x = np.empty((len(own), rows.n_rows))
         if len(own):
             x[:] = block.matrix.scores(shifts[0], slopes[0].T, centre=centre).T.take(rows.order, axis=0).T
-        scale = unit / np.sqrt(np.einsum("jn,jn->j", x, x) / rows.n_rows)
+        curves = np.abs(curve[0]) * rows.weight  # so that a far-out row that is predicted perfectly has no say
+        scale = unit / np.sqrt(np.einsum("jn,n,jn->j", x, curves, x) / curves.sum())
         x *= scale[:, None]
         with one_blas_thread():
             self.origin = np.linalg.solve(basis[own] * scale, places.centred(plain.theta, centre)[own])

@@ -126,6 +126,16 @@ def test_a_slopes_interval_does_not_depend_on_its_origin(panel):
         logreg.fit("y ~ I(y * t) + (1 | g)", panel)
 
 
+@pytest.mark.parametrize("points", [1, None])
+def test_far_out_rows_that_are_predicted_perfectly_change_nothing(panel, points):
+    far = (panel.index < 12) & (panel.y == 1)
+    filled, without = (
+        logreg.fit("y ~ x + (1 | g)", each, quadrature=points)
+        for each in (panel.assign(x=panel.x.mask(far, 1e12)), panel[~far])
+    )
+    assert_allclose([filled.loglik, *filled.coef, *filled.se], [without.loglik, *without.coef, *without.se], 1e-4)
+
+
 def test_a_variance_of_zero_is_a_result(make_panel):
     table = pd.concat([make_panel(n=30, sd=0).assign(g=g) for g in range(12)])
     model, plain = logreg.fit("y ~ x + (1 | g)", table), logreg.fit("y ~ x", table)
@@ -198,3 +208,12 @@ def test_crossed_factors_have_a_limit_that_nested_ones_do_not():
     assert (logreg.fit("y ~ (1 | a/b)", table).variances.sd > 0).all()
     with pytest.raises(ValueError, match="up to 8,192"):
         logreg.fit("y ~ (1 | a) + (1 | c)", table)
+
+
+def test_a_crossed_block_gives_the_same_fit_whole_or_in_panels(make_panel, monkeypatch):
+    table = make_panel(n=4000, groups=400).assign(h=np.random.default_rng(1).integers(0, 300, 4000))
+    table["y"] |= table.h % 4 == 0
+    whole = logreg.fit("y ~ x + (1 | g) + (1 | h)", table)
+    monkeypatch.setattr("logreg.engine.groups.elimination._IN_ONE_CALL", 0)
+    panels = logreg.fit("y ~ x + (1 | g) + (1 | h)", table)
+    assert_allclose([panels.loglik, *panels.coef, *panels.se], [whole.loglik, *whole.coef, *whole.se], 1e-6)
