@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -60,11 +61,13 @@ class Case:
 
     def channels(self, table, theta, columns):
         """For y ~ x + d, and a further parameter that is linear in these columns, of which "1" is the constant."""
-        table = table.assign(**{"1": 1.0})
-        return table[["1", "x", "d"]].to_numpy() @ theta[:3], table[list(columns)].to_numpy() @ theta[3:]
+        ones = np.ones(len(table.x))
+        values = np.array([ones if name == "1" else getattr(table, name) for name in "1xd" + columns])
+        return theta[:3] @ values[:3], theta[3:] @ values[3:]
 
     def maximum(self, table, columns="1", penalty=lambda theta: 0.0):
         """θ, the log-likelihood, the covariance and the rows' scores, all by differences."""
+        table = SimpleNamespace(**{name: column.to_numpy() for name, column in table.items()})
 
         def rows(theta):
             return self.density(table, *self.channels(table, theta, columns))
@@ -105,7 +108,7 @@ CASES = {
             -1.0,
             lambda t, eta, v, rng: rng.poisson(np.exp(eta)) * (rng.random(len(t)) > expit(v)),
             lambda t, eta, v: np.log(
-                expit(v) * (t.y.to_numpy() == 0) + expit(-v) * stats.poisson.pmf(t.y, np.exp(eta))
+                expit(v) * (np.asarray(t.y) == 0) + expit(-v) * stats.poisson.pmf(t.y, np.exp(eta))
             ),
             lambda t, eta, v: expit(-v) * np.exp(eta),
         ),
