@@ -9,6 +9,7 @@ import numpy as np
 
 from logreg.engine.checks.aliasing import NO_ALIASING, Aliasing
 from logreg.engine.checks.counting import Levels
+from logreg.engine.checks.edges import off_edges
 from logreg.engine.newton.loop import TO_ROUNDING, Run
 from logreg.engine.objective import Array
 from logreg.engine.penalties.penalty import Penalty
@@ -86,7 +87,7 @@ class Setup:
             pinned[place], theta[place] = True, value
         centre = centre if min(fixed, default=channels) >= channels else None
         problem = Problem(self.rows, family, penalty, self.survey, pinned, centre)
-        theta = theta if start is None else places.centred(theta, problem.centre)
+        theta = theta if start is None else off_edges(problem, places.centred(theta, problem.centre))
         if problem.kinks is not None:
             theta = np.clip(theta, problem.kinks.lower, problem.kinks.upper)
         if family.is_shift_invariant and pinned[0] and centre is not None:

@@ -11,7 +11,7 @@ from logreg.engine.problem import Problem
 from logreg.families import Parameter
 
 FAR = 32.0  # on a log or logit scale, so that the parameter is within 1e-14 of its end
-_SUSPECT = 6.0
+_NEAR, _SUSPECT = 10.0, 6.0
 _FLAT = 1e-4  # a curvature at which an estimate says nothing, for rows of weight 1
 _WAY_BACK = np.arange(FAR - 4, -4, -2)
 _TIE = 1e-11
@@ -44,6 +44,17 @@ def reach_edges(problem: Problem, run: Run, solve: Solve, restarts: int = 2) -> 
             if restarts and values.min() < run.value:
                 return reach_edges(problem, solve(problem, within[values.argmin()]).after(run), solve, restarts - 1)
     return run
+
+
+def off_edges(problem: Problem, theta: Array) -> Array:
+    """A warm start with each parameter drawn back from its edge, where its derivatives are only rounding."""
+    for channel, parameter in enumerate(problem.family.parameters, 1):
+        if not problem.pinned[channel] and abs(theta[channel]) >= _on_link(parameter, FAR / 2):
+            nearer = theta.copy()
+            nearer[channel] = np.copysign(_on_link(parameter, _NEAR), theta[channel])
+            before, after = (problem.evaluate(point, None).value for point in (theta, nearer))
+            theta = nearer if after <= before + 0.01 * (abs(before) + problem.size) else theta
+    return theta
 
 
 def _on_link(parameter: Parameter, distance: Array | float) -> Array | float:

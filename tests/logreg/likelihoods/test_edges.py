@@ -70,6 +70,14 @@ def test_a_refit_may_leave_the_edge(cases):
         assert 2 * (model.loglik - held.loglik) == pytest.approx(3.841459, rel=1e-5)
 
 
+@pytest.mark.parametrize("name", ["negative_binomial", "zero_inflated", "mislabelled"])
+def test_a_path_along_the_edge_is_the_simpler_models(cases, name):
+    table, peer = steady(cases[name], 0)
+    path = logreg.path(table[["x", "d"]], table.y, family=cases[name].family, alphas=[*np.geomspace(5, 1e-3, 12), 0])
+    assert_allclose([path.intercepts[-1], *path.coefs[-1]], peer.params, rtol=1e-5)
+    assert min(next(iter(path.parameters.values()))[-1] ** power for power in (1, -1)) < 1e-12
+
+
 def test_a_profile_interval_may_reach_the_edge(cases):
     case = cases["negative_binomial"]
     table = case.data(1, value=4.0)
