@@ -26,6 +26,10 @@ class Diagonal(NamedTuple):
     means: Array  # a line for each predictor
     balanced: bool  # the slopes of a column sum to 0 over the predictors, and steps must keep that
 
+    @property
+    def entries(self) -> Array:
+        return np.divide(1, self.inverse, out=np.zeros_like(self.inverse), where=self.inverse > 0)
+
 
 class Point(NamedTuple):
     theta: Array
@@ -62,6 +66,10 @@ class Objective(ABC):
 
     @property
     def class_slopes(self) -> Array | None:
+        return None
+
+    def far_places(self) -> Array | None:
+        """Whether each entry belongs to a column with far-out values, if exactly one column has any."""
         return None
 
     @property

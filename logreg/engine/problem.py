@@ -189,6 +189,9 @@ class Problem(Objective):
     def far_columns(self) -> Array:
         return self.extents() > FARTHEST * self.sizes
 
+    def far_places(self) -> Array | None:
+        return self.places.spread(self.far_columns, False) if self.far_columns.sum() == 1 else None
+
     @property
     def has_far_values(self) -> bool:
         return bool(self.far_columns.any())

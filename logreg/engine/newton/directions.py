@@ -35,6 +35,7 @@ class Model:
         self.diagonal: Diagonal | None = None
         self.pairs: Array | None = None  # a ring of (change in theta, change in gradient)
         self.learnt = 0
+        self.is_by_column = False
         self.source: Point | None = None  # the point whose Hessian is in use
 
         # Levenberg and Marquardt's damping, in units of the largest diagonal seen beside its value. It holds back
@@ -72,10 +73,18 @@ class Model:
         """Set the damping of the next Hessian from how much of the last step the line search kept."""
         if is_near:
             self.damping = 0.0
-        elif length < 0.1 and self.diagonal is None:
-            self.damping = min(max(30 * self.damping, 1e-6), 1.0)
+        elif length < 0.1 and (self.diagonal is None or self.is_by_column):
+            self.damping = min(max(30 * self.damping, 1e-3 if self.is_by_column else 1e-6), 1.0)
         elif length == 1:
             self.damping *= 0.1 if self.damping > 1e-12 else 0.0
+
+    def _scale(self, point: Point) -> float:
+        return abs(point.value) + self.objective.size + 1e-300
+
+    def _damping(self, point: Point, diagonal: Array) -> Array:
+        """What to add to this diagonal."""
+        self.stiffest = np.maximum(diagonal / self._scale(point), 0.0 if self.stiffest is None else self.stiffest)
+        return self.damping * self._scale(point) * self.stiffest
 
     def _start_from(self, point: Point, hessian: Array) -> None:
         objective, self.factor, self.quadratic, self.diagonal = self.objective, None, None, None
@@ -83,12 +92,12 @@ class Model:
         if point.root is not None:
             self.factor = point.factor(objective.free) if objective.kinks is None else None
             return
-        diagonal, scale = hessian.diagonal(), abs(point.value) + objective.size + 1e-300
-        self.stiffest = np.maximum(diagonal / scale, 0.0 if self.stiffest is None else self.stiffest)
+        diagonal, scale = hessian.diagonal(), self._scale(point)
+        damping = self._damping(point, diagonal)
         self.is_damped = self.damping > 0
         if self.is_damped:
             hessian = hessian.copy()
-            np.fill_diagonal(hessian, diagonal + self.damping * scale * self.stiffest)
+            np.fill_diagonal(hessian, diagonal + damping)
         # No entry alone can gain more than the whole value; this holds back one whose curvature underflowed.
         floor = point.gradient * (point.gradient / (4 * scale))
         if objective.kinks is None:
@@ -98,6 +107,7 @@ class Model:
 
     def learn(self, point: Point, previous: Point | None = None) -> None:
         """Take in a new point. With no `previous`, forget the steps so far."""
+        self.is_by_column = point.by_column is not None
         if point.hessian is not None:
             self._start_from(point, point.hessian)
         if point.diagonal is not None:
@@ -123,17 +133,10 @@ class Model:
         if self.source is not None and self.source.root is not None:
             direction, decrement = minimize_by_root(self.source.root, self.objective.free, kinks, theta, point.gradient)
             return Step(direction, decrement, slope, kinks.lower, kinks.upper)
-        if point.by_column is not None:
-            objective = self.objective
+        if point.by_column is not None and point.diagonal is not None:
+            objective, damping = self.objective, self._damping(point, point.diagonal.entries)
             ridge = np.zeros(len(theta)) if objective.ridge is None else objective.ridge
-            model = (
-                point.by_column,
-                ridge,
-                abs(point.value) + objective.size + 1e-300,
-                objective.free,
-                objective.class_slopes,
-                kinks,
-            )
+            model = point.by_column, ridge, damping, self._scale(point), objective.free, objective.class_slopes, kinks
             return Step(*minimize_by_column(*model, theta, point.gradient), slope, kinks.lower, kinks.upper)
         moving, quadratic = np.zeros(len(theta), bool), self.quadratic
         moving[self.objective.free] = (low < high)[self.objective.free]

@@ -7,6 +7,7 @@ is, and the Hessian behind it must be recent and well conditioned.
 
 import math
 
+import numpy as np
 from numba.extending import register_jitable
 
 from logreg.compile.jit import jit
@@ -77,6 +78,12 @@ class StoppingRule:
         self.bound = 0.0
         if not (rough or (self.is_conditioned and (self.exact or model.trusted))):
             self.bound = self.objective.gap(point, step.slope, model.diagonal)
+        self.far: Array | None = None
+        if point.diagonal is not None and self.gap <= self.target and 1e8 * self.target < self.bound < math.inf:
+            # Beside a fill value any penalty is lost in rounding, so that column is left to the test on the rows.
+            self.far = self.objective.far_places()
+            if self.far is not None:
+                self.bound = self.objective.gap(point, step.slope * ~self.far, model.diagonal)
         if self.bound < math.inf and not self.exact:
             self.gap = max(self.gap, self.bound)
         self.idle = 0 if self.gap < 0.8 * self.best else self.idle + 1
@@ -128,6 +135,8 @@ class StoppingRule:
             return True
         # Where the optimality conditions hold, it does not matter which rows hold the curvature.
         curvatures = None if self.objective.gap(point, step.slope, model.diagonal) <= self.target else model.curvatures
+        if self.far is not None and point.diagonal is not None:
+            curvatures = np.where(self.far, point.diagonal.entries, np.inf)
         move = self.objective.move(point.theta, change, limit, curvatures)
         self.is_stuck, self.move = not move < self.move / 2, move
         self.leaving = self.leaving + 1 if move > 0.5 / self.objective.steepness else 0

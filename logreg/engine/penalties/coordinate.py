@@ -21,6 +21,7 @@ _IDLE = 0.8  # an entry at 0 is left out while its slope is below this share of 
 def minimize_by_column(
     hessian: ByColumn,
     ridge: Array,
+    damping: Array,
     scale: float,
     free: Array,
     classes: Array | None,
@@ -35,10 +36,10 @@ def minimize_by_column(
     inverse = np.linalg.pinv(cross[constants], 1e-12, hermitian=True)
     answers = np.einsum("jc,cd->jd", cross, inverse)  # how the constants answer a move in each entry
     whole = _diagonal(hessian, channels)
-    diagonal = np.maximum(whole - np.einsum("jc,jc->j", cross, answers), 1e-10 * whole) + ridge
+    diagonal = np.maximum(whole - np.einsum("jc,jc->j", cross, answers), 1e-10 * whole) + ridge + damping
     diagonal = np.maximum(diagonal, gradient * (gradient / (4 * scale))) + 1e-300
     target, shift, response, first = theta.copy(), -inverse @ gradient[constants], np.zeros((n, predictors)), 0.0
-    model = hessian, cross, answers, diagonal, ridge, gradient - ridge * theta, kinks
+    model = hessian, cross, answers, diagonal, ridge + damping, gradient - (ridge + damping) * theta, kinks
     total = 0.0
     for sweep in range(_SWEEPS):
         fall, count = _sweep(*model, _IDLE * (sweep > 2), active, target, shift, response)
