@@ -61,6 +61,8 @@ def draw(seed):
     scale, level = 10.0 ** rng.choice([-6, 0, 0, 6], 3), np.array([0, 0, rng.choice([0, 2000])])
     table = pd.DataFrame((X + level) * scale, columns=list("abc")).assign(y=y, f=trials - y, o=offset, g=g, h=h, k=k)
     options = {"link": str(link)} | ({"quadrature": 1} if kind == "mixed" and rng.random() < 0.4 else {})
+    if "a |" in terms and trials.sum() > 150:  # the oracle's grid in two dimensions would take minutes
+        options["quadrature"] = 1
     return Grouped(seed, kind, f"cbind(y, f) ~ a + b + c + offset(o) {terms}", table, options, X, scale, level)
 
 
