@@ -105,6 +105,11 @@ def _judge_within(case, model):
         named = [list("abc").index(name) for name in model.columns]
         require(oracle.separated_rows(np.hstack([X[:, named], levels]), *counts).any(), "wrong columns", str(model))
         return "separated"
+    if len(names) > 2 and isinstance(model, logreg.SeparationError):
+        # Rows that only three factors together predict are not dropped, so a column may vary in those alone.
+        named = [list("abc").index(name) for name in model.columns]
+        require(not kept.all() and _rank(levels, X[:, named]) < _rank(levels) + len(named), "refused")
+        return "separated"
     require(not isinstance(model, Exception), "refused", repr(model))
     require(len(names) > 2 or np.array_equal(model.rows, kept), "wrong rows")
     free = [_rank(levels, X[:, : j + 1]) > _rank(levels, X[:, :j]) for j in range(3)]

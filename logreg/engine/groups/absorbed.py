@@ -28,6 +28,7 @@ from logreg.rows.matrix import as_matrix
 
 _TOLERANCE = 1e-13  # the predicted decrease before the last step, relative to the loss
 _STILL = 1e-3  # how far that step's slopes may move a row
+_FRESH = 2e-6  # and the average row, since the standard errors are from before that step
 _LONGEST = 3.0  # a group's own step; one that has lost its curvature would ask for far more
 _SUSPICION, _MOST_STEPS = 11, 200
 _TILE = 1024
@@ -96,7 +97,8 @@ class _Fit:
             step, factor, decrease = self._step(projection)
             is_sound = factor.intact and factor.pivot >= SAFE_PIVOT * 1e-3
             is_still = is_sound and self.columns.length(step.slopes) <= _STILL
-            if is_still and decrease <= _TOLERANCE * loss and tolerance < 1e-3:
+            is_fresh = self.columns.length(step.slopes) <= _FRESH * np.sqrt(rows.n_rows)
+            if is_still and is_fresh and decrease <= _TOLERANCE * loss and tolerance < 1e-3:
                 return self._conclude(values.plus(step), loss - decrease, factor, projection, history)
             if count == _SUSPICION and not (marks := on_a_cycle(self.block.y[self.kept], self.factors)).all():
                 return marks
