@@ -30,6 +30,18 @@ def draw_in(problem: Problem, theta: Array) -> Problem | None:
     return nearer
 
 
+def real_value(problem: Problem, nearer: Problem, theta: Array) -> tuple[float, float]:
+    """The objective on the real rows, and how far it is from that on the rows drawn in, relative to its size."""
+    real = copy(problem)
+    real.rows = problem.rows.map(_copied)  # stored as the others are, so that the same rows round alike
+    value, drawn_in = (each.evaluate(theta, None).value for each in (real, nearer))
+    return value, abs(value - drawn_in) / (abs(value) + problem.size + 1e-300)
+
+
+def _copied(block: Block) -> Block:
+    return block.with_matrix(block.matrix.scale_rows(np.ones(block.n_rows), None))
+
+
 def complaint(problem: Problem, names: Sequence | None) -> str | None:
     """What to tell the user if a row is far out in two columns, so that its predictor is lost in rounding."""
     far = np.flatnonzero(problem.extents() > _UNREADABLE * problem.sizes)

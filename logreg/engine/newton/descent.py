@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logreg.engine.far_rows import complaint, draw_in
+from logreg.engine.far_rows import complaint, draw_in, real_value
 from logreg.engine.linalg import Cholesky
 from logreg.engine.newton import compiled_loop
 from logreg.engine.newton.loop import PATIENCE, Run, minimize
@@ -61,8 +61,8 @@ class Descent(NamedTuple):
         further, nearer = self._repair(problem, run, tolerance, last, patience, may_draw_in=True)
         if nearer is problem or self.rough or not further.converged:
             return further
-        value, drawn_in = (each.evaluate(further.theta, None).value for each in (problem, nearer))
-        if abs(value - drawn_in) <= _UNCHANGED * (abs(value) + problem.size):
+        value, change = real_value(problem, nearer, further.theta)
+        if change <= _UNCHANGED:
             return further._replace(value=value)
         # The rows that were drawn in are not predicted perfectly after all.
         return self._repair(problem, run, tolerance, last, patience, may_draw_in=False)[0]
