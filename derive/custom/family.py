@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache, cached_property
 from types import ModuleType
 from typing import Any
@@ -34,7 +34,9 @@ class DerivedFamily(Maths, Family):
         return cls(name, "custom", 2 * specification.is_binary, specification.text(), names=names, **more)
 
     def __getstate__(self) -> dict:
-        return vars(self) | {"own_symbols": None}
+        """Nothing that use adds, since scikit-learn checks that a fit leaves its parameters' pickles alone."""
+        loss = {name: kernel for name, kernel in self.kernels.items() if name == "loss"}
+        return {each.name: getattr(self, each.name) for each in fields(self)} | {"own_symbols": None, "kernels": loss}
 
     def to_plain(self) -> dict:
         """Data that JSON can hold, for `logreg.derive.from_plain`."""

@@ -133,8 +133,9 @@ class StoppingRule:
         limit = self.limit * self._fineness(model)
         if self._bound(change) <= limit:
             return True
-        # Where the optimality conditions hold, it does not matter which rows hold the curvature.
-        curvatures = None if self.objective.gap(point, step.slope, model.diagonal) <= self.target else model.curvatures
+        curvatures, objective = model.curvatures, self.objective
+        if objective.kinks is not None and objective.gap(point, step.slope, model.diagonal) <= self.target:
+            curvatures = None  # an L1 penalty's conditions hold, whichever rows hold the curvature
         if self.far is not None and point.diagonal is not None:
             curvatures = np.where(self.far, point.diagonal.entries, np.inf)
         move = self.objective.move(point.theta, change, limit, curvatures)

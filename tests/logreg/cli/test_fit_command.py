@@ -51,7 +51,8 @@ def test_options_reach_the_fit(ok, frame, formula, flags, options):
 def test_every_option_of_fit_has_a_flag(ok):
     text = ok("fit", "--help").replace("--no-", "--")
     for name, parameter in inspect.signature(logreg.fit).parameters.items():
-        if parameter.kind is parameter.KEYWORD_ONLY and name != "names":  # a file names its own columns
+        # A file names its own columns, and the command's families have no further parameters.
+        if parameter.kind is parameter.KEYWORD_ONLY and name not in ("names", "formulas"):
             assert f"--{name.replace('_', '-')}" in text
 
 

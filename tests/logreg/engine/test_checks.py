@@ -61,13 +61,15 @@ def test_one_far_row_does_not_end_the_fit_early():
 def test_scaled_dummies_that_add_up_to_the_intercept_are_aliased(layout):
     X, y = draw(100_000, 3)
     dummies = 0.7 * np.eye(3)[np.arange(len(y)) % 3]
-    assert logreg.LogisticRegression(alpha=0).fit(layout(np.hstack([X, dummies])), y).aliased_.tolist() == [5]
+    with pytest.warns(UserWarning, match="combinations of earlier ones"):
+        assert logreg.LogisticRegression(alpha=0).fit(layout(np.hstack([X, dummies])), y).aliased_.tolist() == [5]
 
 
 def test_a_column_that_is_constant_but_for_rounding_is_aliased():
     X, y = draw(100, 3)
     constant = np.where(np.arange(100) % 2, 0.1 + 0.2, 0.3)
-    assert logreg.LogisticRegression(alpha=0).fit(np.column_stack([X, constant]), y).aliased_.tolist() == [3]
+    with pytest.warns(UserWarning, match="combinations of earlier ones"):
+        assert logreg.LogisticRegression(alpha=0).fit(np.column_stack([X, constant]), y).aliased_.tolist() == [3]
 
 
 def test_columns_that_differ_in_a_few_rows_are_both_estimated():
