@@ -1,5 +1,6 @@
 """Contests that start from a file, a cluster or a new process."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -32,6 +33,7 @@ print(result.summary())
 print(result.params.tolist())
 """
 PANDAS_PREDICT_SCRIPT = """
+import compileall
 import json, sys, pandas, scipy.special
 coef = json.load(open(sys.argv[1]))["coef"]
 table = pandas.read_csv(sys.argv[2], engine="pyarrow").drop(columns="y")
@@ -50,6 +52,12 @@ def output_of(*command: Any, **variables: str) -> str:
     """Runs as on a user's machine, where Python keeps its bytecode."""
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | variables
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, env=environment).stdout
+
+
+def write_bytecode() -> None:
+    """pip wrote the peers' bytecode when it installed them. A checkout may have none."""
+    for folder in (*logreg.__path__, *logreg.generated.__path__):
+        compileall.compile_dir(folder, quiet=1)
 
 
 def _last_line(output: str) -> tuple[Any, Any]:
@@ -84,6 +92,7 @@ def csv_to_summary(problem: Problem, folder: Path) -> Contest:
 
 def command_fit(problem: Problem, folder: Path) -> Contest:
     """As `csv_to_summary`, but each side is a new process."""
+    write_bytecode()
     problem, file = _write_csv(problem, folder)
     entrant = ours(
         lambda: output_of(COMMAND, "fit", file, "y ~ ."),
@@ -95,6 +104,7 @@ def command_fit(problem: Problem, folder: Path) -> Contest:
 
 
 def command_predict(problem: Problem, folder: Path) -> Contest:
+    write_bytecode()
     problem, file = _write_csv(problem, folder)
     saved, out = folder / "model.json", folder / "out.csv"
     model = logreg.fit("y ~ .", problem.table)
@@ -168,6 +178,7 @@ def start_script(problem: Problem, face: str) -> tuple[str, ...]:
 
 def start_up(problem: Problem, face: str) -> Contest:
     """A new process imports a library and fits."""
+    write_bytecode()
     script = start_script(problem, "statsmodels")
     rival = Entrant("statsmodels", lambda _: output_of(*script), _last_line, prepare=lambda: output_of(*script))
     entrant = ours(lambda: output_of(*start_script(problem, face)), _last_line)
