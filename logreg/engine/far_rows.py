@@ -17,6 +17,7 @@ from logreg.rows.base import Request
 from logreg.rows.block import Block
 
 _PERFECT = 1e-2  # the slope of the loss, in a row that is on its way out
+_BEYOND = 1e3  # a difference between predictors at which a probability underflows
 _UNREADABLE = 1e13  # times the usual size: two such terms leave a predictor with an error of 0.001
 
 
@@ -71,7 +72,9 @@ def _first_pair(block: Block, centre: Array, limits: Array) -> list[tuple[float,
 
 def _shares(block: Block, at: Request, sizes: Array) -> Array:
     """How much of its distance from the centre each row keeps."""
-    is_perfect = np.abs(at.family.loss(block.scores(at), block.outcomes)[1]).max(axis=0) < _PERFECT
+    z = block.scores(at)
+    is_perfect = np.abs(at.family.loss(z, block.outcomes)[1]).max(axis=0) < _PERFECT
+    is_perfect |= np.ptp(z, axis=0) > _BEYOND  # some class is ruled out, and rounding may tie the others
     return np.where(is_perfect, np.minimum(FARTHEST / row_sizes(block, at.centre, sizes), 1.0), 1.0)
 
 
