@@ -152,7 +152,9 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         if scores.ndim == 1:
             return special.log_expit(np.column_stack([-scores, scores]))
         scores = scores - scores.max(axis=1, keepdims=True)
-        return scores - special.logsumexp(scores, axis=1, keepdims=True)
+        others = np.exp(scores)  # SciPy 1.13's logsumexp rounds these away beside the leader's 1
+        others[np.arange(len(scores)), scores.argmax(axis=1)] = 0.0
+        return scores - np.log1p(others.sum(axis=1, keepdims=True))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose class is predicted."""

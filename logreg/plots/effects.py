@@ -83,7 +83,7 @@ def effect(model: Any, variable: str, *, values: Any = None, level: float = 0.95
     table = table.rename(columns=dict.fromkeys(("probability", "mean"), "estimate"))
     if table["estimate"].isna().all():
         raise ValueError(f"No prediction along {variable} is estimable with the other variables at typical values")
-    curves = list(table.groupby("class", sort=False, dropna=False))
+    curves = list(iter(table.groupby("class", sort=False, dropna=False)))  # pandas 2.2 has no len() with a null key
     is_factor = is_discrete(fit, variable)
 
     ax = axes(ax)
