@@ -143,7 +143,7 @@ class StoppingRule:
         self.leaving = self.leaving + 1 if move > 0.5 / self.objective.steepness else 0
         if move > limit:  # the decrease goes with the square of the move
             share = self.gap / (self.target + 1e-300) * max((limit / move) ** 2 / 4, 1e-4)
-            self.tightening *= 1.0 if self.exact or point.by_column is not None else min(share, 1.0)
+            self.tightening *= 1.0 if self.exact else min(share, 1.0)
         return move <= limit
 
     def is_flat(self, point: Point, step: Step, model: Model) -> bool:
