@@ -144,6 +144,8 @@ class StoppingRule:
         if move > limit:  # the decrease goes with the square of the move
             share = self.gap / (self.target + 1e-300) * max((limit / move) ** 2 / 4, 1e-4)
             self.tightening *= 1.0 if self.exact else min(share, 1.0)
+            if point.by_column is not None:  # coordinate descent crawls both with no tightening and with much
+                self.tightening = max(self.tightening, 1e-2)
         return move <= limit
 
     def is_flat(self, point: Point, step: Step, model: Model) -> bool:
