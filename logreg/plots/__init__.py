@@ -5,8 +5,9 @@ from importlib.util import find_spec
 if find_spec("matplotlib") is None:
     raise ImportError('Plots need matplotlib: install logreg with its extra "plots", or pip install matplotlib')
 
+from logreg.plots.curves import effect
 from logreg.plots.diagnostics import calibration, influence, roc
-from logreg.plots.effects import effect, odds_ratios
+from logreg.plots.effects import odds_ratios
 from logreg.plots.fitting import convergence, cv, path
 from logreg.plots.groups import caterpillar
 from logreg.plots.regions import boundary
