@@ -5,12 +5,14 @@ On nearly collinear columns gᵀ R Rᵀ g loses twice the digits that |gᵀR|² 
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from logreg.families import Family
 from logreg.families.theta import Places
+from logreg.inference.distribution import Distribution
 from logreg.inference.sums import repeatable
 from logreg.rows.matrix import Matrix
 from logreg.rows.products import in_chunks, squared_norms
@@ -22,12 +24,38 @@ SINGULAR = (
 )
 
 
+class JointTest(NamedTuple):
+    statistic: float  # Wald's χ². With `df_denominator`, it is statistic / df that has the F distribution
+    df: int
+    df_denominator: float | None
+    p: float
+
+
 @dataclass(frozen=True, eq=False)
 class Covariance:
     """Both arrays have a row for each entry of θ, which is 0 if the entry was not estimated."""
 
     root: np.ndarray  # the covariance is root rootᵀ
     blind: np.ndarray  # the root of the model's own covariance in the directions where a sandwich finds no variance
+    df: int | None = None  # a survey design's degrees of freedom for tests and intervals
+
+    @property
+    def distribution(self) -> Distribution:
+        return Distribution(self.df)
+
+    def distribution_at(self, positions: np.ndarray) -> Distribution:
+        """For these entries of θ. Only in pooled fits does each have degrees of freedom of its own."""
+        return self.distribution
+
+    def along(self, gradients: np.ndarray) -> Self:
+        """The covariance of some functions of θ, from their gradients as [function, θ]."""
+        with repeatable(gradients):
+            return replace(self, root=gradients @ self.root, blind=gradients @ self.blind)
+
+    def test(self, theta: np.ndarray, positions: np.ndarray) -> JointTest:
+        """That these entries are all 0."""
+        statistic = self.wald(theta, positions)
+        return JointTest(statistic, len(positions), self.df, self.distribution.joint_p(statistic, len(positions)))
 
     def errors(self, gradients: np.ndarray) -> np.ndarray:
         """The delta method, for gradients in θ along the last axis."""

@@ -15,6 +15,7 @@ from logreg.families import Family
 from logreg.families.theta import INTERCEPT, Places, has_constant
 from logreg.inference import sums
 from logreg.inference.covariance import Covariance
+from logreg.inference.distribution import Distribution
 from logreg.inference.estimability import Aliasing
 from logreg.rows.block import Block
 
@@ -182,6 +183,11 @@ class Fit(Equation):
         if self.covariance is None:
             raise ValueError(self.no_errors)
         return self.covariance
+
+    @property
+    def distribution(self) -> Distribution:
+        """Where every Wald interval and p-value of this fit gets its quantiles and tail areas."""
+        return Distribution() if self.covariance is None else self.covariance.distribution
 
     def without_rows(self) -> "Fit":
         return replace(self, training=None)

@@ -9,7 +9,7 @@ import numpy as np
 from logreg.inference.covariance import SINGULAR
 from logreg.inference.estimability import warn
 from logreg.inference.fit import Fit
-from logreg.inference.normal import critical_value, two_sided_p, wald
+from logreg.inference.normal import critical_value, two_sided_p
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,7 +62,8 @@ def chosen_method(fit: Fit, method: str | None) -> str:
 
 def intervals(fit: Fit, positions: np.ndarray, level: float, method: str) -> np.ndarray:
     """The lower and upper limits of some entries of θ, along a last axis."""
-    margin = critical_value(level) * fit.require_covariance().errors_at(positions)
+    covariance = fit.require_covariance()
+    margin = covariance.distribution_at(positions).critical_value(level) * covariance.errors_at(positions)
     if method == "profile":
         from logreg.inference.profile import profile_intervals
 
@@ -92,8 +93,9 @@ def with_errors(
     critical_value(level)
     if fit.covariance is None and method == "wald":
         return estimates
-    coef, errors = estimates.columns["coef"], fit.require_covariance().errors_at(positions)
-    columns = {"coef": coef, **wald(coef, errors, level)}
+    coef, covariance = estimates.columns["coef"], fit.require_covariance()
+    errors = covariance.errors_at(positions)
+    columns = {"coef": coef, **covariance.distribution_at(positions).wald(coef, errors, level)}
     if method == "profile" and positions.size:
         from logreg.inference.profile import signed_roots
 
