@@ -13,7 +13,6 @@ from logreg.engine.solution import Solution, to_user
 from logreg.engine.solve import Task
 from logreg.families import Family
 from logreg.families.theta import Places
-from logreg.rows.base import Rows
 
 
 class Fit(NamedTuple):
@@ -37,51 +36,45 @@ class Fit(NamedTuple):
         return self.places.split(self.theta)[1]
 
 
-def largest_alpha(
-    rows: Rows, family: Family, penalty: Penalty, intercept: bool = True, names: Sequence | None = None
-) -> float:
+def largest_alpha(task: Task, penalty: Penalty) -> float:
     """The smallest alpha at which an L1 penalty leaves every penalised coefficient at 0."""
-    p = rows.n_columns
+    p = task.rows.n_columns
     unit = replace(penalty, alpha=1.0)
     strengths, (lower, upper) = unit.strengths(p), unit.limits(p)
     # The fit in which the penalised columns are held as near to 0 as their bounds allow.
     columns = np.flatnonzero((strengths == 0) | (lower > 0) | (upper < 0))
     nearest, held = np.clip(0.0, lower, upper)[columns], strengths[columns] > 0
     bounds = np.where(held, nearest, lower[columns]), np.where(held, nearest, upper[columns])
-    task = Task(rows, family, intercept, names=names)
-    null = task.on(columns).solve(Penalty(0.0, 0.0, None, *(bounds if penalty.bounded else ())))
-    coef = np.zeros((family.predictors, p))
+    free = replace(penalty.select(columns), alpha=0.0)
+    null = task.on(columns).solve(replace(free, lower=bounds[0], upper=bounds[1]) if penalty.bounded else free)
+    coef = np.zeros((task.family.predictors, p))
     coef[:, columns] = null.coef
     problem, theta = task.pose(unit, np.append(null.intercept, coef), columns[null.aliased], {})
     gradient = problem.slopes(problem.sums(theta, None).gradient)
     if not np.isfinite(gradient).all():
         task.check_finite()
+    gradient = gradient * ~problem.slopes(problem.pinned)
     pull = np.where(gradient > 0, gradient * (lower < 0), -gradient * (upper > 0))[:, strengths > 0]
     # The margin keeps rounding from letting the first column in.
     return float((pull / strengths[strengths > 0]).max(initial=0.0)) / penalty.l1_ratio * (1 + 1e-9)
 
 
 def follow(
-    rows: Rows,
-    family: Family,
+    task: Task,
     penalty: Penalty,
     alphas: Sequence[float] | Array,
-    intercept: bool = True,
-    tol: float | None = None,
-    max_iter: int | None = None,
     guide: Array | None = None,
-    names: Sequence | None = None,
+    start: Array | None = None,
 ) -> Iterator[Fit]:
-    """A fit for each alpha in turn.
+    """A fit for each alpha in turn, the first from `start` if there is one.
 
     `guide` may hold a theta for each on similar rows, such as another fold's. Each fit then starts from the one
     before, moved as the guide moved, which lands nearer than either does alone.
     """
-    task, fits = Task(rows, family, intercept, tol=tol, max_iter=max_iter, names=names), list[Fit]()
-    alphas, may_compile = np.asarray(alphas, dtype=float), max_iter is None and guide is None
-    i = 0
+    fits = list[Fit]()
+    alphas, may_compile = np.asarray(alphas, dtype=float), task.max_iter is None and guide is None
+    i, start = 0, start if guide is None else guide[0]
     while i < len(alphas):
-        start = None if guide is None else guide[0]
         if fits:
             move = _trend(fits[0], fits[-1], alphas[i]) if guide is None else guide[i] - guide[i - 1]
             start = _moved(task, fits[-1].theta, move, keep_signs=penalty.l1_ratio > 0)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
 import numpy as np
@@ -20,6 +20,7 @@ from logreg.families import Family
 from logreg.families.theta import Places
 from logreg.rows.base import Rows
 from logreg.rows.block import Block, Survey
+from logreg.rows.deviations import deviations
 
 # The decrease that may remain before the last step, relative to the objective.
 _SMALL, _SMALL_BUT_WIDE, _LARGE, _LARGE_LASSO = 1e-17, 1e-13, 8e-9, 1e-7
@@ -59,6 +60,18 @@ class Setup:
                 "A fit needs rows of every class, and more than one class."
             )
 
+    def standardized(self, penalty: Penalty) -> Penalty:
+        """The penalty on columns of variance 1 in these rows. As in glmnet, a constant column is left out."""
+        scale = deviations(self.rows, self.survey.centre)
+        if not (is_finite := np.isfinite(scale)).all():
+            self.check_finite()
+            j = int(is_finite.argmin())
+            name = j if self.names is None else repr(self.names[j])
+            raise ValueError(f"The variance of column {name} overflows, so it cannot be standardised. Rescale it.")
+        lower, upper = penalty.limits(len(scale))
+        constant = (scale == 0) & (lower <= 0) & (upper >= 0)
+        return replace(penalty, scale=np.where(scale > 0, scale, 1.0), excluded=constant if constant.any() else None)
+
     def pose(
         self, penalty: Penalty, start: Array | None, aliased: Array, fixed: Mapping[int, float]
     ) -> tuple[Problem, Array]:
@@ -78,6 +91,8 @@ class Setup:
             theta[pinned], centre = 0.0, self.survey.centre * ~pinned[self.owners]
         elif not self.intercept:
             pinned[: family.predictors], theta[: family.predictors] = True, 0.0
+        if penalty.excluded is not None:
+            aliased = np.union1d(aliased, np.flatnonzero(penalty.excluded))
         if len(aliased):
             dropped = places.spread(np.isin(np.arange(p), aliased), False)
             pinned[dropped], theta[dropped] = True, 0.0

@@ -13,6 +13,7 @@ from logreg.data.spec import Spec
 from logreg.data.training import Training
 from logreg.engine.path import follow, largest_alpha
 from logreg.engine.penalties.penalty import Penalty
+from logreg.engine.solve import Task
 from logreg.estimators import arguments
 from logreg.estimators.training import classes_of, in_memory, nonempty_matrix, require_whole, warn_of_aliased
 from logreg.families import Family
@@ -91,7 +92,7 @@ def path(
     rows, family = training.rows, training.family
     penalty = Penalty.of(rows.n_columns, 1.0, l1_ratio, penalty_factor, bounds)
     if isinstance(grid, int) and l1_ratio:
-        largest = largest_alpha(rows, family, penalty, fit_intercept, training.columns)
+        largest = largest_alpha(Task(rows, family, fit_intercept, names=training.columns), penalty)
         grid = _down_from(largest, grid, min_ratio or (1e-2 if rows.n_rows < rows.n_columns else 1e-4))
     elif isinstance(grid, int):
         grid = arguments.ridge_grid(grid)
@@ -118,7 +119,7 @@ def strongest_first(
     """Each alpha's index and fit. Warm starts and screening work from the strongest penalty down."""
     order = np.argsort(-alphas, kind="stable")
     guide = None if guide is None else guide[order]
-    fits = follow(rows, training.family, penalty, alphas[order], guide=guide, names=training.columns or None, **options)
+    fits = follow(Task(rows, training.family, names=training.columns or None, **options), penalty, alphas[order], guide)
     return zip(order.tolist(), fits, strict=True)
 
 

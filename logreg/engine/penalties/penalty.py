@@ -14,13 +14,18 @@ Array = np.ndarray
 
 @dataclass(frozen=True)
 class Penalty:
-    """alpha Σ factorⱼ (l1_ratio |βⱼ| + (1 - l1_ratio) βⱼ²/2), for lower ≤ β ≤ upper. Arrays run over columns."""
+    """alpha Σ factorⱼ (l1_ratio |βⱼ| + (1 - l1_ratio) βⱼ²/2), for lower ≤ β ≤ upper. Arrays run over columns.
+
+    With a `scale` it is scaleⱼ βⱼ that is penalised, and the bounds stay on βⱼ.
+    """
 
     alpha: float = 0.0
     l1_ratio: float = 0.0
     factor: Array | None = None
     lower: Array | None = None
     upper: Array | None = None
+    scale: Array | None = None  # above 0
+    excluded: Array | None = None  # marks the columns whose coefficients are held at 0
 
     @classmethod
     def of(
@@ -37,7 +42,7 @@ class Penalty:
         return cls(float(alpha), float(l1_ratio), factor, *(() if bounds is None else _bounds(bounds, p)))
 
     def select(self, columns: Array) -> "Penalty":
-        arrays = (self.factor, self.lower, self.upper)
+        arrays = (self.factor, self.lower, self.upper, self.scale, self.excluded)
         return Penalty(self.alpha, self.l1_ratio, *(None if array is None else array[columns] for array in arrays))
 
     def limits(self, p: int) -> tuple[Array, Array]:
@@ -45,7 +50,9 @@ class Penalty:
         return lower, np.full(p, np.inf) if self.upper is None else self.upper
 
     def strengths(self, p: int) -> Array:
-        return np.full(p, self.alpha) if self.factor is None else self.alpha * self.factor
+        """What multiplies l1_ratio |βⱼ|. The ridge's part has the scale once more."""
+        strengths = np.full(p, self.alpha) if self.factor is None else self.alpha * self.factor
+        return strengths if self.scale is None else strengths * self.scale
 
     def unrestrained(self, p: int) -> Array:
         """The columns whose coefficients nothing keeps finite."""
@@ -62,7 +69,10 @@ class Penalty:
 
     def ridge(self, places: Places) -> Array | None:
         share = 1 - self.l1_ratio
-        return places.spread(share * self.strengths(places.n_columns), 0.0) if self.alpha * share else None
+        if not self.alpha * share:
+            return None
+        ridge = share * self.strengths(places.n_columns)
+        return places.spread(ridge if self.scale is None else ridge * self.scale, 0.0)
 
     def kinks(self, places: Places, pinned: Array) -> "Kinks | None":
         if self.smooth:
