@@ -17,6 +17,8 @@ from .maths import Maths
 from .remembered import remembered
 from .specification import Specification
 
+_PROBES = (-2.3, -0.7, -0.2, 0.3, 1.1, 2.9)
+
 
 @dataclass(frozen=True)
 class DerivedFamily(Maths, Family):
@@ -90,6 +92,17 @@ class DerivedFamily(Maths, Family):
     @property
     def takes_shares(self) -> bool:
         return self.specification.takes_shares
+
+    @cached_property
+    def is_likelihood(self) -> bool:
+        """With two classes, the likelihoods of 0 and 1 must add up to 1, which those of a focal loss do not."""
+        if not self.classes:
+            return True
+        z = np.full((self.channels, len(_PROBES)), -0.4)
+        z[0], columns = _PROBES, [values[-1] for *_, values in self.specification.columns]
+        with np.errstate(all="ignore"):
+            total = sum(np.exp(-self.loss(z, np.tile([y, *columns], (len(_PROBES), 1)))[0]) for y in (0.0, 1.0))
+        return bool(np.allclose(np.nan_to_num(total, nan=1, posinf=1), 1, rtol=0, atol=1e-6))
 
     @property
     def has_mean(self) -> bool:
@@ -165,9 +178,15 @@ class DerivedFamily(Maths, Family):
                     f"{column} has the value {y[:, j].min():g}, but its symbol in the {self.name} likelihood is"
                     " positive. Correct or drop such rows, or declare the symbol without positive=True"
                 )
+        for j, column in enumerate(self.columns, 1):
+            if self.specification.is_flag(j - 1) and (others := y[(y[:, j] != 0) & (y[:, j] != 1), j]).size:
+                raise ValueError(
+                    f"{column} has the value {others[0]:g}, but the {self.name} likelihood uses it as a flag, which"
+                    " must be 0 or 1. Recode the column"
+                )
         if len(impossible := minima.nowhere_finite(self.loss, self.channels, y)):
-            first, *others = np.atleast_1d(impossible[0])
-            beside = "".join(f" and {column} is {value:g}" for column, value in zip(self.columns, others, strict=True))
+            first, *rest = np.atleast_1d(impossible[0])
+            beside = "".join(f" and {column} is {value:g}" for column, value in zip(self.columns, rest, strict=True))
             raise ValueError(
                 f"the {self.name} likelihood is not finite where {name} is {first:g}{beside}, whatever the"
                 " coefficients. Correct or drop such rows, or choose another family"

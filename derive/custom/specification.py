@@ -33,6 +33,10 @@ def _ends(lower: float | None, upper: float | None) -> tuple[float, float]:
     return -math.inf if lower is None else float(lower), math.inf if upper is None else float(upper)
 
 
+def _parts(tree: list, operation: str) -> list:
+    return tree[1:] if tree[0] == operation else [tree]
+
+
 @dataclass(frozen=True)
 class Specification:
     """The trees' variables are the predictor, the outcome, the parameters and the columns. None is an infinite end."""
@@ -89,6 +93,19 @@ class Specification:
                 used.add(node[1])
             pending += [part for part in node if isinstance(part, list)]
         return tuple(row[0] for n, row in enumerate([*self.parameters, *self.columns], 2) if n in used)
+
+    def is_flag(self, column: int) -> bool:
+        """Whether a column c only switches terms on and off: as in c A + (1 - c) B, or given the values 0 and 1."""
+        c = ["Variable", 2 + len(self.parameters) + column]
+        complement = ["Add", ["Number", "1"], ["Mul", ["Number", "-1"], c]]
+        tests = [[name, c, ["Number", value]] for name in ("Equality", "Unequality") for value in "01"]
+        factors = [factor for term in _parts(self.log_likelihood, "Add") for factor in _parts(term, "Mul")]
+        pending = [factor for factor in factors if factor not in (c, complement)]
+        while pending:
+            if (node := pending.pop()) == c:
+                return False
+            pending += [part for part in node if isinstance(part, list) and part not in tests]
+        return (c in factors and complement in factors) or set(self.columns[column][2]) == {0, 1}
 
     def outcome_support(self) -> Support:
         return Support(*_ends(*self.support[:2]), *self.support[2:])

@@ -66,6 +66,11 @@ class Family:
         return self.module().OUTCOME == "binary"
 
     @cached_property
+    def is_likelihood(self) -> bool:
+        """Whether the loss is minus the log of the outcome's probability, and not just something to minimise."""
+        return self.classes > 0
+
+    @cached_property
     def channels(self) -> int:
         return self.module().shape(self.classes)[0]
 
