@@ -6,8 +6,9 @@ import numpy as np
 
 from logreg.data.census import Census, Checked, Coder
 from logreg.data.chunks.pieces import Piece, Pieces
+from logreg.data.clustering import Sample, sample_of
 from logreg.data.outcome import Outcome, has_classes, success_fraction
-from logreg.data.per_row import CHECKS, further_columns, spanning, weight_of
+from logreg.data.per_row import CHECKS, NO_SUBSET, among, chosen_rows, further_columns, spanning, weight_of
 from logreg.data.spec import Spec
 from logreg.data.training import Training
 from logreg.data.vectors import as_vector, encode_classes, finite_numbers
@@ -21,16 +22,17 @@ def training_rows(pieces: Pieces, example: Matrix, y: Any, name: str, spec: Spec
     checked = pieces.map(_check, name, not has_trials and has_classes(spec.family), spec.further_columns)
     census = checked.reduce(Census.of, combine=Census.merge)
     if not census.n_complete:
-        raise ValueError("X has no rows")
+        raise ValueError(NO_SUBSET if census.n_outside else "X has no rows")
     if not census.has_weight:
         raise ValueError("every row has weight zero or no trials, so there are no rows to fit")
     if census.labels is None:
         choice = spec.choose(Outcome(name, [], numeric=True, ordered=False), has_trials)
     else:
         choice = spec.choose_from_labels(name, census.labels, y)
-    coder = Coder(choice, census, name, spec.outlives_the_call)
+    coder = Coder(choice, census, name, spec)
+    blocks = checked.map(_block, coder)
     return Training(
-        rows=pieces.as_rows(checked.map(_block, coder), census.n_complete, example.shape[1], views_data=True),
+        rows=pieces.as_rows(blocks, census.n_complete, example.shape[1], views_data=spec.subset is None),
         family=coder.family,
         classes=coder.classes,
         outcome=name,
@@ -42,7 +44,8 @@ def training_rows(pieces: Pieces, example: Matrix, y: Any, name: str, spec: Spec
         label_type=census.labels and census.labels.values.dtype,
         used=_used(checked.whole) if spec.outlives_the_call else None,
         index=index,
-        n_clusters=coder.n_clusters,
+        clustering=coder.clustering,
+        notes=census.notes,
     )
 
 
@@ -55,6 +58,8 @@ def _check(piece: Piece, name: str, has_labels: bool, further: tuple[str, ...]) 
         raise ValueError(f"y must have one value for each row, but its shape is {y.shape}.")
     if len(y) != n_rows:
         raise ValueError(f"Inconsistent numbers of samples: X has {n_rows:,} rows but y has {len(y):,}.")
+    if "subset" in piece.vectors:
+        return _check_subset(piece, name, has_labels, further)
     per_row = {}
     for key, values in piece.vectors.items():
         if key in CHECKS:
@@ -63,11 +68,30 @@ def _check(piece: Piece, name: str, has_labels: bool, further: tuple[str, ...]) 
     if "trials" in per_row:
         y = success_fraction(y, per_row["trials"], name)
     extra = further_columns(further, lambda column: as_vector(piece.vectors[f"y[{column}]"]))
-    return Checked(piece.data, n_rows, 0, per_row, weight_of(per_row), y, labels, extra)
+    return Checked(piece.data, n_rows, 0, per_row, weight_of(per_row), y, labels, extra, Sample.of(per_row))
+
+
+def _check_subset(piece: Piece, name: str, has_labels: bool, further: tuple[str, ...]) -> Checked:
+    """The rows chosen are copied, so that the others may hold anything."""
+    n_rows = piece.data.shape[0]
+    vectors = {key: spanning(values, n_rows, key) for key, values in piece.vectors.items()}
+    chosen = chosen_rows(vectors.pop("subset"))
+    matrix, own = as_matrix(piece.data).take(np.flatnonzero(chosen)), {key: v[chosen] for key, v in vectors.items()}
+    with among(chosen):
+        matrix.check_finite(matrix.names)
+        checked = _check(Piece(0, matrix, own), name, has_labels, further)
+    return checked._replace(sample=sample_of(vectors, n_rows), chosen=chosen.copy())
 
 
 def _used(rows: Checked | None) -> np.ndarray | None:
-    return rows and (np.ones(rows.n_complete, dtype=bool) if rows.weight is None else rows.weight > 0)
+    if rows is None:
+        return None
+    used = np.ones(rows.n_complete, dtype=bool) if rows.weight is None else rows.weight > 0
+    if rows.chosen is None:
+        return used
+    marks = rows.chosen.copy()
+    marks[rows.chosen] = used
+    return marks
 
 
 def _block(rows: Checked, coder: Coder) -> Block | None:

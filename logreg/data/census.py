@@ -5,12 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from logreg.data.chunks.pieces import merge_present
+from logreg.data.clustering import Clustering, Sample, clustering_of, merge_labels
 from logreg.data.outcome import Choice, Labels, recode
+from logreg.data.per_row import LABELS
+from logreg.data.spec import Spec
 from logreg.families.theta import Places
 from logreg.rows.block import Block
 from logreg.rows.matrix import Matrix
 
-MOST_CLUSTERS = 2_000_000
+_INDEPENDENT = Clustering()
 
 
 class Checked(NamedTuple):
@@ -24,6 +27,8 @@ class Checked(NamedTuple):
     y: np.ndarray | None = None  # numbers, fractions of successes or places in `labels`; None if a formula codes it
     labels: np.ndarray | None = None
     extra: np.ndarray | None = None  # the likelihood's further columns
+    sample: Sample | None = None
+    chosen: np.ndarray | None = None  # marks the piece's rows that subset= keeps
 
 
 class Census(NamedTuple):
@@ -33,14 +38,18 @@ class Census(NamedTuple):
     n_dropped: int  # for a missing value
     has_weight: bool
     labels: Labels | None
-    clusters: np.ndarray | None
+    clusters: dict[str, np.ndarray] | None  # the labels in each of `LABELS` that was given
+    sample: Sample | None
+    n_outside: int  # of the subset
 
     @classmethod
     def of(cls, rows: Checked) -> "Census":
-        weight, groups = rows.weight, rows.per_row.get("cluster")
+        weight, per_row = rows.weight, rows.per_row
         has_weight = rows.n_complete > 0 and (weight is None or bool(weight.any()))
         labels = None if rows.labels is None or rows.y is None else Labels.tally(rows.labels, rows.y, weight)
-        return cls(rows.n_complete, rows.n_dropped, has_weight, labels, groups and groups.present(weight))
+        clusters = per_row and {name: per_row[name].present(weight) for name in LABELS if name in per_row}
+        n_outside = 0 if rows.chosen is None else int(np.count_nonzero(~rows.chosen))
+        return cls(rows.n_complete, rows.n_dropped, has_weight, labels, clusters or None, rows.sample, n_outside)
 
     def merge(self, other: "Census") -> "Census":
         return Census(
@@ -48,36 +57,30 @@ class Census(NamedTuple):
             self.n_dropped + other.n_dropped,
             self.has_weight or other.has_weight,
             merge_present(Labels.merge, self.labels, other.labels),
-            merge_present(_union, self.clusters, other.clusters),
+            merge_present(merge_labels, self.clusters, other.clusters),
+            merge_present(Sample.merge, self.sample, other.sample),
+            self.n_outside + other.n_outside,
         )
 
-
-def _union(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    from pandas import unique
-
-    # Joined with floats, or with an empty array of another type, long whole numbers would lose digits.
-    ids = unique(np.concatenate([first, second], dtype=None if first.dtype == second.dtype else object))
-    if len(ids) > MOST_CLUSTERS:
-        raise ValueError(
-            f"cluster= is offered for up to {MOST_CLUSTERS:,} clusters on data that is read in chunks. "
-            "Use larger clusters, or robust=True if each row is its own"
-        )
-    return ids
+    @property
+    def notes(self) -> list[str]:
+        stay = " They still count in the survey's design." * (self.sample is not None)
+        return [f"Rows outside the subset: {self.n_outside:,}.{stay}"] if self.n_outside else []
 
 
 class Coder:
     """What the whole data decided, and each piece must follow. It goes to where the pieces are, and holds no rows."""
 
-    def __init__(self, choice: Choice, census: Census, outcome: str, copies: bool) -> None:
+    def __init__(self, choice: Choice, census: Census, outcome: str, spec: Spec) -> None:
         self.family, self.classes, self.class_weights = choice
-        self.outcome = outcome
-        self.copies, self.clusters, self.n_clusters = copies, None, None
-        if census.clusters is not None:
+        self.outcome, self.copies, self.clustering = outcome, spec.outlives_the_call, _INDEPENDENT
+        self.indexes: dict[str, Any] = {}
+        if census.clusters:
             from pandas import Index
 
-            self.clusters, self.n_clusters = Index(census.clusters), len(census.clusters)
-            if self.n_clusters < 2:
-                raise ValueError("cluster= has one value only; clustered errors need at least two clusters")
+            self.indexes = {name: Index(labels) for name, labels in census.clusters.items()}
+        if census.clusters or census.sample:
+            self.clustering = clustering_of(self.indexes, census.sample, spec.lonely_cluster)
 
     def block(self, rows: Checked, matrix: Matrix, y: np.ndarray, offset: np.ndarray | None) -> Block:
         weight, trials, cluster = rows.weight, rows.per_row.get("trials"), None
@@ -87,9 +90,10 @@ class Coder:
                 factors = np.array([self.class_weights[label] for label in labels]).take(y.astype(np.intp))
                 weight = factors if weight is None else factors * weight
             y = recode(y, labels, self.classes)
-        if self.clusters is not None:  # a row without weight may be in no cluster that counts
-            groups = rows.per_row["cluster"]
-            cluster = np.maximum(self.clusters.get_indexer(groups.ids), 0)[groups.codes]
+        if self.indexes:  # a row without weight may be in no cluster that counts
+            pairs = ((index, rows.per_row[name]) for name, index in self.indexes.items())
+            ways = [np.maximum(index.get_indexer(groups.ids), 0)[groups.codes] for index, groups in pairs]
+            cluster = np.column_stack(ways) if ways[1:] or self.clustering.has_strata else ways[0]
         if offset is not None:
             offset = Places(self.family, matrix.shape[1]).first_channel(offset)
         if self.copies:

@@ -108,7 +108,7 @@ def of_formula(text: str | None, data: Any, spec: Spec, scope: Any, stack: ExitS
     if isinstance(data, str | os.PathLike):
         return _of_file(text, data, vectors, spec, scope, stack)
     check_aligned(data, vectors)
-    formula, notes = _parse(text, column_names(data), spec, scope)
+    formula, spec, notes = _parse(text, column_names(data), spec, scope)
     if not is_dask(data):
         return tables.training_rows(Whole(Piece(0, data, vectors)), formula, spec, notes, pandas_index(data))
     from logreg.data.chunks.sources import of_collection, with_columns
@@ -126,9 +126,9 @@ def _of_file(text: str | None, path: Any, vectors: dict, spec: Spec, scope: Any,
         if source.is_sparse and (text is None or "".join(text.split()) == f"{source.names[-1]}~."):
             X, y, names = source.sparse()
             training = of_arrays(X, y, replace(spec, names=names), stack)
-            return replace(training, source="libsvm", notes=list(source.notes))
-        formula, notes = _parse(text, source.names, spec, scope, any_case=True)
-        labels = [*formula.factor_columns, *(spec.reference or ()), spec.column_of("cluster")]
+            return replace(training, source="libsvm", notes=[*source.notes, *training.notes])
+        formula, spec, notes = _parse(text, source.names, spec, scope, any_case=True)
+        labels = [*formula.factor_columns, *(spec.reference or ()), *spec.label_columns()]
         outcomes = [name for response in formula.outcome for name in response.columns]
         labels += [] if spec.classes is None else outcomes
         most_rows = (_MOST_GROUPED_BYTES if formula.groups else LARGE_BYTES) // (8 * len(formula.columns))
@@ -156,8 +156,24 @@ def _check_for_chunks(formula: "Formula") -> None:
 
 def _parse(
     text: str | None, names: list[str], spec: Spec, scope: Any, any_case: bool = False
+) -> tuple["Formula", Spec, list[str]]:
+    """The formula, the spec with any condition in subset= read, and a note if the formula was assumed."""
+    if not isinstance(spec.subset, str) or spec.subset in names:
+        formula, notes = _parse_formula(text, names, spec, scope, any_case)
+        return formula, spec, notes
+    from logreg.data.formula import Restricted
+    from logreg.data.subset import Condition
+
+    is_restricted = isinstance(text, Restricted) or isinstance(spec.subset, Restricted)
+    condition = Condition.parse(spec.subset, names, None if is_restricted else scope, any_case)
+    formula, notes = _parse_formula(text, names, replace(spec, subset=None), scope, any_case)
+    columns = tuple(dict.fromkeys([*formula.columns, *condition.expression.columns]))
+    return replace(formula, columns=columns), replace(spec, subset=condition), notes
+
+
+def _parse_formula(
+    text: str | None, names: list[str], spec: Spec, scope: Any, any_case: bool
 ) -> tuple["Formula", list[str]]:
-    """The formula, and a note if it was assumed."""
     from logreg.data.formula import Formula
     from logreg.data.tables import NO_FORMULA
 

@@ -1,4 +1,4 @@
-"""The arguments that have a value for each row: weights, trials, offsets and clusters."""
+"""The arguments that have a value for each row: weights, trials, offsets, clusters, strata and the subset."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +9,12 @@ import numpy as np
 from logreg.data.chunks.kinds import is_dask
 from logreg.data.vectors import as_vector, finite_numbers, is_blank
 from logreg.errors import RowError
+
+MOST_WAYS = 6  # of clustering; k ways take 2^k − 1 sums over the rows
+STRATA = "sampling_strata"
+WAYS = ("cluster", *(f"cluster[{way}]" for way in range(1, MOST_WAYS)))
+LABELS = (STRATA, *WAYS)
+NO_SUBSET = "subset= is true for no row, so there are no rows to fit"
 
 
 class Groups(NamedTuple):
@@ -38,14 +44,50 @@ def _counts(vector: np.ndarray, name: str) -> np.ndarray:
     return counts
 
 
-def _groups(vector: np.ndarray, name: str) -> Groups:
+def groups_of(vector: np.ndarray) -> Groups:
+    """A missing label has the code −1."""
     from pandas import factorize
 
     codes, ids = factorize(vector)
-    blanks = [k for k, label in enumerate(ids) if is_blank(label)] if ids.dtype.kind in "OU" else []
-    if (missing := np.isin(codes, [-1, *blanks])).any():
-        raise RowError(f"{name}= has a missing value in row ", missing.argmax(), "; fill it in or drop the row")
+    if ids.dtype.kind in "OU" and (blanks := [k for k, label in enumerate(ids) if is_blank(label)]):
+        codes[np.isin(codes, blanks)] = -1
     return Groups(codes, ids)
+
+
+def _groups(vector: np.ndarray, name: str) -> Groups:
+    groups = groups_of(vector)
+    if groups.codes.min(initial=0) < 0:
+        raise RowError(f"{name}= has a missing value in row ", groups.codes.argmin(), "; fill it in or drop the row")
+    return groups
+
+
+def ways_of(cluster: Any) -> list:
+    """A column's name or a vector for each way of clustering. A list may also be one way's labels."""
+    if isinstance(cluster, list | tuple):
+        if 0 < len(cluster) <= MOST_WAYS and all(isinstance(each, str) or np.ndim(each) == 1 for each in cluster):
+            names = [each for each in cluster if isinstance(each, str)]
+            return list(cluster) if len(set(names)) == len(names) else [cluster]
+    elif len(shape := getattr(cluster, "shape", ())) == 2 and 0 < shape[1] <= MOST_WAYS:
+        if hasattr(cluster, "num_rows"):  # Arrow
+            return cluster.columns
+        return [getattr(cluster, "iloc", cluster)[:, j] for j in range(shape[1])]
+    return [cluster]
+
+
+def chosen_rows(vector: np.ndarray) -> np.ndarray:
+    """The marks of subset=. As in R, a row for which it is missing is left out."""
+    if vector.dtype == bool:
+        return vector
+    codes, ids = groups_of(vector)
+    is_valid = np.array([isinstance(value, int | float | np.number | np.bool_) and value in (0, 1) for value in ids])
+    if (is_wrong := ~np.append(is_valid, True).astype(bool)[codes]).any():
+        row = is_wrong.argmax()
+        raise RowError(
+            "subset= must be True or False, or 1 or 0, for each row, but row ",
+            row,
+            f" has {ids.tolist()[codes[row]]!r}. Write a condition, such as subset=data['age'] >= 18",
+        )
+    return np.array([bool(ok) and value == 1 for ok, value in zip(is_valid, ids, strict=True)] + [False])[codes]
 
 
 CHECKS: dict[str, Callable[[np.ndarray, str], Any]] = {
@@ -54,10 +96,11 @@ CHECKS: dict[str, Callable[[np.ndarray, str], Any]] = {
     "sample_weight": _weights,
     "trials": _counts,
     "offset": finite_numbers,
-    "cluster": _groups,
+    **dict.fromkeys(LABELS, _groups),
 }
+ARGUMENTS = (*(name for name in CHECKS if name not in WAYS[1:]), "subset")
 _WEIGHTS = ("weights", "trials", "sampling_weights", "sample_weight")
-_MAY_BE_ONE_NUMBER = ("trials", "offset", "sample_weight")
+_MAY_BE_ONE_NUMBER = ("trials", "offset", "sample_weight", "sampling_weights")
 
 
 def spanning(values: Any, n_rows: int, name: str) -> np.ndarray:
@@ -66,7 +109,8 @@ def spanning(values: Any, n_rows: int, name: str) -> np.ndarray:
     if not vector.ndim and name in _MAY_BE_ONE_NUMBER:
         return np.full(n_rows, vector)
     if vector.shape != (n_rows,):
-        raise ValueError(f"{name}= needs a value for each of the {n_rows:,} rows, not shape {vector.shape}")
+        ways = f", or a list of up to {MOST_WAYS} different columns" * (name == "cluster")
+        raise ValueError(f"{name}= needs a value for each of the {n_rows:,} rows{ways}, not shape {vector.shape}")
     return vector
 
 

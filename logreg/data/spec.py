@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from logreg.data.outcome import Choice, Labels, Outcome, choose_family
-from logreg.data.per_row import CHECKS
+from logreg.data.per_row import ARGUMENTS, LABELS, WAYS, ways_of
 from logreg.families import Family
 from logreg.families.theta import INTERCEPT
 from logreg.rows.matrix import Matrix
@@ -29,12 +29,18 @@ class Spec:
     trials: Any = None
     offset: Any = None
     cluster: Any = None
+    sampling_strata: Any = None
+    lonely_cluster: str = "error"
+    subset: Any = None
 
     outlives_the_call: ClassVar[bool] = False  # if so the vectors are copied, out of reach of later edits
 
     def per_row(self) -> dict[str, Any]:
         """The arguments given that have a value for each row: each a column's name, a vector or one number."""
-        return {name: value for name in CHECKS if (value := getattr(self, name)) is not None}
+        given = {name: value for name in ARGUMENTS if (value := getattr(self, name)) is not None}
+        if self.cluster is not None:
+            given.update(zip(WAYS, ways_of(self.cluster), strict=False))
+        return given
 
     @property
     def further_columns(self) -> tuple[str, ...]:
@@ -44,6 +50,10 @@ class Spec:
     def named_columns(self) -> list[str]:
         named = (value for value in self.per_row().values() if isinstance(value, str))
         return list(dict.fromkeys([*named, *self.further_columns]))
+
+    def label_columns(self) -> list[str]:
+        """Those named as clusters or strata."""
+        return [value for name, value in self.per_row().items() if name in LABELS and isinstance(value, str)]
 
     def column_of(self, name: str) -> str | None:
         """The column that a per-row argument names; "" for values; None if it was not given."""

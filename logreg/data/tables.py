@@ -2,20 +2,24 @@
 
 from collections.abc import Callable
 from functools import partial
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from logreg.data.census import Census, Checked, Coder
 from logreg.data.chunks.pieces import Combine, Piece, Pieces
+from logreg.data.clustering import Sample
 from logreg.data.formula import Coding, Formula, Frame, complete_rows, learn, read_frame, without_empty_rows
 from logreg.data.outcome import Outcome, design_y, success_fraction
-from logreg.data.per_row import CHECKS, among, further_columns, spanning, weight_of
+from logreg.data.per_row import CHECKS, LABELS, NO_SUBSET, among, chosen_rows, further_columns, spanning, weight_of
 from logreg.data.spec import Spec
+from logreg.data.subset import Condition
 from logreg.data.training import Framed, Training
 from logreg.data.vectors import finite_numbers
 
 NO_FORMULA = "No formula was given"
+_DESIGN = ("sampling_weights", *LABELS)
 
 
 def training_rows(pieces: Pieces, formula: Formula, spec: Spec, notes: list[str], index: Any = None) -> Training:
@@ -25,6 +29,8 @@ def training_rows(pieces: Pieces, formula: Formula, spec: Spec, notes: list[str]
     def reduce(function: Callable, current: Formula, *, combine: Combine) -> Any:
         """The census is taken in the formula's own passes, since each may read a file."""
         found, census = read.reduce(_with_census, function, current, combine=partial(_merge_both, combine))
+        if not found.n_counted and spec.subset is not None and not read.reduce(_n_chosen, combine=add):
+            raise ValueError(NO_SUBSET)
         passes.append((current, census))
         return found
 
@@ -37,7 +43,7 @@ def training_rows(pieces: Pieces, formula: Formula, spec: Spec, notes: list[str]
         choice = spec.choose(Outcome.of_variable(coding.outcome), trials is not None)
     except ValueError as error:
         raise ValueError("\n".join([str(error), *(note for note in notes if note.startswith(NO_FORMULA))])) from None
-    coder = Coder(choice, census, coding.outcome.name, spec.outlives_the_call)
+    coder = Coder(choice, census, coding.outcome.name, spec)
     blocks = checked.map(_block, coding, coder, whole is None)
     groups = None
     if formula.groups:
@@ -61,10 +67,10 @@ def training_rows(pieces: Pieces, formula: Formula, spec: Spec, notes: list[str]
         index=index,
         frame=whole and whole.data,
         groups=groups,
-        n_clusters=coder.n_clusters,
+        clustering=coder.clustering,
         dropped=dict(coding.missing),
         n_dropped=census.n_dropped,
-        notes=notes,
+        notes=notes + census.notes,
     )
 
 
@@ -76,12 +82,29 @@ class _Read(NamedTuple):
     named: dict[str, str]
     further: tuple[str, ...]
     checked: dict[Formula, Checked | None]  # so that rows in memory are checked once
+    design: dict[str, np.ndarray]  # a survey's weights, strata and clusters in all the piece's rows
+    chosen: np.ndarray | None
 
 
 def _read(piece: Piece, formula: Formula, named: dict[str, str], further: tuple[str, ...]) -> _Read:
     frame = read_frame(piece.data, formula.columns, piece.first_row)
-    vectors = {name: spanning(values, frame.n_rows, name) for name, values in piece.vectors.items()}
-    return _Read(without_empty_rows(frame, formula, vectors | named), vectors, named, further, {})
+    vectors = dict(piece.vectors)
+    if isinstance(condition := named.get("subset"), Condition):
+        vectors["subset"] = condition.values(frame)
+    vectors = {name: spanning(values, frame.n_rows, name) for name, values in vectors.items()}
+    given = named | vectors
+
+    def whole(name: str) -> np.ndarray:
+        return vectors[name] if name in vectors else frame.values(named[name])
+
+    design = {name: whole(name) for name in given if name in _DESIGN} if "sampling_weights" in given else {}
+    chosen = chosen_rows(whole("subset")) if "subset" in given else None
+    rest = without_empty_rows(frame, formula, given if chosen is None else given | {"subset": chosen})
+    return _Read(rest, vectors, named, further, {}, design, chosen)
+
+
+def _n_chosen(rows: _Read) -> int:
+    return rows.frame.n_rows if rows.chosen is None else int(rows.chosen.sum())
 
 
 def _check(rows: _Read, formula: Formula) -> Checked | None:
@@ -95,14 +118,15 @@ def _check(rows: _Read, formula: Formula) -> Checked | None:
 def _check_complete(rows: _Read, frame: Frame, formula: Formula) -> Checked:
     n_dropped = rows.frame.n_rows - frame.n_rows
     if not frame.n_rows:
-        return Checked(frame, 0, n_dropped, {})
-    given = {name: values[frame.rows] for name, values in rows.vectors.items()}
-    given |= {name: frame.values(column) for name, column in rows.named.items()}
+        return Checked(frame, 0, n_dropped, {}, sample=Sample.of(rows.design), chosen=rows.chosen)
+    given = {name: values[frame.rows] for name, values in rows.vectors.items() if name in CHECKS}
+    given |= {name: frame.values(column) for name, column in rows.named.items() if name in CHECKS}
     with among(frame.kept):
         per_row = {name: CHECKS[name](vector, name) for name, vector in given.items()}
         y = _successes(formula, frame, per_row) if "trials" in per_row or formula.outcome[1:] else None
         extra = further_columns(rows.further, frame.values)
-    return Checked(frame, frame.n_rows, n_dropped, per_row, weight_of(per_row), y, extra=extra)
+    sample = Sample.of(per_row if frame.kept is None else rows.design)
+    return Checked(frame, frame.n_rows, n_dropped, per_row, weight_of(per_row), y, None, extra, sample, rows.chosen)
 
 
 def _successes(formula: Formula, frame: Frame, per_row: dict[str, Any]) -> np.ndarray | None:

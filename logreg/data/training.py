@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from logreg.data.chunks.pieces import identity
+from logreg.data.clustering import Clustering
 from logreg.families import Family
 from logreg.families.theta import has_constant
 from logreg.rows.base import Rows
@@ -51,7 +52,7 @@ class Training:
     index: Any = None  # pandas's labels for all the input's rows
     frame: "Frame | None" = None  # the formula's variables on the rows used, if they are in memory
     groups: Any = None  # the `GroupedRows` of a formula with group terms
-    n_clusters: int | None = None  # the rows' cluster codes run below this
+    clustering: Clustering = field(default_factory=Clustering)
     dropped: dict[str, int] = field(default_factory=dict)
     n_dropped: int = 0
     notes: list[str] = field(default_factory=list)
@@ -75,8 +76,8 @@ class Training:
 
     def block(self) -> Block:
         """The rows used, for results that have a value for each."""
-        used = self.marks()
-        return self.whole().take(np.flatnonzero(used)) if self.rows.n_rows > used.sum() else self.whole()
+        n_used, whole = self.marks().sum(), self.whole()
+        return whole if whole.weight is None or whole.n_rows == n_used else whole.take(np.flatnonzero(whole.weight))
 
     def frame_is_intact(self) -> bool:
         """Whether the variables still give the fit's columns. They may be views that the user has written to."""

@@ -22,6 +22,10 @@ SINGULAR = (
     "the sandwich covariance is singular there, as it is with too few clusters, or with a parameter for each "
     "cluster or row. Leave out that term, or use the model's own standard errors"
 )
+NO_DF = (
+    "There are no p-values or intervals: the model has more columns than the survey has degrees of freedom, which "
+    "are its clusters less its strata. Use fewer terms, or a larger subset."
+)
 
 
 class JointTest(NamedTuple):

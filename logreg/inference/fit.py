@@ -100,7 +100,9 @@ class Fit(Equation):
     covariance: Covariance | None
     no_errors: str | None  # why there is no covariance
     errors: str  # a key of ERRORS
-    n_clusters: int | None
+    n_clusters: int | None = None  # the fewest in any way of clustering
+    cluster_counts: list[int] = field(default_factory=list)  # in each way
+    n_strata: int | None = None
 
     loss: float  # the weighted sum of the rows' losses
     loglik: float
@@ -188,6 +190,15 @@ class Fit(Equation):
     def distribution(self) -> Distribution:
         """Where every Wald interval and p-value of this fit gets its quantiles and tail areas."""
         return Distribution() if self.covariance is None else self.covariance.distribution
+
+    @property
+    def errors_label(self) -> str:
+        """The kind of standard errors, in words."""
+        counts = [" × ".join(f"{count:,}" for count in self.cluster_counts) + " clusters"] * bool(self.cluster_counts)
+        counts += [f"{self.n_strata:,} {'stratum' if self.n_strata == 1 else 'strata'}"] if self.n_strata else []
+        name = ERRORS[self.errors] if (df := self.distribution.df) is None else "survey design"
+        name += f" ({' in '.join(counts)})" if counts else ""
+        return name if df is None else f"{name}, t tests with {df:,} degree{'s' * (df != 1)} of freedom"
 
     def without_rows(self) -> "Fit":
         return replace(self, training=None)

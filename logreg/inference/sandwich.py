@@ -1,101 +1,108 @@
-"""Robust and clustered covariances: the scores' own spread, between two inverse Hessians."""
+"""Robust, clustered and survey covariances: the scores' own spread, between two inverse Hessians."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any
+from collections.abc import Callable
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from logreg.families import Family
-from logreg.families.theta import Places
 from logreg.inference import sums
 from logreg.inference.covariance import NEGLIGIBLE, Covariance
-from logreg.inference.whitening import whiten, whitened_sum
-from logreg.rows.base import Rows
-from logreg.rows.block import Block
-from logreg.rows.products import group_sums
-from logreg.rows.threads import one_blas_thread
+from logreg.inference.scores import Scores
 
-_MOST_SCORES = 1 << 21
+_REPAIRED = (
+    "The clustered covariance was not positive semi-definite, as happens with few clusters in one of the ways or "
+    "with a coefficient for each. Its negative eigenvalues were set to zero, which can only enlarge standard errors."
+)
 
 
-def sandwich(
-    rows: Rows, family: Family, theta: np.ndarray, root: np.ndarray, n_clusters: int | None, sampled: bool
-) -> Covariance:
-    """`root` is that of the inverse Hessian. If `sampled`, a weighted row is one unit, not many copies."""
-    if n_clusters is None:
-        meat = whitened_sum(rows, family, partial(_score_products, family, theta, sampled), root)
+class Meat(NamedTuple):
+    """The variance of the total score, along the columns of the inverse Hessian's root."""
+
+    matrix: np.ndarray
+    clusters: tuple[int, ...] = ()  # those with rows in the fit, in each way
+    n_strata: int | None = None
+    design_df: int | None = None
+    usual: float = 1.0  # its size beside the Hessian's
+
+
+def meat_of(scores: Scores) -> Meat:
+    clustering = scores.clustering
+    if clustering.has_strata:
+        meat = _stratified(scores)
+    elif clustering.drawn is not None and clustering.n_ways < 2:
+        matrix, n_units = scores.of_clusters((0,)) if clustering.n_ways else (scores.of_rows(), scores.n_rows())
+        drawn = clustering.drawn[0]
+        meat = Meat(matrix * (drawn / max(drawn - 1, 1)), (n_units,) * clustering.n_ways, design_df=n_units - 1)
+    elif clustering.n_ways:
+        meat = clustered(scores.of_clusters, clustering.n_ways)
+        meat = meat if clustering.drawn is None else meat._replace(design_df=min(meat.clusters) - 1)
     else:
-        meat = _cluster_meat(rows, family, theta, root, n_clusters)
-    usual = np.divide(*rows.reduce(_usual_meat, family, theta, sampled)) if sampled or not family.classes else 1.0
-    return with_meat(meat, root, n_clusters, usual)
+        meat = Meat(scores.of_rows())
+    if min(meat.clusters, default=2) < 2:
+        raise ValueError("the rows used are all in one cluster; clustered errors need at least two clusters")
+    return meat._replace(usual=scores.usual_size())
 
 
-def with_meat(meat: np.ndarray, root: np.ndarray, n_clusters: int | None, usual: float = 1.0) -> Covariance:
-    """`meat` is the sum of the scores' products, along the columns of `root`."""
-    meat = meat if n_clusters is None else meat * (n_clusters / (n_clusters - 1))
+def clustered(products: Callable[[tuple[int, ...]], tuple[np.ndarray, int]], n_ways: int) -> Meat:
+    """By inclusion and exclusion, two rows count once if they share a cluster in any way.
+
+    `products` gives Σ S Sᵀ over the combinations of clusters in some ways, and the number of those.
+    """
+    total: Any = 0.0
+    counts = []
+    for size in range(1, n_ways + 1):
+        for ways in combinations(range(n_ways), size):
+            matrix, count = products(ways)
+            total = total + matrix * ((-1) ** (size + 1) * count / max(count - 1, 1))
+            counts.append(count)
+    return Meat(total, tuple(counts[:n_ways]))
+
+
+def _stratified(scores: Scores) -> Meat:
+    """Σ n/(n − 1) (Σ S Sᵀ − T Tᵀ/n) over the strata, each with n units and the total score T.
+
+    A unit that has no row in the fit has S = 0, and still counts in n.
+    """
+    clustering, drawn = scores.clustering, scores.clustering.drawn
+    assert drawn is not None
+    is_lonely = drawn < 2
+    factors = np.where(is_lonely, clustering.lonely == "adjust", drawn / np.maximum(drawn - 1, 1))
+    if clustering.n_ways:
+        within, n_units = scores.of_clusters((0, 1), factors)
+    else:
+        within, n_units = scores.of_rows(factors), scores.n_rows()
+    between, n_strata = scores.of_clusters((0,), np.where(is_lonely, 0, factors / drawn))
+    scale = 1 / (1 - is_lonely.mean()) if clustering.lonely == "average" else 1.0
+    return Meat((within - between) * scale, (n_units,) * clustering.n_ways, n_strata, n_units - n_strata)
+
+
+def sandwich(meat: Meat, root: np.ndarray, n_columns: int = 0) -> dict[str, Any]:
+    """The fields of a `Fit` on its errors. As in svyglm, each of `n_columns` but one costs a degree of freedom."""
+    notes = []
     with sums.repeatable(root):
-        values, vectors = np.linalg.eigh(meat)
-        seen = values > NEGLIGIBLE * usual
-        if n_clusters is not None:  # their scores add up to 0, though only as nearly as the fit converged
-            seen[: 1 - n_clusters] = False
-        return Covariance(root @ (vectors[:, seen] * np.sqrt(values[seen])), root @ vectors[:, ~seen] * np.sqrt(usual))
+        values, vectors = np.linalg.eigh(meat.matrix)
+        if len(meat.clusters) > 1 and values.min(initial=0) < -NEGLIGIBLE * meat.usual:
+            values, vectors = np.linalg.eigh(_positive_part(meat.matrix, root))
+            notes.append(_REPAIRED)
+        seen = values > NEGLIGIBLE * meat.usual
+        if len(meat.clusters) == 1:  # their scores add up to 0, though only as nearly as the fit converged
+            seen[: 1 - meat.clusters[0]] = False
+        parts = root @ (vectors[:, seen] * np.sqrt(values[seen])), root @ vectors[:, ~seen] * np.sqrt(meat.usual)
+    df = None if meat.design_df is None else max(meat.design_df + 1 - n_columns, 0)
+    counts = {"n_clusters": min(meat.clusters, default=None), "cluster_counts": list(meat.clusters)}
+    return {"covariance": Covariance(*parts, df), **counts, "n_strata": meat.n_strata, "notes": notes}
 
 
-def _slopes(block: Block, family: Family, theta: np.ndarray) -> np.ndarray:
-    return family.loss(sums.scores(block, family, theta), block.outcomes)[1]
+def _positive_part(matrix: np.ndarray, root: np.ndarray) -> np.ndarray:
+    """The meat that gives root · matrix · rootᵀ with its negative eigenvalues at 0 (Cameron, Gelbach and Miller).
 
+    Along the root's own axes the covariance falls in size from the top left corner. The QR algorithm then keeps the
+    digits of its small eigenvalues, which columns in very different units would otherwise lose.
+    """
+    from scipy.linalg import eigh
 
-def _usual_meat(block: Block, family: Family, theta: np.ndarray, sampled: bool) -> tuple[float, float]:
-    """The meat's size beside the Hessian's. Sampling weights, and an outcome's units, scale one but not the other."""
-    weight, squares, curve = sums.weight_of(block), 1.0, 1.0
-    if not family.classes:
-        _, slopes, curves = family.loss(sums.scores(block, family, theta), block.outcomes)
-        squares, curve = np.square(slopes).sum(axis=0), np.abs(curves).sum(axis=0)
-    return (weight * squares * (sums.copies_of(block) if sampled else 1)).sum(), (weight * curve).sum()
-
-
-def _score_products(family: Family, theta: np.ndarray, sampled: bool, block: Block) -> Callable:
-    slope, weight = _slopes(block, family, theta), sums.weight_of(block)
-    squared = weight * (weight if sampled else 1 if block.trials is None else block.trials)
-    return lambda c, d, rows: squared[rows] * slope[c, rows] * slope[d, rows]
-
-
-def _cluster_meat(rows: Rows, family: Family, theta: np.ndarray, root: np.ndarray, n_clusters: int) -> np.ndarray:
-    centre = sums.centre_of(rows, family)
-    root = Places(family, rows.n_columns).centred(root, centre)
-
-    def scores() -> Iterator[Any]:
-        """Rows in chunks hold no more than so many clusters' scores at a time, at the price of more passes."""
-        at_once = n_clusters if rows.is_local else max(_MOST_SCORES // len(theta), 1)
-        for first in range(0, n_clusters, at_once):
-            yield rows.reduce(_cluster_scores, family, theta, centre, range(n_clusters)[first : first + at_once])
-
-    gram = np.zeros((len(theta), len(theta)))
-    for some in scores():
-        gram += some.T @ some
-    if (meat := whiten(gram, root)) is None:
-        meat = np.zeros((root.shape[1], root.shape[1]))
-        for some in scores():
-            with one_blas_thread():
-                whitened = some @ root
-                meat += whitened.T @ whitened
-    return meat
-
-
-def _cluster_scores(block: Block, family: Family, theta: np.ndarray, centre: np.ndarray, codes: range) -> Any:
-    """The scores of the clusters with these codes, as [cluster, θ], dense or sparse."""
-    from scipy.sparse import csc_array, hstack, issparse
-
-    assert block.cluster is not None
-    inside = (codes.start <= block.cluster) & (block.cluster < codes.stop)
-    if not inside.any():
-        return None
-    cluster = block.cluster[inside] - codes.start
-    block = block if inside.all() else block.take(np.flatnonzero(inside))
-    values = _slopes(block, family, theta) * sums.weight_of(block)
-    constants = np.column_stack([np.bincount(cluster, channel, len(codes)) for channel in values])
-    slopes = [group_sums(block.matrix, channel, cluster, len(codes), centre) for channel in values[: family.predictors]]
-    if issparse(slopes[0]):
-        return hstack([csc_array(constants), *slopes], format="csr")
-    return np.hstack([constants, *slopes])
+    _, sizes, axes = np.linalg.svd(root[np.argsort(-np.abs(root).max(axis=1))], full_matrices=False)
+    values, vectors = eigh(sizes[:, None] * (axes @ matrix @ axes.T) * sizes, driver="ev")
+    lacking = axes.T @ (vectors * np.sqrt(np.maximum(-values, 0)) / sizes[:, None])
+    return matrix + lacking @ lacking.T

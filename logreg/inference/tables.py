@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from logreg.inference.covariance import SINGULAR
+from logreg.inference.covariance import NO_DF, SINGULAR
 from logreg.inference.estimability import warn
 from logreg.inference.fit import Fit
 from logreg.inference.normal import critical_value, two_sided_p
@@ -107,6 +107,7 @@ def with_errors(
         columns["z"] = columns["p"] = np.full(len(coef), np.nan)
     unknown = np.count_nonzero(np.isnan(errors) & ~np.isnan(coef))
     notes = [f"{unknown:,} of the estimates have no standard error: {SINGULAR}."] if unknown else []
+    notes += [NO_DF] * (covariance.df == 0)
     return replace(estimates, columns=columns, level=level, method=method, notes=notes)
 
 

@@ -13,11 +13,9 @@ from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solution import Solution
 from logreg.engine.solve import Task
 from logreg.families.theta import Places
-from logreg.inference.covariance import Covariance
 from logreg.inference.estimability import Aliasing
 from logreg.inference.firth import solve_firth
 from logreg.inference.fit import Fit
-from logreg.inference.sandwich import sandwich
 from logreg.inference.sums import repeatable, total_loss
 from logreg.inference.totals import Totals, totals
 from logreg.model import null
@@ -25,6 +23,7 @@ from logreg.model.further import check_parameters, explaining, start_of
 from logreg.model.options import Options
 from logreg.model.penalty_options import penalty_of, rests_on_a_bound
 from logreg.model.short_groups import bias_of_dummies
+from logreg.model.standard_errors import errors_of
 
 _PENALISED = (
     "A penalised fit has no standard errors, intervals or p-values: shrinkage and selection make the usual "
@@ -36,7 +35,7 @@ _BOUNDED = (
 )
 _FROM_TRAINING = (
     *("family", "classes", "outcome", "columns", "intercept", "source", "trials", "offset", "coding"),
-    *("n_clusters", "dropped", "n_dropped"),
+    *("dropped", "n_dropped"),
 )
 _TOO_LARGE = f"Standard errors are offered for at most {LARGEST_HESSIAN:,} parameters."
 
@@ -60,8 +59,12 @@ def estimate(training: Training, options: Options) -> Fit:
     loss = solution.loss if is_plain else rows.reduce(total_loss, family, theta)
     is_counted = is_plain and not options.firth and options.sampling_weights is None
     notes = bias_of_dummies(training, counts.class_counts.sum()) if is_counted else []
+    errors: dict[str, Any] = {"covariance": None}
+    if not no_errors:
+        errors = errors_of(training, options.errors, theta, free, _root(solution, free))
     return Fit(
-        **described(training, options, notes),
+        **described(training, options, errors.pop("notes", []) + notes),
+        **errors,
         **measures(counts, loss, null.null_loss(training, counts, theta), null.saturated_loss(training, counts, theta)),
         alpha=penalty.alpha,
         l1_ratio=penalty.l1_ratio,
@@ -71,7 +74,6 @@ def estimate(training: Training, options: Options) -> Fit:
         aliased=[training.columns[j] for j in solution.aliased],
         aliasing=aliasing,
         edges={family.parameters[channel - 1].name: int(side) for channel, side in solution.edges.items()},
-        covariance=None if no_errors else _covariance(training, options, solution, theta, free),
         no_errors=no_errors,
         history=solution.history,
         n_iter=solution.n_iter,
@@ -136,19 +138,14 @@ def _predictors(training: Training) -> Predictors | None:
     return predictors
 
 
-def _covariance(
-    training: Training, options: Options, solution: Solution, theta: np.ndarray, free: np.ndarray
-) -> Covariance:
+def _root(solution: Solution, free: np.ndarray) -> np.ndarray:
     root = solution.root()
     if root.shape[1] > np.count_nonzero(free):  # the solver also moved along a shift that changes nothing
         with repeatable(root):
             square = np.linalg.qr(root[free].T).R.T
         root = np.zeros((len(free), len(square)))
         root[free] = square
-    if options.errors == "model":
-        return Covariance(root, root[:, :0])
-    sampled = options.sampling_weights is not None
-    return sandwich(training.rows, training.family, theta, root, training.n_clusters, sampled)
+    return root
 
 
 def _against_baseline(solution: Solution, places: Places) -> tuple[np.ndarray, np.ndarray]:

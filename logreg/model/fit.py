@@ -26,6 +26,9 @@ def fit(
     trials: Any = None,
     offset: Any = None,
     cluster: Any = None,
+    sampling_strata: Any = None,
+    lonely_cluster: str = "error",
+    subset: Any = None,
     robust: bool = False,
     firth: bool = False,
     alpha: float = 0.0,
@@ -52,11 +55,15 @@ def fit(
         formulas: A formula for some of the likelihood's further parameters, as {"k": "~ z"}, on their link's scale.
         classes: The outcome's classes in order. Of two, the second is modelled.
         reference: The reference level of factors, as {column: level}.
-        weights: Counts: 3 means three copies of the row. Like the next four, a column's name or an array.
-        sampling_weights: Survey weights. They give sandwich errors that do not depend on their scale.
+        weights: Counts: 3 means three copies of the row. Like the next five, a column's name or an array.
+        sampling_weights: Survey weights. They give the design's standard errors and t tests, as R's svyglm does.
         trials: The number of trials, when the outcome counts successes. Like the offset, it may be one number.
         offset: Added to the linear predictor with coefficient 1.
-        cluster: Each row's cluster, for clustered standard errors.
+        cluster: Each row's cluster, for clustered standard errors. A list of columns clusters in several ways.
+        sampling_strata: Each row's stratum in a survey. Clusters may be numbered within each stratum.
+        lonely_cluster: For a stratum with one cluster: "error", "adjust", "average" or "certainty".
+        subset: The rows to fit, as True or False for each, a column of those, or a condition such as "age >= 18".
+            The others stay in a survey's design.
         robust: Use HC0 sandwich standard errors.
         firth: Use Firth's penalty, which gives finite estimates on separated data.
         alpha: The strength of the penalty alpha * (l1_ratio * |b|_1 + (1 - l1_ratio) * |b|^2 / 2).

@@ -1,6 +1,7 @@
 """Which of `fit`'s arguments go with which kind of groups."""
 
 from collections.abc import Sequence
+from itertools import product
 from numbers import Integral
 from typing import Any
 
@@ -79,18 +80,18 @@ def _refuse_points() -> None:
     )
 
 
-def check_clusters(rows: GroupedRows, block: Block, options: Any) -> Factor | None:
-    """The clusters of a sandwich. Where the likelihood is a sum over groups, robust= takes those as its clusters."""
+def check_clusters(rows: GroupedRows, block: Block, options: Any) -> list[Factor]:
+    """For a likelihood that is a sum over groups, the clusters in each way. robust= takes those groups as clusters."""
+    if rows.kind == ABSORBED:
+        return []
     if block.cluster is not None:
-        clusters = Factor("cluster=", block.cluster, int(block.cluster.max()) + 1)
-    elif options.robust and rows.kind != ABSORBED:
-        clusters = min(rows.factors, key=lambda factor: factor.size)
+        ways = [Factor("cluster=", codes, int(codes.max()) + 1) for codes in block.cluster.reshape(block.n_rows, -1).T]
     else:
-        return None
-    for factor in rows.factors if rows.kind != ABSORBED else ():
+        ways = [min(rows.factors, key=lambda factor: factor.size)] if options.robust else []
+    for factor, clusters in product(rows.factors, ways):
         if factor.lies_within(clusters.codes) is None:
             raise ValueError(
                 f"sandwich errors for {CALLED[rows.kind]} need clusters that hold whole groups, but a level of "
                 f"{factor.name} lies in several of {clusters.name}. Use larger clusters, or the model's own errors"
             )
-    return clusters
+    return ways

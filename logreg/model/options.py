@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from logreg.data.clustering import LONELY
 from logreg.data.outcome import Choice, Outcome, check_family, is_fractional
+from logreg.data.per_row import ways_of
 from logreg.data.spec import Spec
 from logreg.families import Family
 
@@ -20,6 +22,7 @@ _CONFLICTS = (
     ("formulas", "bounds", "bounds are for a model with one formula"),
     ("alpha", "robust", "a penalised fit has no standard errors"),
     ("alpha", "cluster", "a penalised fit has no standard errors"),
+    ("alpha", "sampling_strata", "a penalised fit has no standard errors"),
 )
 
 
@@ -47,6 +50,7 @@ class Options(Spec):
         if not isinstance(self.reference, Mapping | None):
             raise ValueError(f"reference= must be a dict such as {{'rank': 1}}, not {self.reference!r}")
         self._check_formulas()
+        self._check_design()
         for first, second, advice in _CONFLICTS:
             if self.uses(first) and self.uses(second):
                 raise ValueError(f"{first}= together with {second}= is not offered: {advice}")
@@ -63,6 +67,23 @@ class Options(Spec):
         for name in (name for name in self.formulas or () if name not in known):
             has = f"its further parameters are {', '.join(known)}" if known else "the family has no further parameter"
             raise ValueError(f"formulas= names {name!r}, but {has}")
+
+    def _check_design(self) -> None:
+        if not isinstance(self.lonely_cluster, str) or self.lonely_cluster not in LONELY:
+            raise ValueError(f"lonely_cluster= must be one of {', '.join(LONELY)}, not {self.lonely_cluster!r}")
+        if self.sampling_strata is None:
+            if self.lonely_cluster != LONELY[0]:
+                raise ValueError("lonely_cluster= has no effect without strata: give sampling_strata= as well")
+        elif self.sampling_weights is None:
+            raise ValueError(
+                "sampling_strata= needs sampling_weights= as well. If all rows were equally likely to be drawn, "
+                "pass sampling_weights=1"
+            )
+        elif len(ways_of(self.cluster)) > 1:
+            raise ValueError(
+                "with sampling_strata=, give cluster= one column: the units that were drawn first. Their variance "
+                "includes that of any later stage"
+            )
 
     def uses(self, name: str) -> bool:
         value = getattr(self, name)

@@ -17,6 +17,7 @@ from logreg.data.formula.tree import Call, Column
 from logreg.data.formula.values import has_labels, is_factor, is_number, one_column
 
 MAX_CLASSES = 1000
+_REMOVING = ("weights", "sampling_weights", "subset")  # the rows where they are 0
 
 Key = tuple[str, Any]
 
@@ -37,11 +38,11 @@ def without_empty_rows(frame: Frame, formula: Formula, per_row: Mapping[str, Any
     `per_row` has a column's name or the rows' values for each argument. Values that are no counts are left for
     the caller's checks to refuse.
     """
-    given = {name: _counts(frame, per_row.get(name)) for name in ("weights", "trials", "sampling_weights")}
+    given = {name: _counts(frame, per_row.get(name)) for name in ("trials", *_REMOVING)}
     copies = [counts for name in ("weights", "trials") if (counts := given[name]) is not None]
     if copies:
         frame = replace(frame, weights=np.prod([np.where(counts > 0, counts, 1) for counts in copies], axis=0))
-    empty = [counts == 0 for name in ("weights", "sampling_weights") if (counts := given[name]) is not None]
+    empty = [counts == 0 for name in _REMOVING if (counts := given[name]) is not None]
     if given["trials"] is not None or len(formula.outcome) == 2:
         totals = [*_outcome_counts(frame, formula), *([] if given["trials"] is None else [given["trials"]])]
         if len(totals) > 1:

@@ -6,25 +6,24 @@ from typing import Any
 import numpy as np
 
 from logreg.data.formula.groups import ABSORBED, CONDITIONAL, MIXED
-from logreg.data.groups import GroupedRows, Levels
+from logreg.data.groups import Levels
 from logreg.data.training import Training
 from logreg.engine.groups.estimate import Marginal
 from logreg.engine.groups.grouping import Factor, components
-from logreg.families import Family
 from logreg.families.theta import Places
 from logreg.inference import sums
 from logreg.inference.covariance import Covariance
 from logreg.inference.estimability import Aliasing
 from logreg.inference.groups.fit import GroupedFit, Seen, variance_of
 from logreg.inference.groups.solving import randoms_of, solve_grouped
-from logreg.inference.sandwich import sandwich, with_meat
+from logreg.inference.sandwich import clustered, meat_of, sandwich
+from logreg.inference.scores import Scores
 from logreg.inference.totals import totals
 from logreg.model import null
 from logreg.model.estimate import described, measures
 from logreg.model.group_options import check_clusters, check_family, check_points
 from logreg.model.groups.summary import notes_on
 from logreg.model.options import Options
-from logreg.rows.block import Block
 from logreg.rows.matrix import Matrix
 from logreg.rows.threads import one_blas_thread
 
@@ -43,9 +42,8 @@ def estimate_grouped(training: Training, options: Options) -> GroupedFit:
     used = block.with_matrix(Matrix(block.n_rows, [], None))
     used = used if kept.all() else used.take(np.flatnonzero(kept))
     counts = used.reduce(totals, family, len(training.classes))
-    clusters = None if clusters is None else _among(clusters, kept)
     own = {MIXED: _mixed, CONDITIONAL: _conditional, ABSORBED: _absorbed}[rows.kind](
-        found, rows, family, block, options, clusters
+        found, training, options, [_among(way, kept) for way in clusters]
     )
     shifts, is_mixed = own.pop("shifts", None), rows.kind == MIXED
     bare, constants = replace(training, rows=used, columns=[]), found.theta[: family.channels]
@@ -59,10 +57,11 @@ def estimate_grouped(training: Training, options: Options) -> GroupedFit:
     edges = found.edges if is_mixed else {}
     free[list(edges)] = False
     measured = measures(counts, found.loss, null_loss, null.saturated_loss(bare, counts, constants))
-    fields = described(training, options, notes_on(rows, found, training.columns, trials, own["sizes"])) | measured
+    notes = own.pop("notes", []) + notes_on(rows, found, training.columns, trials, own["sizes"])
+    fields = described(training, options, notes) | measured
     fields.update(intercept=intercept, effects=[], parts=[], n_further=0, points=0, mean_variances=[])
-    if clusters is not None:
-        fields.update(errors="cluster", n_clusters=clusters.size)
+    if clusters:
+        fields.update(errors="cluster")
     return GroupedFit(
         **fields | own,
         kind=rows.kind,
@@ -84,27 +83,35 @@ def estimate_grouped(training: Training, options: Options) -> GroupedFit:
 
 
 def _among(clusters: Factor, kept: np.ndarray) -> Factor:
-    """Only the clusters of the rows used count. The other rows are put in any."""
-    used, codes = clusters.take(kept)[0], np.zeros(len(kept), np.int32)
+    """Only the clusters of the rows used count. The other rows join the first row used."""
+    used = clusters.take(kept)[0]
     if used.size < 2:
         raise ValueError("the rows used are all in one cluster; clustered errors need at least two clusters")
+    codes = np.full(len(kept), used.codes[0], np.int32)
     codes[kept] = used.codes
     return used._replace(codes=codes)
 
 
-def _covariance(found: Marginal, root: np.ndarray, clusters: Factor | None) -> Covariance:
-    if clusters is None:
-        return Covariance(root, root[:, :0])
-    scores = found.cluster_scores(clusters.codes, clusters.size)
-    return with_meat(np.einsum("cj,ck->jk", scores, scores), root, clusters.size)
+def _errors(found: Marginal, root: np.ndarray, clusters: list[Factor]) -> dict[str, Any]:
+    if not clusters:
+        return {"covariance": Covariance(root, root[:, :0])}
+
+    def products(ways: tuple[int, ...]) -> tuple[np.ndarray, int]:
+        codes, size = clusters[ways[0]].codes, clusters[ways[0]].size
+        for way in ways[1:]:
+            codes = np.unique(codes * np.int64(clusters[way].size) + clusters[way].codes, return_inverse=True)[1]
+            size = int(codes.max()) + 1
+        scores = found.cluster_scores(codes, size)
+        return np.einsum("cj,ck->jk", scores, scores), size
+
+    return sandwich(clustered(products, len(clusters)), root)
 
 
-def _mixed(
-    found: Any, rows: GroupedRows, family: Family, block: Block, options: Options, clusters: Factor | None
-) -> dict[str, Any]:
+def _mixed(found: Any, training: Training, options: Options, clusters: list[Factor]) -> dict[str, Any]:
     """The joint root is turned so that θ's own covariance takes only its first columns."""
     moves = [each.moves.reshape(-1, found.root.shape[1]) for each in found.effects]
-    joint, size = _covariance(found, np.vstack([found.root, *moves]), clusters), len(found.theta)
+    errors, rows = _errors(found, np.vstack([found.root, *moves]), clusters), training.groups
+    joint, size = errors["covariance"], len(found.theta)
     free = np.flatnonzero(found.root.any(axis=1))
     with one_blas_thread():
         root = joint.root @ np.linalg.qr(joint.root[free].T, mode="complete")[0]
@@ -112,53 +119,58 @@ def _mixed(
     pairs = zip(found.effects, parts, strict=True)
     effects = [each._replace(moves=part.reshape(*each.root.shape, -1)) for each, part in pairs]
     variances = (variance_of([each], [z]) for each, z in zip(effects, rows.values, strict=True))
-    return {
+    return errors | {
         "groupings": rows.groupings,
         "sizes": [factor.size for factor in rows.factors],
         "covariance": Covariance(root[:size, :rank], joint.blind[:size, : len(free) - rank]),
         "effects": effects,
         "n_further": found.root.shape[1] - len(free),
         "points": found.points,
-        "mean_variances": [float(np.average(each, weights=block.weight)) for each in variances],
+        "mean_variances": [float(np.average(each, weights=training.whole().weight)) for each in variances],
     }
 
 
-def _conditional(
-    found: Any, rows: GroupedRows, family: Family, block: Block, options: Options, clusters: Factor | None
-) -> dict[str, Any]:
+def _conditional(found: Any, training: Training, options: Options, clusters: list[Factor]) -> dict[str, Any]:
+    rows, block = training.groups, training.whole()
     levels = rows.groupings[0].levels  # of which one is enough to show the columns' types
     example = Levels(levels.columns, [values[-1:] for values in levels.values], np.zeros((len(levels.columns), 1), int))
     return {
         "groupings": [replace(rows.groupings[0], levels=example)],
         "sizes": [found.n_sets],
-        "covariance": _covariance(found, found.root, clusters),
+        **_errors(found, found.root, clusters),
         "shifts": found.log_odds
         - block.matrix.scores(found.theta[:1], found.theta[None, 1:], block.offset)[0, found.kept],
     }
 
 
-def _absorbed(
-    found: Any, rows: GroupedRows, family: Family, block: Block, options: Options, clusters: Factor | None
-) -> dict[str, Any]:
-    covariance, rank = Covariance(found.root, found.root[:, :0]), found.root.shape[1]
-    if options.errors != "model" and rank:
-        whitened, unit = found.residualised(), np.eye(1 + rank)[:, 1:]
-        whitened.cluster = clusters and clusters.codes[found.kept]
-        sampled = options.sampling_weights is not None
-        own = sandwich(whitened, family, np.zeros(1 + rank), unit, clusters and clusters.size, sampled)
-        covariance = Covariance(*(np.einsum("jk,km->jm", found.root, part[1:]) for part in (own.root, own.blind)))
+def _absorbed(found: Any, training: Training, options: Options, clusters: list[Factor]) -> dict[str, Any]:
     factors, rank = found.factors, found.factors[0].size
     parts: list[np.ndarray] = []
     for at, factor in enumerate(factors[1:], 1):  # exact for two factors, and an upper bound for more
         linked = [components(each.codes, factor.codes, each.size, factor.size) for each in factors[:at]]
         rank += factor.size - max(np.count_nonzero(part == np.arange(len(part))) for part in linked)
         parts = parts or np.split(linked[0], [factors[0].size])
-    pairs = zip(rows.groupings, found.present, strict=True)
+    pairs = zip(training.groups.groupings, found.present, strict=True)
     return {
         "groupings": [replace(each, levels=each.levels.among(present)) for each, present in pairs],
         "sizes": [factor.size for factor in factors],
-        "covariance": covariance,
+        **_absorbed_errors(found, training, options, int(rank)),
         "effects": found.effects,
         "parts": parts,
         "n_further": int(rank),
     }
+
+
+def _absorbed_errors(found: Any, training: Training, options: Options, n_effects: int) -> dict[str, Any]:
+    rank, clustering = found.root.shape[1], training.clustering
+    if options.errors == "model":
+        return {"covariance": Covariance(found.root, found.root[:, :0])}
+    whitened, unit = found.residualised(), np.eye(1 + rank)[:, 1:]
+    if clustering.drawn is not None and clustering.n_ways:
+        # Effects within clusters cost no degree of freedom: those are counted between the clusters.
+        first = range(1 + clustering.has_strata)
+        ways = [clustering.keys(whitened, each) for each in (first, *((way,) for way in range(1, clustering.n_ways)))]
+        nested = [factor for factor in found.factors if any(factor.lies_within(way) is not None for way in ways)]
+        n_effects = max(n_effects - sum(factor.size - 1 for factor in nested), 1)
+    meat = meat_of(Scores(whitened, training.family, np.zeros(1 + rank), unit, clustering))
+    return sandwich(meat, found.root, rank + n_effects)

@@ -31,6 +31,7 @@ def state_of(fit: Fit) -> dict[str, Any]:
         **{name: getattr(fit, name) for name in _PLAIN},
         "root": None if covariance is None else covariance.root[fit.free],
         "blind": None if covariance is None else covariance.blind[fit.free],
+        "df": None if covariance is None else covariance.df,
         "related": fit.aliasing.columns.tolist(),
         "relations": fit.aliasing.relations,
         "slack": fit.aliasing.slack,
@@ -108,7 +109,8 @@ def _covariance(state: dict[str, Any], free: np.ndarray) -> Covariance | None:
         values = require_array(state, name, (size, width))
         parts.append(np.zeros((len(free), width)))
         parts[-1][free] = values
-    return Covariance(*parts)
+    require("df", state["df"] is None or (is_of(state["df"], int) and state["df"] >= 0))
+    return Covariance(parts[0], parts[1], state["df"])
 
 
 def _aliasing(state: dict[str, Any]) -> Aliasing:
