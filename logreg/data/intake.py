@@ -162,12 +162,12 @@ def _parse(
         formula, notes = _parse_formula(text, names, spec, scope, any_case)
         return formula, spec, notes
     from logreg.data.formula import Restricted
-    from logreg.data.subset import Condition
+    from logreg.data.subset import parse_condition
 
     is_restricted = isinstance(text, Restricted) or isinstance(spec.subset, Restricted)
-    condition = Condition.parse(spec.subset, names, None if is_restricted else scope, any_case)
+    condition = parse_condition(spec.subset, names, None if is_restricted else scope, any_case)
     formula, notes = _parse_formula(text, names, replace(spec, subset=None), scope, any_case)
-    columns = tuple(dict.fromkeys([*formula.columns, *condition.expression.columns]))
+    columns = tuple(dict.fromkeys([*formula.columns, *condition.columns]))
     return replace(formula, columns=columns), replace(spec, subset=condition), notes
 
 

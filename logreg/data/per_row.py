@@ -67,10 +67,10 @@ def ways_of(cluster: Any) -> list:
         if 0 < len(cluster) <= MOST_WAYS and all(isinstance(each, str) or np.ndim(each) == 1 for each in cluster):
             names = [each for each in cluster if isinstance(each, str)]
             return list(cluster) if len(set(names)) == len(names) else [cluster]
-    elif len(shape := getattr(cluster, "shape", ())) == 2 and 0 < shape[1] <= MOST_WAYS:
+    elif len(getattr(cluster, "shape", ())) == 2 and 0 < cluster.shape[1] <= MOST_WAYS:
         if hasattr(cluster, "num_rows"):  # Arrow
             return cluster.columns
-        return [getattr(cluster, "iloc", cluster)[:, j] for j in range(shape[1])]
+        return [getattr(cluster, "iloc", cluster)[:, j] for j in range(cluster.shape[1])]
     return [cluster]
 
 

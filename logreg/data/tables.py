@@ -11,10 +11,11 @@ from logreg.data.census import Census, Checked, Coder
 from logreg.data.chunks.pieces import Combine, Piece, Pieces
 from logreg.data.clustering import Sample
 from logreg.data.formula import Coding, Formula, Frame, complete_rows, learn, read_frame, without_empty_rows
+from logreg.data.formula.expression import Expression
 from logreg.data.outcome import Outcome, design_y, success_fraction
 from logreg.data.per_row import CHECKS, LABELS, NO_SUBSET, among, chosen_rows, further_columns, spanning, weight_of
 from logreg.data.spec import Spec
-from logreg.data.subset import Condition
+from logreg.data.subset import learn_condition, values_of
 from logreg.data.training import Framed, Training
 from logreg.data.vectors import finite_numbers
 
@@ -24,7 +25,8 @@ _DESIGN = ("sampling_weights", *LABELS)
 
 def training_rows(pieces: Pieces, formula: Formula, spec: Spec, notes: list[str], index: Any = None) -> Training:
     named = {name: value for name, value in spec.per_row().items() if isinstance(value, str)}
-    read, passes = pieces.map(_read, formula, named, spec.further_columns), []
+    condition = learn_condition(spec.subset, pieces) if isinstance(spec.subset, Formula) else None
+    read, passes = pieces.map(_read, formula, named, spec.further_columns, condition), []
 
     def reduce(function: Callable, current: Formula, *, combine: Combine) -> Any:
         """The census is taken in the formula's own passes, since each may read a file."""
@@ -86,11 +88,13 @@ class _Read(NamedTuple):
     chosen: np.ndarray | None
 
 
-def _read(piece: Piece, formula: Formula, named: dict[str, str], further: tuple[str, ...]) -> _Read:
+def _read(
+    piece: Piece, formula: Formula, named: dict[str, str], further: tuple[str, ...], condition: Expression | None
+) -> _Read:
     frame = read_frame(piece.data, formula.columns, piece.first_row)
     vectors = dict(piece.vectors)
-    if isinstance(condition := named.get("subset"), Condition):
-        vectors["subset"] = condition.values(frame)
+    if condition is not None:
+        vectors["subset"] = values_of(condition, frame)
     vectors = {name: spanning(values, frame.n_rows, name) for name, values in vectors.items()}
     given = named | vectors
 

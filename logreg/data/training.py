@@ -7,6 +7,7 @@ import numpy as np
 
 from logreg.data.chunks.pieces import identity
 from logreg.data.clustering import Clustering
+from logreg.engine.penalties.penalty import Penalty
 from logreg.families import Family
 from logreg.families.theta import has_constant
 from logreg.rows.base import Rows
@@ -53,6 +54,7 @@ class Training:
     frame: "Frame | None" = None  # the formula's variables on the rows used, if they are in memory
     groups: Any = None  # the `GroupedRows` of a formula with group terms
     clustering: Clustering = field(default_factory=Clustering)
+    penalty: Penalty | None = None  # what the fit was made with, for refits
     dropped: dict[str, int] = field(default_factory=dict)
     n_dropped: int = 0
     notes: list[str] = field(default_factory=list)

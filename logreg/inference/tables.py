@@ -25,6 +25,7 @@ class Table:
     level: float | None = None
     method: str | None = None  # None: estimates only
     notes: list[str] = field(default_factory=list)  # why some values are NaN
+    letter: str = "z"  # heads the column "z" in print
 
     @property
     def caption(self) -> str | None:
@@ -108,7 +109,7 @@ def with_errors(
     unknown = np.count_nonzero(np.isnan(errors) & ~np.isnan(coef))
     notes = [f"{unknown:,} of the estimates have no standard error: {SINGULAR}."] if unknown else []
     notes += [NO_DF] * (covariance.df == 0)
-    return replace(estimates, columns=columns, level=level, method=method, notes=notes)
+    return replace(estimates, columns=columns, level=level, method=method, notes=notes, letter=fit.distribution.letter)
 
 
 def odds_ratio_table(fit: Fit, level: float, method: str | None) -> Table:

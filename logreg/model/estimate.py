@@ -42,6 +42,7 @@ _TOO_LARGE = f"Standard errors are offered for at most {LARGEST_HESSIAN:,} param
 
 def estimate(training: Training, options: Options) -> Fit:
     rows, family, penalty = training.rows, training.family, penalty_of(training, options)
+    training.penalty = penalty
     counts = rows.reduce(totals, family, len(training.classes))
     if not counts.class_counts.all():
         raise ValueError(f"{training.outcome} has one class only: the trials all succeed, or all fail")

@@ -7,7 +7,7 @@ from html import escape
 
 import numpy as np
 
-from logreg.inference.fit import ERRORS, Fit
+from logreg.inference.fit import Fit
 from logreg.inference.parameters import edge_notes, parameter_table
 from logreg.inference.tables import Table, coefficient_table, cutpoint_table
 
@@ -114,8 +114,7 @@ def _setting(fit: Fit) -> Facts:
     if fit.alpha:
         facts.append(("Penalty", f"alpha = {fit.alpha:g}, l1_ratio = {fit.l1_ratio:g}"))
     if fit.covariance is not None:
-        clusters = f" ({fit.n_clusters:,} clusters)" if fit.n_clusters else ""
-        facts.append(("Standard errors", ERRORS[fit.errors] + clusters))
+        facts.append(("Standard errors", fit.errors_label))
     return facts
 
 
@@ -170,7 +169,7 @@ def _notes(fit: Fit, table: Table) -> list[str]:
 def _grid(heading: str, table: Table, shown: np.ndarray, predictor: int = 0) -> Grid:
     columns = {key: np.atleast_2d(values)[predictor] for key, values in table.columns.items()}
     body = [[table.names[j], *(cell(key, values[j]) for key, values in columns.items())] for j in shown]
-    return [[heading, *columns], *body]
+    return [[heading, *(table.letter if key == "z" else key for key in columns)], *body]
 
 
 def cell(column: str, value: float) -> str:

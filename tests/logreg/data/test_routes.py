@@ -196,6 +196,11 @@ def test_arrays_and_a_path(study):
     used, X = table[expected.rows], fit_of(expected).training.block().matrix.toarray()
     options = {key: used[name] if name in list(used) else name for key, name in study.options.items()}
     model = logreg.fit(X, used[study.outcome], **options)
+    if "sampling_weights" in options:  # the rows with gaps are part of the design
+        whole = np.full((len(table), X.shape[1]), np.nan)
+        whole[expected.rows] = X
+        given = {key: table[name] if name in list(used) else name for key, name in study.options.items()}
+        model = logreg.fit(whole, table[study.outcome], subset=expected.rows, **given)
     assert model.classes.tolist() == expected.classes.tolist()
     assert_allclose([model.coef, model.se], [expected.coef, expected.se], 1e-6, 1e-8)
 
@@ -220,7 +225,7 @@ def test_weights_are_repeated_rows(study):
 def test_trials_are_single_rows(study):
     table = study.table()
     if "sampling_weights" in study.options:  # the trials of a sampled row were sampled together
-        study = study.but(cluster="site")
+        study, table = study.but(cluster="site"), table[table.t > 0]  # which the single rows could not show
     single = table.loc[table.index.repeat(table.t)]
     single = single.assign(k=(single.groupby(level=0).cumcount() < single.k).astype(int))
     expected = replace(study, outcome="k").but(trials=None).fit(single)

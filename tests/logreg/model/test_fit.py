@@ -187,7 +187,9 @@ def test_a_row_of_counts_is_a_cluster_of_its_trials(survey):
 def test_sampling_weights_do_not_depend_on_their_scale(survey, scale):
     model = logreg.fit("y ~ x + u + g", survey, sampling_weights=survey.s * scale)
     peer = sm.GLM(survey.y, sm.add_constant(columns(survey)), sm.families.Binomial(), var_weights=survey.s)
-    assert_allclose(model.se, peer.fit(cov_type="HC0", tol=1e-13).bse, rtol=1e-7)
+    assert_allclose(
+        model.se, peer.fit(cov_type="HC0", tol=1e-13).bse * np.sqrt(model.n_obs / (model.n_obs - 1)), rtol=1e-7
+    )
     assert np.isnan(model.aic)
 
 

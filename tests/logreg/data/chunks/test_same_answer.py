@@ -127,7 +127,7 @@ def test_inference_after_the_fit(in_chunks, table):
 
 
 def test_clusters_too_many_for_one_pass(table, partitioned, monkeypatch, assert_same):
-    monkeypatch.setattr("logreg.inference.sandwich._MOST_SCORES", 100)
+    monkeypatch.setattr("logreg.inference.scores._MOST_SCORES", 100)
     for formula in ("y ~ x1 + g", "y ~ x1 + x2"):
         assert_same(*(logreg.fit(formula, data, cluster="firm") for data in (partitioned(table), table)))
 

@@ -19,6 +19,7 @@ ROWS = json.loads((HERE / "format1" / "expected.json").read_text())["rows"]
 MODELS = {
     "aliased": ("y ~ g * flag + x + I(2 * x)", {}),
     "clustered": ("y ~ x + g", {"cluster": "g"}),
+    "survey": ("y ~ x", {"sampling_weights": "z", "sampling_strata": "g", "cluster": "k", "subset": "z > 2"}),
     "splines": ("y ~ ns(x, df=2) + poly(z, 2) + scale(`blood pressure`) + offset(log(k))", {"link": "probit"}),
     "nominal": ("grade ~ x + g", {"family": "multinomial", "robust": True}),
     "ordered": ("grade ~ x + C(k)", {"family": "ordinal", "link": "cloglog", "weights": "k"}),
