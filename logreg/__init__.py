@@ -19,6 +19,7 @@ _HOMES = {
     "fit": "model.fit",
     "load": "saving",
     "path": "estimators.path",
+    "table": "publication.table",
 }
 _PACKAGES = ("derive", "generated", "plots", "solvers")
 

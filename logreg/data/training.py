@@ -58,6 +58,7 @@ class Training:
     dropped: dict[str, int] = field(default_factory=dict)
     n_dropped: int = 0
     notes: list[str] = field(default_factory=list)
+    options: Any = None  # the arguments of `logreg.fit`, for fitting some of the columns in the same way
 
     @property
     def has_constant(self) -> bool:

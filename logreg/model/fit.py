@@ -93,6 +93,7 @@ def fit(
             training = intake.of_formula(formula_or_X, data, options, caller_scope(1), stack)
         else:
             training = intake.of_arrays(formula_or_X, data, options, stack)
+        training.options = options
         if training.groups is not None:
             from logreg.model.groups.estimate import estimate_grouped
             from logreg.model.groups.model import GroupedModel

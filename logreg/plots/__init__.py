@@ -7,8 +7,8 @@ if find_spec("matplotlib") is None:
 
 from logreg.plots.curves import effect
 from logreg.plots.diagnostics import calibration, influence, roc
-from logreg.plots.effects import odds_ratios
 from logreg.plots.fitting import convergence, cv, path
+from logreg.plots.forest import odds_ratios
 from logreg.plots.groups import caterpillar
 from logreg.plots.regions import boundary
 

@@ -8,13 +8,14 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import matplotlib.style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from logreg import plots
 from logreg.data.formula.groups import MIXED
 from logreg.inference.estimability import NotEstimableWarning
 from logreg.model.model import Model, fit_of
-from logreg.plots import effects
+from logreg.plots.forest import fit_figure
 
 MOST_EFFECTS = 20
 SIZE = (4.9, 3.9)
@@ -44,11 +45,11 @@ class Gallery:
         self.images: list[Image] = []
         self.notes: list[str] = []
 
-    def add(self, name: str, draw: Callable[..., Any], caption: str = "", size: tuple[float, float] = SIZE) -> None:
+    def add(self, name: str, draw: Callable[..., Any], caption: str = "") -> None:
         with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", NotEstimableWarning)
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
-            figure = Figure(figsize=size, layout="constrained")
+            figure = Figure(figsize=SIZE, layout="constrained")
             try:
                 draw(ax=figure.subplots())
             except ValueError as reason:
@@ -64,16 +65,22 @@ class Gallery:
         self.images.append(Image(name, f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}", caption))
 
 
-def figures(model: Model, ratios: Any, level: float) -> dict[str, Gallery]:
-    galleries = {"forest": _forest(model, ratios), "effects": _effects(model, level), "groups": _groups(model, level)}
+def figures(model: Model, ratios: Any, level: float, method: str | None) -> dict[str, Gallery]:
+    galleries = {
+        "forest": _forest(model, ratios, level, method),
+        "effects": _effects(model, level),
+        "groups": _groups(model, level),
+    }
     return galleries | {"checks": _checks(model)}
 
 
-def _forest(model: Model, ratios: Any) -> Gallery:
+def _forest(model: Model, ratios: Any, level: float, method: str | None) -> Gallery:
+    def draw(ax: Axes) -> None:
+        fit_figure(plots.odds_ratios(model, level=level, method=method, ax=ax), len(ax.get_yticks()))
+
     gallery = Gallery()
     if ratios is not None and len(ratios):
-        size = effects.forest_size(min(len(ratios), effects.MOST_ROWS))
-        gallery.add("The plot of the odds ratios", partial(effects.forest, ratios), size=size)
+        gallery.add("The plot of the odds ratios", draw)
     return gallery
 
 

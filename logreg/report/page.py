@@ -23,7 +23,7 @@ def render_report(model: Model, title: str | None = None, *, level: float = 0.95
         interval=None if ratios is None else ratios.columns.name,
         meanings=[] if ratios is None else meanings(fit, ratios),
         cautions=cautions(fit, ratios),
-        **figures(model, ratios, level),
+        **figures(model, ratios, level, method),
     )
 
 

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from logreg.data.formula import Call, Coding, Column, Part
 from logreg.inference.fit import Fit
-from logreg.plots.effects import strongest
+from logreg.plots.forest import strongest
+from logreg.publication.terms import Overlaps, cells, is_curve, listed, name_of, varied
 
 MOST_SENTENCES = 200
 STEPS = {
@@ -27,8 +28,8 @@ class Meaning(NamedTuple):
 
 def meanings(fit: Fit, ratios: Any) -> list[Meaning]:
     """A line for each row of the table of odds ratios, or for the strongest of very many."""
-    columns, found = fit.columns, []
-    for position in strongest(ratios, MOST_SENTENCES):
+    columns, overlaps, found = fit.columns, Overlaps(fit.coding) if fit.coding else None, []
+    for position in strongest(ratios["odds_ratio"].to_numpy(), MOST_SENTENCES):
         values, (k, column) = ratios.iloc[position], divmod(int(position), len(columns))
         ratio, name = values["odds_ratio"], columns[column]
         if fit.family.outcome == "nominal":
@@ -37,7 +38,9 @@ def meanings(fit: Fit, ratios: Any) -> list[Meaning]:
             found.append(Meaning(name, "", "", "No estimate: this column is a combination of earlier ones."))
             continue
         interval = f"{number(values['lower'])} to {number(values['upper'])}" if "lower" in values else ""
-        found.append(Meaning(name, number(ratio), interval, _sentence(fit, column, _odds(fit, k), number(ratio))))
+        found.append(
+            Meaning(name, number(ratio), interval, _sentence(fit, overlaps, column, _odds(fit, k), number(ratio)))
+        )
     return found
 
 
@@ -85,37 +88,36 @@ def _odds(fit: Fit, k: int) -> str:
     return "odds of a success" if fit.trials is not None else f"odds of {outcome} = {classes[1]}"
 
 
-def _sentence(fit: Fit, column: int, odds: str, ratio: str) -> str:
-    coding = fit.coding
-    if coding is None:
+def _sentence(fit: Fit, overlaps: Overlaps | None, column: int, odds: str, ratio: str) -> str:
+    if overlaps is None:
         return f"The {odds} are multiplied by {ratio} for each increase of 1 in {fit.columns[column]}."
+    coding = overlaps.coding
     skips, chosen = _locate(coding, column)
     for index in skips:
-        if reason := _not_alone(coding, coding.parts[index]):
+        if reason := _not_alone(overlaps, coding.parts[index]):
             return reason
         if (part := coding.parts[index]).levels and not part.is_marks(skips[index]):
-            return f"This is one of the {part.contrast} contrasts of {_name(part)}, {NO_MEANING}"
+            return f"This is one of the {part.contrast} contrasts of {name_of(part)}, {NO_MEANING}"
 
-    # A factor with a column for every level compares nothing: it says which rows the ratio is about.
-    within = [index for index, skip in skips.items() if coding.parts[index].levels and not skip]
-    varied = [index for index in skips if index not in within]
-    levels = [f"{_name(coding.parts[i])} is {coding.parts[i].levels[chosen[i]]}" for i in within]
-    if not varied:
-        where = _listed(levels + ["every other term is 0"] * (len(coding.terms) > 1))
+    changed = varied(coding, skips)
+    within = [index for index in skips if index not in changed]
+    levels = [f"{name_of(coding.parts[i])} is {coding.parts[i].levels[chosen[i]]}" for i in within]
+    if not changed:
+        where = listed(levels + ["every other term is 0"] * (len(coding.terms) > 1))
         if coding.intercept or fit.family.outcome == "ordered":
             return f"The {odds} are {ratio} times those of the baseline when {where}."
         return f"Not a ratio, as the model has no intercept: the {odds} are {ratio} when {where}."
-    held = _held(coding, skips, varied)
-    if held is None:
+    if (values := overlaps.held(skips)) is None:
         return f"This column overlaps other terms, {NO_MEANING}"
-    provided = f", when {_listed(levels + held)}" if levels or held else ""
-    *others, last = (_change(coding.parts[index], chosen[index]) for index in varied)
+    levels += [f"{name_of(part)} is {value}" for part, value in values]
+    provided = f", when {listed(levels)}" if levels else ""
+    *others, last = (_change(coding.parts[index], chosen[index]) for index in changed)
     if not others:
         return f"The {odds} are multiplied by {ratio} {last}{provided}."
     if len(others) == 1:
         subject = f"The odds ratio {others[0]}"
     else:
-        subject = f"The interaction of the odds ratios {_listed(others)}"
+        subject = f"The interaction of the odds ratios {listed(others)}"
     return f"{subject} is itself multiplied by {ratio} {last}{provided}."
 
 
@@ -123,60 +125,25 @@ def _locate(coding: Coding, column: int) -> tuple[dict[int, int], dict[int, int]
     """The column's term, as its parts' skips, and which level of each part the column stands for."""
     pairs = zip(coding.terms, coding.skips, strict=True)
     term, skips = next((term, skips) for term, skips in pairs if column in term.columns)
-    rest, chosen = column - term.columns.start, {}
-    for index, skip in skips.items():
-        rest, place = divmod(rest, coding.parts[index].size - skip)
-        chosen[index] = place + skip
-    return skips, chosen
+    return skips, next(chosen for each, chosen in cells(coding, term, skips) if each == column)
 
 
-def _not_alone(coding: Coding, part: Part) -> str | None:
+def _not_alone(overlaps: Overlaps, part: Part) -> str | None:
     """Why this part cannot change while the rest of the model stays the same, if it cannot."""
     columns = part.expression.columns
-    if not part.levels and part.width > 1:
-        return f"This is one of {part.width} pieces of the curve in {_listed(columns)}, {NO_MEANING}"
-    others = [other.expression for other in coding.parts if other is not part] + list(coding.offsets)
-    sharing = [other for other in others if set(other.columns) & set(columns)]
-    if sharing and set(columns) <= {name for other in sharing for name in other.columns}:
-        labels = _listed([other.label for other in sharing])
-        return f"{_name(part)} cannot change without {labels}, {NO_MEANING}"
+    if is_curve(part):
+        return f"This is one of {part.width} pieces of the curve in {listed(columns)}, {NO_MEANING}"
+    if tied := overlaps.tied_to(part):
+        return f"{name_of(part)} cannot change without {listed(tied)}, {NO_MEANING}"
     return None
-
-
-def _held(coding: Coding, skips: dict[int, int], varied: list[int]) -> list[str] | None:
-    """The values at which every other term that the change would move is zero, if there are such values."""
-    conditions = []
-    for other in coding.skips:
-        if other is skips or not other.keys() >= set(varied):
-            continue
-        silencers = [
-            coding.parts[index]
-            for index, skip in other.items()
-            if index not in skips
-            and (skip or not coding.parts[index].levels)
-            and coding.parts[index].contrast == "treatment"
-        ]
-        if not silencers:
-            return None
-        conditions += [f"{_name(part)} is {part.levels[0] if part.levels else 0}" for part in silencers]
-    return list(dict.fromkeys(conditions))
 
 
 def _change(part: Part, level: int) -> str:
     if part.levels:
-        return f"for {_name(part)} = {part.levels[level]} rather than {part.levels[0]}"
+        return f"for {name_of(part)} = {part.levels[level]} rather than {part.levels[0]}"
     node = part.expression.node
     # With a further argument, such as another base, the call means something else.
     is_usual = "," not in part.expression.label
     if isinstance(node, Call) and node.function in STEPS and is_usual and isinstance(node.arguments[0], Column):
         return "for " + STEPS[str(node.function)].format(node.arguments[0].name)
-    return f"for each increase of 1 in {_name(part)}"
-
-
-def _name(part: Part) -> str:
-    return part.expression.source or part.expression.label
-
-
-def _listed(items: Any) -> str:
-    *first, last = items
-    return f"{', '.join(first)} and {last}" if first else last
+    return f"for each increase of 1 in {name_of(part)}"

@@ -43,13 +43,13 @@ def _reading(level: Level) -> tuple[Any, ...]:
 
 def shown_levels(variable: Variable) -> list[Level]:
     """A column's levels in their declared order, or else in their natural one."""
-    return list(variable.levels) if variable.ordered else _unless_declared(variable.levels)
+    return list(variable.levels) if _declares_order(variable) else natural_order(variable.levels)
 
 
-def _unless_declared(levels: Sequence[Level]) -> list[Level]:
+def _declares_order(variable: Variable) -> bool:
     """Categories that are merely sorted, as pandas and R make them unasked, declare no order."""
-    is_sorted = list(levels) in (sort_levels(levels), sorted(levels, key=str))
-    return natural_order(levels) if is_sorted else list(levels)
+    levels = list(variable.levels)
+    return variable.ordered or levels not in (sort_levels(levels), sorted(levels, key=str))
 
 
 def shown_order(part: Part, coding: Coding) -> list[int]:
@@ -58,6 +58,9 @@ def shown_order(part: Part, coding: Coding) -> list[int]:
     given = [call.constants for call in expression.calls if call.function != "known"]
     lists = [own[key] for own in given for key in ("labels", "levels") if isinstance(own.get(key), list)]
     lists += [natural_order(levels) for own in given if "breaks" in own]
+    is_declared = bool(lists) or any(_declares_order(coding.variables[name]) for name in expression.columns)
+    if not is_declared and all(len(_reading(level)) == 1 for level in levels):
+        return list(range(len(levels)))  # words alone have no order of their own, so the reference leads
     lists += [shown_levels(coding.variables[name]) for name in expression.columns]
     lists.append(natural_order(levels) if list(levels[1:]) == sort_levels(levels[1:]) else levels)
     for order in lists:  # a transform may add one level, as for missing values, and that comes last

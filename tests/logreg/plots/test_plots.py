@@ -122,7 +122,7 @@ def test_cv_draws_the_log_loss_and_the_choice(table):
 
 def test_the_forest_shows_statsmodels_intervals(model, reference):
     ax = plots.odds_ratios(model, level=0.9)
-    names = [label.get_text() for label in ax.get_yticklabels()]
+    names = model.names[1:]
     limits = np.array(ax.collections[0].get_segments())[:, :, 0]
     np.testing.assert_allclose(limits, np.exp(reference.conf_int(0.1).loc[names]), rtol=1e-6)
     np.testing.assert_allclose(ax.lines[-1].get_xdata(), np.exp(reference.params[names]), rtol=1e-6)

@@ -1,0 +1,40 @@
+"""The forest plot's lines and printed numbers."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import logreg
+from logreg import plots
+
+
+@pytest.fixture(scope="module")
+def model():
+    rng = np.random.default_rng(1)
+    data = pd.DataFrame({"x": rng.normal(size=400), "z": rng.normal(size=400)})
+    data["dose"] = rng.choice(["0-39", "40-79", "120+"], 400)
+    data["y"] = 0.3 * data.x + 2 * (data.dose == "120+") + rng.logistic(size=400) > 0.5
+    return logreg.fit("y ~ x + ns(z, df=3) + dose", data, reference={"dose": "40-79"})
+
+
+def drawn(model, **options):
+    ax = plots.odds_ratios(model, ax=Figure().subplots(), **options)
+    return {name.get_text(): text.get_text() for name, text in zip(ax.get_yticklabels(), ax.texts, strict=True)}, ax
+
+
+def test_it_prints_ratios_and_references_in_natural_order_without_the_spline(model):
+    rows, ax = drawn(model)
+    assert list(rows) == ["x", "dose: 0-39", "dose: 40-79", "dose: 120+"]
+    ratio = model.odds_ratios().loc["dose[T.120+]"]
+    assert rows["dose: 120+"] == "{:.2f} ({:.2f}–{:.2f})".format(*ratio[:3])
+    assert rows["dose: 40-79"] == "1 (reference)"
+    assert ax.lines[-1].get_xydata()[-1].tolist() == [ratio["odds_ratio"], 3]
+    assert "ns(z, df=3)" in ax.get_xlabel()
+
+
+def test_terms_are_chosen_and_the_strongest_keeps_its_reference(model):
+    assert list(drawn(model, terms=["dose", "x"], labels={"x": "Age"})[0])[-2:] == ["dose: 120+", "Age"]
+    assert list(drawn(model, top=1)[0]) == ["dose: 40-79", "dose: 120+"]
+    with pytest.raises(ValueError, match="for a curve"):
+        drawn(model, terms="z")
