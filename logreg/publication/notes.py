@@ -1,7 +1,7 @@
 """The notes under a table: what was modelled, on which rows, and what a reader could mistake."""
 
 from logreg.data.formula.groups import CONDITIONAL, MIXED
-from logreg.inference.fit import ERRORS, Fit
+from logreg.inference.fit import Fit
 from logreg.inference.groups.fit import GroupedFit
 from logreg.publication.counts import count
 from logreg.publication.estimates import Estimates
@@ -28,7 +28,7 @@ def about_model(estimates: Estimates, outcome: str, left_out: list[str]) -> list
         )
     else:
         intervals = f"{estimates.table.caption} intervals"
-        errors = "" if fit.errors == "model" else f"; standard errors: {ERRORS[fit.errors]}"
+        errors = "" if fit.errors == "model" else f"; standard errors: {fit.errors_label}"
         found.append(("Firth's method, with " if fit.firth else "") + f"{intervals}{errors}.")
     if len(members(fit)) > 1:
         found.append(f"Pooled by Rubin's rules over {len(members(fit))} imputed data sets; counts are their means.")

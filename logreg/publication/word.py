@@ -49,7 +49,7 @@ def document(grid: Grid) -> bytes:
 def _make_room(page: Any, width: int) -> float:
     """Turn the page for a wide table, and return the factor by which it must still shrink."""
     page.left_margin = page.right_margin = margin = Inches(0.8)
-    if width > page.page_width - 2 * margin:
+    if 0.85 * width > page.page_width - 2 * margin:
         page.orientation, page.page_width, page.page_height = WD_ORIENT.LANDSCAPE, page.page_height, page.page_width
     return min(1, (page.page_width - 2 * margin) / width)
 

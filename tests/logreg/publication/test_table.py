@@ -51,6 +51,7 @@ def test_the_cells_are_statsmodels_ratios_and_pandas_counts(study):
     [
         ("y", "", {"weights": "w"}),
         ("y", "", {"sampling_weights": "sw", "cluster": "site"}),
+        ("y", "", {"cluster": ["site", "dose"]}),
         ("y", "", {"robust": True, "offset": "z"}),
         ("y", "", {"firth": True}),
         ("y", "", {"link": "probit"}),
@@ -112,6 +113,15 @@ def test_weights_and_trials_count_as_the_rows_written_out(study):
     pd.testing.assert_frame_equal(cells(logreg.fit("y ~ dose * sex", study, weights="w"), crude=True), repeated)
     summed = study.assign(s=study.y * study.w).groupby(["dose", "sex"], as_index=False)[["s", "w"]].sum()
     pd.testing.assert_frame_equal(cells(logreg.fit("s ~ dose * sex", summed, trials="w"), crude=True), repeated)
+
+
+def test_a_crude_fit_keeps_the_design_of_a_subpopulation(study):
+    data = study.assign(stratum=study.site % 5, inside=(study.site > 3) & study.x.notna())
+    design = {"sampling_weights": "sw", "sampling_strata": "stratum", "cluster": "site", "subset": "inside"}
+    found = numbers(logreg.fit("y ~ sex + x", data, **design), crude=True).iloc[0]
+    expected = logreg.fit("y ~ sex", data, **design).odds_ratios().iloc[0]
+    assert list(found[[*LIMITS, "p"]]) == pytest.approx(list(expected), rel=1e-7)
+    assert found["n"] == (data.inside & (data.sex == "m")).sum()
 
 
 def test_a_survey_has_unweighted_counts_and_weighted_shares(study):
