@@ -22,7 +22,7 @@ PREDICT_EXAMPLES = """\
 EVALUATE_EXAMPLES = """\
   logreg evaluate model.json test.csv
 """
-DATA = "a CSV, TSV, space-separated, Excel, Parquet or LIBSVM file, a folder of them, or - for a pipe"
+DATA = "a CSV, TSV, space-separated, Excel, Parquet, Stata, SPSS, SAS or LIBSVM file, a folder of them, or - for a pipe"
 
 
 class _Once(argparse.Action):
@@ -162,6 +162,7 @@ def _add_reading(command: argparse.ArgumentParser) -> None:
     add("--encoding", metavar="NAME", help="such as cp1251 or shift_jis")
     add("--header", nargs=0, const=True, help="the first row names the columns")
     add("--no-header", dest="header", nargs=0, const=False, help="the first row is data")
+    add("--header-rows", metavar="N", type=int, help="the row of names and those of questions or units under it")
     add("--skip", metavar="N", type=int, help="the number of lines above the table")
     add("--sheet", metavar="NAME", help="of a workbook (default: the first with a table)")
     add(
@@ -172,6 +173,9 @@ def _add_reading(command: argparse.ArgumentParser) -> None:
         help="means missing too, in one column or all; repeatable; '' makes NA a label",
     )
     add("--keep-case", **_ON, help="keep labels apart that differ only in case")
+    add("--codes", metavar="COLUMN", action="append", help="read it without its value labels; repeatable")
+    add("--all-codes", dest="all_codes", **_ON, help="read every column without its value labels")
+    add("--catalog", metavar="FILE", help="SAS's value labels (default: formats.sas7bcat beside the data)")
     add("--zero-based", nargs=0, const=True, help="a LIBSVM file's first feature has the index 0")
     add("--no-zero-based", dest="zero_based", nargs=0, const=False, help="it has the index 1")
 

@@ -18,6 +18,8 @@ def data_file(arguments: Namespace) -> DataFile:
         options["missing"] = {}
         for column, code in arguments.missing:
             options["missing"].setdefault(column, []).append(code)
+    if arguments.all_codes:
+        options["codes"] = True
     return DataFile(arguments.data, **options)
 
 

@@ -120,6 +120,7 @@ def of_formula(text: str | None, data: Any, spec: Spec, scope: Any, stack: ExitS
 
 def _of_file(text: str | None, path: Any, vectors: dict, spec: Spec, scope: Any, stack: ExitStack) -> Training:
     from logreg.data import tables
+    from logreg.data.code_uses import code_uses
     from logreg.data.files import open_data
 
     with open_data(path) as source:
@@ -135,7 +136,9 @@ def _of_file(text: str | None, path: Any, vectors: dict, spec: Spec, scope: Any,
         if looks_large := source.expected_rows > most_rows:
             _check_for_chunks(formula)
         wanted = [name for name in formula.columns if name in labels]
-        scan = source.scan(formula.columns, wanted, outcomes=outcomes if spec.classes is None else [])
+        scan = source.scan(
+            formula.columns, wanted, None, outcomes if spec.classes is None else [], code_uses(formula, spec)
+        )
         notes += source.notes
         if not looks_large and scan.n_rows <= most_rows:
             return tables.training_rows(Whole(Piece(0, scan.table(), vectors)), formula, spec, notes)

@@ -1,4 +1,4 @@
-"""Reading data files, whole or in batches: delimited text, Excel, Parquet and LIBSVM."""
+"""Reading data files, whole or in batches: delimited text, Excel, Parquet, Stata, SPSS, SAS and LIBSVM."""
 
 from logreg.data.files.options import DataFile
 from logreg.data.files.scan import Scan

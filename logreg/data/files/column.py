@@ -17,6 +17,7 @@ from logreg.data.files.numbers import OTHER_MARK, Number, read_number
 from logreg.data.files.options import DataFile, hint
 from logreg.data.files.part import Categories, Cell, Chunk
 from logreg.data.files.pieces import EXACT_INTEGERS, Coded, Numbers, Plan, Reader
+from logreg.data.files.value_labels import ValueLabels, as_written
 
 MAX_LEVELS = 100_000
 _WITH_UNIT = re.compile(r"\s*(?:\W{0,3}|[A-Z]{3} )(\d(?:[\d.,' \u00a0]*\d)?)\D{0,12}")
@@ -50,6 +51,9 @@ class Column:
         self.first_word: Cell | None = None
         self.first_number: Cell | None = None
         self.marked: dict[tuple[str, bool], Cell] = {}
+        self.value_labels: ValueLabels | None = None
+        self.codes: set[float] = set()  # those that occur, or with `has_plain_numbers` just the labelled ones
+        self.has_plain_numbers = False
 
     def add(self, piece: Numbers | Coded, chunk: Chunk) -> np.ndarray:
         """Count a chunk in. Returns it as values (float64), or as ids of spellings (int32)."""
@@ -66,6 +70,7 @@ class Column:
             row, text = piece.telling
             self._witness(read_number(text), Cell(text, chunk.place(row)))
         present = ~np.isnan(piece.values)
+        self._add_codes(piece, present, chunk)
         if self.first_number is None and present.any():
             row = int(present.argmax())
             self.first_number = Cell(f"{piece.values[row]:g}", chunk.place(row))
@@ -76,6 +81,17 @@ class Column:
         self.single &= piece.single or not present.any()
         self.largest = max(self.largest, piece.largest)
         return piece.values
+
+    def _add_codes(self, piece: Numbers, present: np.ndarray, chunk: Chunk) -> None:
+        if piece.labels is None:
+            self.has_plain_numbers = self.has_plain_numbers or bool(present.any())
+            return
+        own = piece.labels
+        self.value_labels = (self.value_labels or own).joined(own, self.plan.name, chunk.file)
+        codes = np.unique(piece.values[present])
+        labelled = codes if self.plan.declared else codes[np.isin(codes, list(self.value_labels.given))]
+        self.has_plain_numbers |= len(labelled) < len(codes)
+        self.codes.update(labelled.tolist())
 
     def revised(self, marks: set[str]) -> Plan | None:
         """A better plan, if the whole column shows that some chunk was read the wrong way."""
@@ -89,7 +105,7 @@ class Column:
 
     def settle(self, notes: list[str]) -> Settled:
         if not (self.ids or self.plan.as_text):
-            return self._as_numbers(notes)
+            return self._as_labelled(notes) or self._as_numbers(notes)
         stated = next(iter(self.label_types)) if len(self.label_types) == 1 else None
         level_of = respell(self.plan.name, self.counts, self.plan.known, self.options, notes, stated is not None)
         spelt = [level_of[spelling] for spelling in self.ids]
@@ -103,6 +119,11 @@ class Column:
         own = common_order([categories.order for categories in self.categories if categories.order], levels)
         ordered = any(categories.ordered for categories in self.categories)
         levels, ordered = (own, ordered) if own else self._sorted(levels, kind, ordered, notes)
+        if not (own or ordered or self.plan.known) and len(levels) > 1 and any(c.had_order for c in self.categories):
+            notes.append(
+                f"The Parquet data does not hold the order of the categories of {self.plan.name!r}. They are sorted, "
+                f"with {levels[0]} first, unless reference=, classes= or the formula says otherwise."
+            )
         index = {level: i for i, level in enumerate(levels)}
         codes = pa.array([None if level is None else index[level] for level in spelt], pa.int32())
         dictionary = pa.array(levels, pa.string()).cast(kind)
@@ -112,6 +133,31 @@ class Column:
             lambda ids: pa.DictionaryArray.from_arrays(codes.take(ids), dictionary, ordered=ordered),
             bool(own),
         )
+
+    def _as_labelled(self, notes: list[str]) -> Settled | None:
+        """A factor in the order of its codes, if each has a label or the user asks for a factor."""
+        name, labels = self.plan.name, self.value_labels
+        if labels is None or not (labelled := self.codes & labels.given.keys()):
+            return None
+        if self.has_plain_numbers:
+            example = as_written(max(labelled))
+            notes.append(
+                f"Only some values of {name!r} have labels ({labels.listing(labelled)}), so it was read as numbers. "
+                f"For a factor, write C({quoted(name)}). If a code means missing, give "
+                f"{hint('missing', {name: [example]})}."
+            )
+            return None
+        codes = np.array(sorted(self.codes))
+        levels = pa.array(codes if self.plan.code_use else [labels.name(code) for code in codes.tolist()])
+        if self.plan.code_use:
+            notes.append(f"{name!r} is compared with numbers, so its levels are codes: {labels.listing(labelled)}.")
+        ordered = self.plan.is_outcome  # an ordinal model takes the codes' order, as those programs do
+
+        def convert(values: np.ndarray) -> pa.Array:
+            places = pa.array(np.searchsorted(codes, values), pa.int32(), mask=np.isnan(values))
+            return pa.DictionaryArray.from_arrays(places, levels, ordered=ordered)
+
+        return Settled(pa.dictionary(pa.int32(), levels.type, ordered), levels.to_pylist(), convert, True)
 
     def _as_numbers(self, notes: list[str]) -> Settled:
         if self.plan.thousands:
@@ -126,7 +172,7 @@ class Column:
         """Levels that the file gives no order for, and whether they may still count as ranked."""
         name = self.plan.name
         are_numbers = kind != pa.string()
-        levels = sorted(levels, key=Decimal if are_numbers else None)
+        levels = sorted(levels, key=Decimal if are_numbers and kind != pa.bool_() else None)
         if not ordered or len(levels) < 2 or self.plan.declared or self.plan.known:
             return levels, False
         lost = f"Column {name!r} is ordered, but the Parquet data does not hold one order for its categories"

@@ -17,7 +17,7 @@ from clevercsv import Detector
 from logreg.data.files.encoding import Decoder
 from logreg.data.files.header import HEAD_ROWS, Record, find_header
 from logreg.data.files.limits import MAX_COLUMNS, MAX_LINE_BYTES, check_width, rest_of_line
-from logreg.data.files.options import DataFile, hint
+from logreg.data.files.options import LAYOUT, DataFile, hint
 from logreg.data.files.part import Chunk, Task, shown
 from logreg.data.files.totals import refuse_totals
 from logreg.data.files.unpack import open_bytes
@@ -48,7 +48,7 @@ class Delimited:
     quick_to_reread = False
 
     def __init__(self, path: Path, title: str, decode: Decoder, options: DataFile, notes: list[str]) -> None:
-        options.refuse("text", "sheet", "zero_based")
+        options.allow("text", "delimiter", "encoding", *LAYOUT)
         self.path, self.title, self.decode = path, title, decode
         self.quote, self.escape = '"', ""
         first = options.skip or 0

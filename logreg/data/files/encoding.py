@@ -52,7 +52,7 @@ class Decoder:
             sample, max_bytes=len(sample) + 1, include_encodings=_USUAL, compat_names=False, no_match_encoding=None
         )["encoding"]
         if encoding is None:
-            raise _unreadable(f"{self.title} is not Excel, Parquet, or text in a usual encoding")
+            raise _unreadable(f"{self.title} is not Excel, Parquet, Stata, SPSS, SAS, or text in a usual encoding")
         if encoding == "cp1252":
             self.notes.append(
                 f"{self.title} is not UTF-8 and was read as Windows-1252. "

@@ -1,5 +1,6 @@
 """Where the table starts in a text file or a sheet, and what its columns are called."""
 
+import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
@@ -8,9 +9,13 @@ from typing import NamedTuple
 
 from logreg.data.files.numbers import MISSING_NUMBERS, read_number
 from logreg.data.files.options import DataFile, hint
+from logreg.data.files.part import shown
 
 HEAD_ROWS = 200
 _EVIDENCE_CELLS = 4000
+_MOST_HEADER_ROWS = 4  # under the names
+_AMOUNT = re.compile(r"\W*\d+(?![\d/])")  # as "12 kg" or "<5", but not the unit "1/s"
+_QUESTION = re.compile(r'\w\s?\?\s*$|^\{"ImportId"')  # Qualtrics writes a row of each
 
 
 class Record(NamedTuple):
@@ -50,8 +55,9 @@ def find_header(head: list[Record], options: DataFile, title: str, notes: list[s
     top = rows[0] if options.skip is not None else sample.top_row()
     if top is not rows[0]:
         notes.append(f"The table starts on line {top.line} of {title}; what is above it was skipped.")
-    named = sample.is_header(top) if options.header is None else options.header
-    body = [row for row in rows if row.line >= top.line + named and row.fits(sample.width)]
+    named = bool(options.header_rows or sample.is_header(top)) if options.header is None else options.header
+    last = sample.last_header_row(top, title) if named else top
+    body = [row for row in rows if row.line >= last.line + named and row.fits(sample.width)]
     if named:
         names = _header_names(top, body, sample.width, title)
     else:
@@ -68,7 +74,7 @@ def find_header(head: list[Record], options: DataFile, title: str, notes: list[s
     else:
         names[0] = names[0] or _default_name(0, body)
     names[1:] = [name or _default_name(j, body) for j, name in enumerate(names[1:], 1)]
-    return Header(names, top.end if named else top.line - 1, sample.marks)
+    return Header(names, last.end if named else top.line - 1, sample.marks)
 
 
 class _Sample:
@@ -115,6 +121,37 @@ class _Sample:
             or self._names_all_numbers(row)
             or (counted and not self._counts(below))
         )
+
+    def last_header_row(self, top: Record, title: str) -> Record:
+        """Rows of questions or units under the names would pass for observations, so they have to be declared."""
+        below = [row for row in self.rows if row.line > top.line and (row.fits(self.width) or not row.is_comment)]
+        if self.options.header_rows is not None:
+            return [top, *below][: self.options.header_rows][-1]
+        notes = [row for i, row in enumerate(below[:_MOST_HEADER_ROWS]) if self._describes(row, below[i + 1 :])]
+        if not notes or not all(self._has_no_number(row) for row in below[: below.index(notes[-1])]):
+            return top
+        count = below.index(notes[-1]) + 2
+        raise ValueError(
+            f"Line {notes[0].line} of {title} seems to describe the columns, as questions or units do: "
+            f"{shown(', '.join(notes[0].filled))}. To take the names from line {top.line} and the data from line "
+            f"{notes[-1].end + 1} on, give {hint('header_rows', count)}. If that line is data, give 1 instead."
+        )
+
+    def _has_no_number(self, row: Record) -> bool:
+        return not any(map(read_number, row.cells))
+
+    def _describes(self, row: Record, below: list[Record]) -> bool:
+        """Whether the row has words where numbers belong, or questions, and nothing that the rows below have."""
+        if not self._has_no_number(row):
+            return False
+        words = {j: cell for j, cell in enumerate(row.cells[: self.width]) if self._is_word(cell)}
+        data = [other for other in below[_MOST_HEADER_ROWS:] or below[-1:] if other.fits(self.width)]
+        if not data or any(other.cells[j] == cell for other in data for j, cell in words.items()):
+            return False
+        if any(not _AMOUNT.match(words[j]) for j in self.numeric if j in words):
+            return True
+        asking = [j for j, cell in words.items() if _QUESTION.search(cell)]
+        return 2 * len(asking) >= len(words) > 1 and not any(_QUESTION.search(r.cells[j]) for r in data for j in asking)
 
     def _counts(self, rows: list[Record]) -> bool:
         """Whether the rows hold only small whole numbers, among which 0, 1, 2 is nothing special."""

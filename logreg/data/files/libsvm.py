@@ -45,7 +45,7 @@ class Libsvm:
     expected_rows = 0
 
     def __init__(self, path: Path, title: str, options: DataFile, notes: list[str]) -> None:
-        options.refuse("LIBSVM", "delimiter", "decimal", "encoding", "header", "skip", "sheet", "missing")
+        options.allow("LIBSVM", "zero_based", has_cells=False)
         self.path, self.title, self.zero_based, self._notes = path, title, options.zero_based, notes
         self.marks: set[str] = set()
 

@@ -15,6 +15,8 @@ class DataFile:
     `skip` counts the lines above the table. `missing` adds to the usual spellings of a missing value,
     or replaces them if it includes ""; a dict gives them for each column, and under None for all.
     `keep_case` keeps labels apart that differ only in case. `zero_based` is for LIBSVM's indices.
+    `header_rows` counts the header's rows, of which the first has the names. `codes` names the columns of a
+    Stata, SPSS or SAS file to read without their value labels (True for all), and `catalog` is SAS's file of labels.
     """
 
     path: str | os.PathLike[str]
@@ -23,11 +25,14 @@ class DataFile:
     decimal: str | None = None
     encoding: str | None = None
     header: bool | None = None
+    header_rows: int | None = None
     skip: int | None = None
     sheet: str | None = None
     missing: Sequence[Any] | Mapping[Any, Any] | None = None
     keep_case: bool = False
     zero_based: bool | None = None
+    codes: Sequence[str] | bool | None = None
+    catalog: str | os.PathLike[str] | None = None
 
     def __post_init__(self) -> None:
         if self.delimiter is not None and not (len(self.delimiter) == 1 and self.delimiter in DELIMITERS):
@@ -36,6 +41,10 @@ class DataFile:
             raise ValueError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
         if self.skip is not None and self.skip < 0:
             raise ValueError(f"skip counts the lines above the table, so it cannot be {self.skip}.")
+        if self.header_rows is not None and (self.header_rows < 1 or self.header is False):
+            raise ValueError("header_rows counts the rows of a header, so it needs a header and is 1 or more.")
+        if self.codes is not None and self.codes is not True:
+            object.__setattr__(self, "codes", _spellings(self.codes) if self.codes else None)
         if isinstance(self.missing, Mapping):
             by_column = {name if name is None else str(name): _spellings(c) for name, c in self.missing.items()}
             object.__setattr__(self, "missing", by_column)
@@ -71,14 +80,21 @@ class DataFile:
         own = self.own_missing
         return own if "" in own else ("", *usual, *own)
 
-    def refuse(self, kind: str, *options: str) -> None:
-        """Raise if one of these options, which mean nothing for this kind of file, was given."""
-        for option in options:
-            if getattr(self, option) is not None:
+    @property
+    def without_labels(self) -> Sequence[str]:
+        """The columns that `codes` names."""
+        return self.codes if isinstance(self.codes, Sequence) else ()
+
+    def allow(self, kind: str, *options: str, has_cells: bool = True) -> None:
+        """Raise if an option for some other kind of file was given."""
+        for option in _FOR_SOME_FORMATS + (() if has_cells else ("decimal", "missing")):
+            if option not in options and getattr(self, option) is not None:
                 raise ValueError(f"{os.fspath(self)} is {kind}, so the option {option} does not apply to it.")
 
 
 DELIMITERS = ",;\t| :~^"
+LAYOUT = ("header", "header_rows", "skip")
+_FOR_SOME_FORMATS = ("delimiter", "encoding", *LAYOUT, "sheet", "zero_based", "codes", "catalog")
 
 
 def _spellings(codes: Any) -> tuple[str, ...]:
@@ -91,6 +107,8 @@ def hint(option: str, value: object) -> str:
     flag = option.replace("_", "-")
     if isinstance(value, bool):
         typed = f"--{flag}" if value else f"--no-{flag}"
+    elif isinstance(value, dict):
+        typed = " ".join(f"--{flag} {shlex.quote(f'{name}={code}')}" for name in value for code in value[name])
     else:
         # Without a leading "=", the command would take the start of such a code for a column's name.
         text = f"={value}" if option == "missing" and "=" in str(value) else str(value)

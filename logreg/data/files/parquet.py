@@ -8,13 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from logreg.data.arrow_notes import enum_levels, pandas_categoricals
 from logreg.data.files.limits import check_width
 from logreg.data.files.options import DataFile
-from logreg.data.files.part import Categories, Chunk, Task, Typed
+from logreg.data.files.part import Categories, Chunk, Task, Typed, dates_as_text
 from logreg.data.files.unpack import damage_reported
 
 BATCH_CELLS = 1 << 21
@@ -27,7 +26,7 @@ class Parquet:
     quick_to_reread = True
 
     def __init__(self, path: Path, title: str, options: DataFile) -> None:
-        options.refuse("Parquet", "delimiter", "encoding", "header", "skip", "sheet", "zero_based")
+        options.allow("Parquet")
         self.path, self.title = path, title
         self.marks: set[str] = set()
         with damage_reported(title), pa.OSFile(str(path)) as stream:
@@ -61,9 +60,9 @@ class Parquet:
     def _plain(self, column: pa.Array, name: str) -> pa.Array | Typed:
         """The column as numbers, as the words true and false, or as labels."""
         kind, categories = column.type, self.categories.get(name)
-        if pa.types.is_null(kind) or pa.types.is_boolean(kind):
+        if pa.types.is_null(kind) or (pa.types.is_boolean(kind) and categories is None):
             return column.cast(pa.string())
-        if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind) or kind == pa.bool_():
             return column if categories is None else Typed(column.dictionary_encode(), categories)
         try:
             if pa.types.is_dictionary(kind):
@@ -71,14 +70,12 @@ class Parquet:
                 if categories and categories.order is None and name in self._in_own_order:
                     categories = categories._replace(order=tuple(labels.to_pylist()))
                 return Typed(pa.DictionaryArray.from_arrays(codes.indices, labels.take(codes.dictionary)), categories)
-            text = column.cast(pa.string())
+            text = dates_as_text(column) if pa.types.is_timestamp(kind) else column.cast(pa.string())
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             raise ValueError(
                 f"Column {name!r} of {self.title} has the type {kind}, which is neither numbers nor labels. "
                 "Leave it out of the formula."
             ) from None
-        if pa.types.is_timestamp(kind):  # as a CSV file or a sheet has it, whatever the stored precision
-            text = pc.replace_substring_regex(text, r"( 00:00:00)?(\.0+)?$", "")
         return Typed(text.dictionary_encode(), categories)
 
 
@@ -88,13 +85,14 @@ def _is_text(kind: pa.DataType) -> bool:
 
 def _categories(file: pq.ParquetFile) -> dict[str, Categories]:
     """The columns that were categorical in the frame. Parquet has no such type, so writers note it on the side."""
-    found = {name: Categories(ordered) for name, ordered in pandas_categoricals(file.schema_arrow).items()}
+    of_pandas = pandas_categoricals(file.schema_arrow)
+    found = {name: Categories(ordered, had_order=True) for name, ordered in of_pandas.items()}
     written = (file.metadata.metadata or {}).get(b"ARROW:schema")
     for field in pa.ipc.read_schema(pa.py_buffer(b64decode(written))) if written else ():
         if (levels := enum_levels(field)) is not None:
             found[field.name] = Categories(True, levels)
         elif pa.types.is_dictionary(field.type):
-            found[field.name] = Categories(field.type.ordered)
+            found[field.name] = Categories(field.type.ordered, had_order=field.name in of_pandas)
     return found
 
 

@@ -7,6 +7,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+
+from logreg.data.files.value_labels import ValueLabels
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = 60
@@ -28,6 +31,7 @@ class Categories(NamedTuple):
 
     ordered: bool
     order: tuple[str, ...] | None = None  # None if the file has lost it
+    had_order: bool = False  # the frame listed its categories, which decides the reference even if they are not ranked
 
 
 class Typed(NamedTuple):
@@ -37,11 +41,26 @@ class Typed(NamedTuple):
     categories: Categories | None
 
 
+class Labelled(NamedTuple):
+    """Codes, some or all of which have labels."""
+
+    cells: pa.Array
+    labels: ValueLabels
+
+
+Cells = pa.Array | Typed | Labelled
+
+
+def dates_as_text(moments: pa.Array) -> pa.Array:
+    """As a CSV file or a sheet has them, whatever the stored precision."""
+    return pc.replace_substring_regex(moments.cast(pa.string()), r"( 00:00:00)?(\.0+)?$", "")
+
+
 @dataclass
 class Chunk:
     """Some rows of the columns asked for. Strings are cells as written, which may turn out to be numbers."""
 
-    columns: list[pa.Array | Typed]
+    columns: list[Cells]
     lines: np.ndarray
     file: str
     unit: str = "line"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +10,11 @@ import pyarrow.compute as pc
 
 from logreg.data.files.numbers import MISSING_NUMBERS, cast_numbers, read_number
 from logreg.data.files.options import DataFile
-from logreg.data.files.part import Categories, Typed
+from logreg.data.files.part import Categories, Cells, Labelled, Typed
+from logreg.data.files.value_labels import ValueLabels
 
 EXACT_INTEGERS = 2.0**53
+CodeUse = Literal["compared", "computed"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Plan:
     name: str
     declared: bool = False  # the user calls it categorical, so it may mix numbers and words
     is_outcome: bool = False
+    code_use: CodeUse | None = None  # what the formula does with the codes of a column that has value labels
     numeric: bool = False  # a fit needs numbers here
     known: tuple[str, ...] = ()  # a fit's levels
     as_text: bool = False
@@ -50,6 +53,7 @@ class Numbers(NamedTuple):
     largest: float = 0.0
     single: bool = False  # stored as float32
     telling: tuple[int, str] | None = None
+    labels: ValueLabels | None = None
 
 
 class Coded(NamedTuple):
@@ -67,9 +71,12 @@ class Reader:
     def __init__(self, plan: Plan, options: DataFile) -> None:
         self.plan = plan
         self.missing = options.missing_with(MISSING_NUMBERS)
+        self._own_missing = options.own_missing
         self._missing_codes = [number.value for number in map(read_number, options.own_missing) if number]
 
-    def __call__(self, cells: pa.Array | Typed) -> Numbers | Coded:
+    def __call__(self, cells: Cells) -> Numbers | Coded:
+        if isinstance(cells, Labelled):
+            return self._labelled(*cells)
         if isinstance(cells, Typed):
             return self._typed(*cells)
         if self.plan.as_text or cells.null_count == len(cells):
@@ -91,6 +98,19 @@ class Reader:
         if any((np.floor(some) < some).any() for some in (values[:64], values)):
             return Numbers(values, False, single=single)
         return Numbers(values, True, float(np.fmax.reduce(np.abs(values), initial=0.0)), single)
+
+    def _labelled(self, cells: pa.Array, labels: ValueLabels) -> Numbers | Coded:
+        """Numbers stay codes, since only the whole column shows whether each has a label."""
+        missing = labels.codes_of(self._own_missing)
+        if labels.of_text and (self.plan.numeric or self.plan.code_use):
+            return self._typed(cells, None)
+        if labels.of_text or self.plan.as_text:
+            named = labels.applied(cells, {*missing, *self._own_missing, *self._missing_codes}, set(self.plan.known))
+            return self._typed(named, Categories(False, tuple(labels.names.values())))
+        values = _floats(cells)
+        values = np.where(np.isin(values, missing), np.nan, values) if missing else values
+        piece = self.numbers(values, single=cells.type == pa.float32())
+        return piece if self.plan.numeric or self.plan.code_use == "computed" else piece._replace(labels=labels)
 
     def _typed(self, cells: pa.DictionaryArray, categories: Categories | None) -> Numbers | Coded:
         kind = cells.type.value_type

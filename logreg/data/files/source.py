@@ -18,10 +18,12 @@ from logreg.data.files import libsvm
 from logreg.data.files.labels import fold
 from logreg.data.files.limits import MAX_ARCHIVES
 from logreg.data.files.options import DataFile
-from logreg.data.files.part import Categories, Chunk, Part, Task, Typed
-from logreg.data.files.pieces import Plan, plan_like
+from logreg.data.files.part import Categories, Cells, Chunk, Labelled, Part, Task, Typed
+from logreg.data.files.pieces import CodeUse, Plan, plan_like
 from logreg.data.files.scan import MOST_THREADS, Scan
+from logreg.data.files.statistical import Statistical, statistical_format
 from logreg.data.files.unpack import Scratch, folder_files, open_bytes, stored, unzipped
+from logreg.data.files.unread import refuse_unread
 from logreg.errors import no_such_column
 from logreg.rows.threads import in_order
 
@@ -77,17 +79,22 @@ class Source:
         labels: Collection[str] = (),
         like: Like | None = None,
         outcomes: Collection[str] = (),
+        code_uses: Mapping[str, CodeUse] | None = None,
     ) -> Scan:
         """Parse these columns. Those in `labels` may mix numbers and words, and the order of `outcomes` matters.
 
         `like` is for prediction: it gives each column's levels in the fit, or None for numbers. Rows of
         empty cells are then kept. A column's name may differ in case from the file's.
+        The columns in `code_uses` keep their codes in place of value labels.
         """
         names = list(dict.fromkeys(self.names if columns is None else columns))
         if not names:
             raise ValueError(f"No column of {self.title} was asked for.")
-        labels = set(labels)
-        plans = [plan_like(n, like[n]) if like and n in like else Plan(n, n in labels, n in outcomes) for n in names]
+        labels, uses = set(labels), code_uses or {}
+        plans = [
+            plan_like(n, like[n]) if like and n in like else Plan(n, n in labels, n in outcomes, uses.get(n))
+            for n in names
+        ]
         scan = Scan(
             partial(self._tasks, names, like is not None), plans, self._with_codes(names), self._stack, self._notes
         )
@@ -104,8 +111,7 @@ class Source:
     def verbatim(self, columns: Sequence[str]) -> Iterator[pa.Table]:
         """These columns as text, just as written, for the rows of a scan with `like`."""
         for chunk in in_order((task for _, task in self._tasks(columns, predicting=True)), MOST_THREADS):
-            cells = [column.cells if isinstance(column, Typed) else column for column in chunk.columns]
-            yield pa.table([column.cast(pa.string()) for column in cells], list(columns))
+            yield pa.table([_as_shown(column).cast(pa.string()) for column in chunk.columns], list(columns))
 
     def sparse(
         self, names: Sequence[str] | None = None, by_position: bool = False
@@ -148,11 +154,18 @@ class Source:
         """The reader for this content. Each format's libraries load only when it turns up."""
         with open_bytes(path, title) as stream:
             start = stream.read(1 << 14) + stream.readline(1 << 14)  # so as not to end inside a letter
-        if not start.startswith((_PARQUET, _ZIP, _OLD_EXCEL)):
+        with open(path, "rb") as raw:
+            is_compressed = raw.read(4) != start[:4]
+        statistical = statistical_format(start)
+        if not (statistical or start.startswith((_PARQUET, _ZIP, _OLD_EXCEL))):
+            if self._options.skip is None and self._options.delimiter is None:  # or the user knows that it is a table
+                refuse_unread(start, title, is_compressed, in_archive=depth > 1)
             return self._open_text(path, title, start)
-        with open(path, "rb") as raw, open_bytes(path, title) as stream:
-            if raw.read(4) != start[:4]:  # these formats are read from the end, so not through a decompressor
+        if is_compressed:  # these formats are not read from start to end, so not through a decompressor
+            with open_bytes(path, title) as stream:
                 path = self._scratch.copy(stream)
+        if statistical:
+            return Statistical(path, title, statistical, self._options, self._notes)
         if start.startswith(_PARQUET):
             from logreg.data.files.parquet import Parquet
 
@@ -222,6 +235,12 @@ class _Names:
     def find(self, name: str) -> str | None:
         alike = [name] if name in self._present else self._folded[fold(name)]
         return alike[0] if len(alike) == 1 else None
+
+
+def _as_shown(column: Cells) -> pa.Array:
+    if isinstance(column, Labelled):
+        return column.labels.applied(column.cells)
+    return column.cells if isinstance(column, Typed) else column
 
 
 def _partition(file: Path) -> dict[str, str]:

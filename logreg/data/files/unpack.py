@@ -18,9 +18,11 @@ from xopen import xopen
 from logreg.data.files.limits import Metered, check_inflation
 from logreg.data.files.workbook_size import check_archive
 
-_DATA_NAME = re.compile(
-    r"(?!(readme|licen[cs]e)\.).*\.(csv|tsv|txt|dat|parquet|parq|pq|xlsx|xls|ods)(\.(gz|bz2|xz|zst|zip))?", re.I
-)
+# The second kind counts only without the first, since a study often keeps a CSV copy beside its Stata file.
+_DATA_NAMES = [
+    re.compile(rf"(?!(readme|licen[cs]e)\.).*\.({endings})(\.(gz|bz2|xz|zst|zip))?", re.I)
+    for endings in ("csv|tsv|txt|dat|parquet|parq|pq|xlsx|xls|ods", "dta|sav|zsav|por|sas7bdat|xpt")
+]
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
 _TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
 
@@ -96,9 +98,10 @@ def unzipped(path: Path, title: str, scratch: Scratch) -> Path | None:
 def folder_files(folder: Path, notes: list[str]) -> list[Path]:
     """The data files at any depth, with part-9 before part-10."""
     files = [p for p in folder.rglob("*") if p.is_file() and not _hidden(p.relative_to(folder))]
-    data = sorted((p for p in files if _DATA_NAME.fullmatch(p.name) and p.stat().st_size), key=_natural)
+    kinds = ([p for p in files if name.fullmatch(p.name) and p.stat().st_size] for name in _DATA_NAMES)
+    data = sorted(next(filter(None, kinds), []), key=_natural)
     if not data:
-        raise ValueError(f"The folder {folder} holds no CSV, Parquet or Excel file with data.")
+        raise ValueError(f"The folder {folder} holds no CSV, Parquet, Excel, Stata, SPSS or SAS file with data.")
     _refuse_versioned(folder, data)
     if others := sorted(set(files) - set(data)):
         notes.append(f"Left out {len(others)} empty or other file(s) in {folder}, such as {others[0].name}.")

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from logreg.data.files.header import HEAD_ROWS, Record, find_header
-from logreg.data.files.options import DataFile, hint
+from logreg.data.files.options import LAYOUT, DataFile, hint
 from logreg.data.files.part import Chunk, Task
 from logreg.data.files.totals import refuse_totals
 from logreg.data.files.unpack import damage_reported
@@ -23,7 +23,7 @@ class Workbook:
     expected_rows = 0
 
     def __init__(self, path: Path, title: str, options: DataFile, notes: list[str]) -> None:
-        options.refuse("a workbook", "delimiter", "encoding", "zero_based")
+        options.allow("a workbook", "sheet", *LAYOUT)
         self.title = title
         self.rows = _read_sheet(path, title, options.sheet, notes)
         first = options.skip or 0

@@ -134,3 +134,24 @@ def test_batches_replay_from_the_disk_with_final_types_after_one_parse(write, mo
 def test_every_digit_is_kept(read, mark):
     values = (np.random.default_rng(0).normal(size=200) * np.logspace(-100, 100, 200)).tolist()
     assert read(lines(*(repr(value).replace(".", mark) for value in values)))["x"] == values
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["AA", "Aa", "aa", "unknown"],
+        ["Rr", "rr", "Tt", "tt"],
+        ["A/a", "a/a", "B/b"],
+        ["AaBb", "aabb", "Aabb", "wild"],
+        ["AB", "Ab", "aB", "ab", "other"],
+        ["a1Xk", "A1xK", "b2Xk"],
+    ],
+)
+def test_genotypes_and_codes_keep_their_case(read, labels):
+    assert read(lines(*labels, *labels))["x"] == labels * 2
+    assert read(lines(*labels), like={"x": labels[1:]})["x"] == labels
+
+
+def test_words_beside_genotypes_are_still_one_label(read):
+    cells = ["Aa", "aa ", "PhD", "PhD", "phd", "No", "No", "NO"]
+    assert read(lines(*cells))["x"] == ["Aa", "aa", "PhD", "PhD", "PhD", "No", "No", "No"]

@@ -151,3 +151,25 @@ def test_a_table_with_versions_is_refused(frame, write, log, opened):
     frame.to_parquet("lake/table", partition_cols=["half"])
     with pytest.raises(ValueError, match="replaced or deleted"):
         logreg.fit("y ~ x", opened)
+
+
+@pytest.mark.parametrize("categories", [[10, 2, 5], [0.5, 0.25], [True, False]])
+@pytest.mark.parametrize("formula", ["y ~ c", "y ~ C(c)", "c ~ x"])
+def test_a_reference_that_the_file_has_lost_is_reported(frame, categories, formula):
+    frame["c"] = pd.Categorical(np.resize(categories, 300), categories)
+    frame.to_parquet("d")
+    assert "does not hold the order of the categories of 'c'" in " ".join(
+        str(logreg.fit(formula, "d").summary()).split()
+    )
+    if formula != "y ~ C(c)":
+        first = {"classes": categories} if formula == "c ~ x" else {"reference": {"c": categories[0]}}
+        model, expected = logreg.fit(formula, "d", **first), logreg.fit(formula, frame)
+        assert model.names == expected.names
+        assert_allclose(model.coef, expected.coef)
+        assert_allclose(model.predict_proba("d"), expected.predict_proba(frame))
+
+
+def test_an_outcome_of_ordered_booleans_is_not_turned_round(frame):
+    frame.assign(y=pd.Categorical(frame.y == 1, [True, False], ordered=True)).to_parquet("d")
+    with pytest.raises(ValueError, match="classes="):
+        logreg.fit("y ~ x", "d")

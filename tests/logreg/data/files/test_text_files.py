@@ -107,11 +107,11 @@ BODY = "y,x,note\n" + "1,2.5,a\n0,3.5,b\n" * 30
         (BODY + '1,2,"two\nlines"\n\n0,12 kg,b\n', "'x' .* line 65 .* '12 kg'"),
         (BODY + "y,x,note\n1,2,a\n", "'y' .* line 62"),
         ("y,x\n1,2,5\n0,3,25\n1,4,5\n", "2 column names, but the rows below it have 3"),
-        ("y,x\n,kg\n1,2\n0,3\n1,4\n", "line 2 .* 'kg'"),
+        ("y,x\n,kg\n1,2\n0,3\n1,4\n", "Line 2 .* 'kg'.* --header-rows 2"),
         ("y,x,x\n1,2,3\n", "2 columns named 'x'"),
         ("y,x\n", "no rows"),
         ("", "no data"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", "not Excel, Parquet, or text"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", "or text in a usual encoding"),
     ],
 )
 def test_faults_are_named_with_their_line(read, small_blocks, content, message):
