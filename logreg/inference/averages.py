@@ -1,85 +1,173 @@
-"""Weighted sums of the predictions over the fit's rows, as they are or with some variables set to other values.
+"""Averages over the rows of a fit, by subgroup and at chosen values, in one pass over the data."""
 
-A sum travels as an array [outcome, 1 + len(θ)]: its value, then its gradient in θ. Any linear combination of such
-arrays is another, and `Covariance.errors` turns its gradient into a standard error.
-"""
-
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import singledispatch
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from logreg.data.training import Framed
-from logreg.families import Family
+from logreg.data.formula import Frame, Variable
+from logreg.data.formula.changes import Changes
+from logreg.data.formula.level_order import natural_order, shown_levels
+from logreg.data.formula.levels import Coded, categorize
+from logreg.data.formula.quantiles import Distinct
+from logreg.data.formula.steps import Steps
+from logreg.data.per_row import check_aligned
+from logreg.data.training import Training
 from logreg.inference import sums
-from logreg.inference.fit import Equation
+from logreg.inference.covariance import Covariance
+from logreg.inference.fit import Fit
+from logreg.inference.grid import Grid, Measure, Total, means
+from logreg.inference.settings import MOST_SETTINGS, crossed, settings_of
+from logreg.rows.base import Rows
 from logreg.rows.block import Block
+from logreg.rows.threads import add, over_chunks
+
+_ROWS, _NUMBERS = 1 << 15, 1 << 22  # of a grid, so that its arrays stay in the cache
+
+Question = Callable[[Grid], Total]
 
 
-class Total(NamedTuple):
-    """A sum, and whether it can be estimated. Those of several blocks add up."""
+class Averages(NamedTuple):
+    """A cell is a combination of the values of `at` and a subgroup. It is the first axis of each total."""
 
-    values: np.ndarray
-    broken: np.ndarray  # for each relation among the columns, a count of rows that break it
-
-    def __sub__(self, other: "Total") -> "Total":
-        return Total(self.values - other.values, self.broken + other.broken)
-
-    @property
-    def relation(self) -> int:
-        """The number of a relation that some row breaks, or −1."""
-        return int(self.broken.argmax()) if self.broken.any() else -1
+    titles: list[str]
+    cells: list[tuple]
+    totals: list[Total]  # one for each question
 
 
-def means(family: Family, z: np.ndarray, extra: np.ndarray | None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each row's mean with its derivatives in z; with more than two classes, each class's probability in turn."""
-    if not sums.has_many_classes(family):
-        yield family.mean(z, sums.beside(0.0, extra))[:2]
-        return
-    for k in range(family.classes):
-        p, slope, _ = sums.class_terms(family, z, k)
-        yield p, -p * slope
+@dataclass(frozen=True, eq=False)
+class Population:
+    """The rows over which a measure is averaged."""
 
+    fit: Fit  # without its rows, since it is sent to theirs
+    training: Training
+    rows: Rows
+    covariance: Covariance | None  # of all that the measure depends on
+    measure: Measure
 
-def summed(block: Block, family: Family, value: np.ndarray, by_channel: np.ndarray) -> np.ndarray:
-    """The weighted sum of a quantity, then its gradient in θ, from each row's value and derivatives in z."""
-    if block.weight is not None:
-        value, by_channel = value * block.weight, by_channel * block.weight
-    return np.concatenate([[value.sum()], sums.pull_back(block.matrix, family, by_channel)])
+    def average(self, questions: Sequence[Question], by: Any, at: Any) -> Averages:
+        settings, groups = settings_of(self.fit, at), dict(self._subgroups(by))
+        found = self.rows.reduce(_by_subgroup, self.fit, self.measure, questions, groups, crossed(settings))
+        ranks = [self._ranks(name, groups[name], {key[j] for key in found}) for j, name in enumerate(groups)]
+        keys = sorted(found, key=lambda key: [rank[level] for rank, level in zip(ranks, key, strict=True)])
+        cells, answers = [], []
+        for i, changes in enumerate(crossed(settings)):
+            for key in keys:
+                weight, totals = found[key]
+                cells.append((*changes.values(), *key))
+                answers.append([Total(total.values / weight, total.broken) for total in totals[i]])
+        stacked = [Total(*map(np.array, zip(*each, strict=True))) for each in zip(*answers, strict=True)]
+        return Averages([*settings, *groups], cells, stacked)
 
+    def distinct(self, name: str, steps: Steps | None = None) -> Distinct:
+        """The values of a number, with their weights."""
+        return self.rows.reduce(_distinct, self.fit, name, steps, combine=Distinct.merge)
 
-def total_if(block: Framed, equation: Equation, changes: Mapping[str, Any], factor: Any = 1.0) -> Total:
-    """Σ w × factor × mean, were these variables to take these values."""
-    coding, family, aliasing = equation.coding, equation.family, equation.aliasing
-    assert coding is not None
-    matrix, offset, weight, extra = block.matrix, block.offset, sums.weight_of(block), block.extra
-    broken = np.zeros(len(aliasing.columns), np.intp)
-    frame = block.frame.assign(changes) if changes else block.frame
-    if changes:
-        design = coding.encode(frame)
-        matrix = design.matrix
-        if matrix.shape[0] < block.n_rows:
-            raise ValueError(f"a term has no value in some rows once {', '.join(changes)} is changed")
-        if any(is_in_offset(equation, name) for name in changes):
-            before = coding.offset(block.frame)
-            assert offset is not None and design.offset is not None and before is not None
-            offset = offset + equation.places.first_channel(design.offset - before)
-        if extra is not None:
-            extra = extra.copy()
-            for name in changes.keys() & family.columns:
-                extra[:, family.columns.index(name)] = changes[name]
-        if aliasing:
-            broken += np.bincount(1 + aliasing.broken_by(matrix)[weight > 0], minlength=1 + len(broken))[1:]
-    return Total(summed_means(equation, Block(matrix, block.y, weight * factor, offset, extra=extra), frame), broken)
+    def _subgroups(self, by: Any) -> Iterator[tuple[str, Coded | None]]:
+        """Each name, with the rows' labels if they were given."""
+        fit, training = self.fit, self.training
+        known = fit.columns if fit.coding is None else [*fit.coding.variables, *fit.reader.companions]
+        for j, each in enumerate([] if by is None else by if isinstance(by, list | tuple) else [by]):
+            if isinstance(each, str) and each in known:
+                yield each, None
+                continue
+            if np.ndim(each) != 1:
+                raise ValueError(
+                    f"by= takes variables of the model, and {each!r:.60} is not one. For other subgroups give a series "
+                    'or an array with a label for each row of the data, as in by=data["region"]'
+                )
+            used, name = training.marks("by= with a label for each row"), getattr(each, "name", None)
+            if len(each) != len(used):
+                raise ValueError(f"by= needs a label for each of the {len(used):,} rows of the data, not {len(each):,}")
+            if training.index is not None:
+                check_aligned(pd.DataFrame(index=training.index), {"by=": each})
+            labels = Frame({}, len(used)).assign({"": each}).coded("")[used]
+            if len(labels) < self.rows.n_rows:  # an array keeps its rows of weight 0
+                labels = labels[np.cumsum(sums.weight_of(training.whole()) > 0) - 1]
+            yield str(name or f"group {j + 1}"), labels
+
+    def _ranks(self, name: str, labels: Coded | None, present: set) -> dict[Any, int]:
+        variable: Variable | None = self.fit.coding.variables.get(name) if self.fit.coding and labels is None else None
+        own = labels.levels if labels is not None and labels.own_order else shown_levels(variable) if variable else ()
+        order = [*own, *natural_order(list(present - {None, *own})), None]
+        return {level: rank for rank, level in enumerate(order)}
 
 
 @singledispatch
-def summed_means(equation: Equation, block: Block, frame: Any) -> np.ndarray:
-    """`frame` has the variables of the block's rows, which a model with groups reads."""
-    z = sums.scores(block, equation.family, equation.theta)
-    return np.array([summed(block, equation.family, *mean) for mean in means(equation.family, z, block.extra)])
+def population(fit: Fit, purpose: str, measure: Measure = means, with_frame: bool = True) -> Population:
+    training = fit.intact_training(purpose, with_frame=with_frame)
+    return Population(fit.without_rows(), training, training.rows, fit.covariance, measure)
 
 
-def is_in_offset(equation: Equation, name: str) -> bool:
-    return equation.coding is not None and any(name in offset.columns for offset in equation.coding.offsets)
+class _Sums(dict):
+    """For each subgroup, its weight and its totals."""
+
+    def __add__(self, other: "_Sums") -> "_Sums":
+        both = _Sums(self | other | {key: add(self[key], other[key]) for key in self.keys() & other.keys()})
+        _check_count(len(both))
+        return both
+
+
+def _check_count(n_subgroups: int) -> None:
+    if n_subgroups > MOST_SETTINGS:
+        raise ValueError(
+            f"by= makes more than {MOST_SETTINGS:,} subgroups. Give a number's values in at=, or cut it into bands, as "
+            'in by=pd.cut(data["age"], 4)'
+        )
+
+
+def _grid_of(block: Block, fit: Fit, measure: Measure) -> Grid:
+    return Grid(fit, measure, block, fit.coding, getattr(block, "frame", None) or Frame({}, block.n_rows))
+
+
+def _take(grid: Grid, rows: Any) -> Grid:
+    return replace(grid, block=grid.block.take(rows), frame=grid.frame.take(rows))
+
+
+def _distinct(block: Block, fit: Fit, name: str, steps: Steps | None) -> Distinct:
+    x, weight = _grid_of(block, fit, means).holding(steps).numbers(name), sums.weight_of(block)
+    counted = (weight > 0) & ~np.isnan(x)
+    return Distinct.of(x[counted], weight[counted])
+
+
+def _by_subgroup(
+    block: Block, fit: Fit, measure: Measure, questions: Sequence[Question],
+    groups: dict[str, Coded | None], settings: list[Changes],
+) -> _Sums:  # fmt: skip
+    grid = _grid_of(block, fit, measure)
+    if not (counted := np.flatnonzero(grid.weight)).size:
+        return _Sums()
+    if not groups:
+        return _Sums({(): _answers(grid, 0, block.n_rows, questions, settings)})
+    read = grid.frame.coded if fit.coding else lambda name: categorize(grid.numbers(name))
+    labels = [read(name) if given is None else given for name, given in groups.items()]
+    order = counted[np.lexsort([each.codes[counted] for each in labels])]
+    codes = np.array([each.codes[order] for each in labels])
+    starts = np.flatnonzero(np.diff(codes, prepend=-2).any(axis=0))
+    _check_count(len(starts))
+    grid, found = _take(grid, order), _Sums()
+    for start, stop in zip(starts, [*starts[1:], len(order)], strict=True):
+        key = tuple(each.levels[at] if at >= 0 else None for each, at in zip(labels, codes[:, start], strict=True))
+        found[key] = add(found.get(key), _answers(grid, start, stop, questions, settings))
+    return found
+
+
+def _answers(whole: Grid, start: int, stop: int, questions: Sequence[Question], settings: list[Changes]) -> tuple:
+    """The weight of these rows, and for each setting each question's total."""
+    length = int(np.clip(_NUMBERS / (whole.block.matrix.length + 1), 256, _ROWS))
+
+    def work(first: int, last: int) -> tuple | None:
+        total = None
+        for at in range(start + first, start + last, length):
+            end = min(at + length, stop)
+            grid = whole if end - at == whole.block.n_rows else _take(whole, slice(at, end))
+            if grid.weight.any():
+                grid = grid if grid.weight.all() else _take(grid, np.flatnonzero(grid.weight))
+                found = tuple(tuple(ask(each) for ask in questions) for each in map(grid.changed, settings))
+                total = add(total, (grid.weight.sum(), found))
+        return total
+
+    return over_chunks(work, stop - start, length, 50.0 * (stop - start) * len(questions) * len(settings))

@@ -1,225 +1,126 @@
-"""Average marginal effects, with standard errors by the delta method. Each is a sum as in `averages`."""
+"""Average marginal effects: a slope for each number, and a change for each level of a factor."""
 
 from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
-from functools import reduce
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from logreg.data.training import Framed
-from logreg.families import Family
-from logreg.families.theta import Places
-from logreg.inference import sums
-from logreg.inference.averages import Total, is_in_offset, means, summed, total_if
-from logreg.inference.covariance import SINGULAR, Covariance
+from logreg.data.formula import Coding, Variable
+from logreg.data.formula.steps import Steps
+from logreg.inference import slopes
+from logreg.inference.averages import Population, Question, population
+from logreg.inference.comparisons import against_first, reference_first, totals_if
+from logreg.inference.delta import Results, delta_table
 from logreg.inference.fit import Fit
-from logreg.inference.normal import critical_value, wald
-from logreg.inference.tables import Table
-from logreg.rows.base import Rows
-from logreg.rows.block import Block
-from logreg.rows.products import count_ones
-from logreg.rows.threads import add
+from logreg.inference.grid import Total, means
+from logreg.inference.normal import critical_value
+from logreg.inference.settings import check_variable, zero_one
 
-# Relative to a variable's spread. A central difference with the least step is good to about ten digits.
-_LEAST_STEP, _GREATEST_STEP = 1e-5, 1e-2
-
-# A name, the sum of its effect over the rows, and the number of a relation that the effect breaks, or −1.
-Effect = tuple[str, np.ndarray, int]
+_FLAT = "no term has a slope in it at the rows of the fit"
 
 
-def check_variable(fit: Fit, name: str) -> None:
-    if name not in (known := fit.variables):
-        nearest = get_close_matches(str(name), known, n=10, cutoff=0)
-        raise ValueError(f"{name!r} is not a variable of the model, which has {', '.join(map(repr, nearest))}")
+class _Effect(NamedTuple):
+    variable: Variable
+    labels: list[str]
+    question: Question
 
 
-def zero_one(fit: Fit) -> set[str]:
-    """The numbers that took the values 0 and 1 alone. Without a formula, only the training rows can tell."""
-    if fit.coding is not None:
-        return {name for name, variable in fit.coding.variables.items() if variable.binary}
-    ones = fit.require_training("effect()").rows.reduce(_count_ones)
-    return {fit.columns[j] for j in np.flatnonzero((ones > 0) & (ones < fit.n_obs))}
-
-
-def _count_ones(block: Block) -> np.ndarray:
-    return count_ones(block.matrix, sums.weight_of(block) > 0)
-
-
-def chosen_variables(fit: Fit, level: float, chosen: Sequence[str] | None) -> Sequence[str]:
+def marginal_effects(fit: Fit, level: float, chosen: Sequence[str] | None, by: Any, at: Any) -> pd.DataFrame:
     critical_value(level)
-    chosen = [chosen] if isinstance(chosen, str) else chosen
-    for name in chosen or ():
-        check_variable(fit, name)
-    return fit.variables if chosen is None else chosen
-
-
-def marginal_effects(fit: Fit, level: float, chosen: Sequence[str] | None) -> Table:
-    chosen, plain = chosen_variables(fit, level, chosen), _plain_columns(fit)
-    rows = fit.intact_training("marginal_effects()", with_frame=not plain.keys() >= set(chosen)).rows
-    return effect_table(fit, fit.covariance, rows, list(_effects(fit, rows, chosen, plain)), level)
-
-
-def effect_table(fit: Fit, covariance: Covariance | None, rows: Rows, effects: list[Effect], level: float) -> Table:
+    chosen = fit.variables if chosen is None else [chosen] if isinstance(chosen, str) else chosen
+    plain = _plain_columns(fit)
+    source = population(fit, "marginal_effects()", means, bool(at) or by is not None or not plain.keys() >= set(chosen))
+    known = dict.fromkeys(fit.variables)
+    for name in chosen:
+        check_variable(name, known)
+    plain = plain if source.measure is means else {}
+    effects = list({each.variable.name: each for each in _effects(fit, source, chosen, plain)}.values())
     if not effects:
         raise ValueError("there are no marginal effects: the model has no variables, or variables= lists none")
 
-    names, totals, relations = zip(*effects, strict=True)
-    values = np.stack(totals, axis=1) / rows.reduce(sums.total_weight)  # [outcome, name, 1 + θ]
-    values[:, np.array(relations) >= 0] = np.nan
-    estimates, classes = values[:, :, 0], fit.classes if sums.has_many_classes(fit.family) else None
-    errors = np.zeros_like(estimates) if covariance is None else covariance.errors(values[:, :, 1:])
-    errors[:, ~values.any(axis=(0, 2))] = 0  # the mean does not depend on these variables
-    notes = []
-    for j in np.flatnonzero(np.isnan(estimates + errors).any(axis=0)):
-        if relations[j] >= 0:
-            notes.append(f"The effect of {names[j]} is NaN: {fit.aliasing.reason(relations[j], fit.columns)}.")
-        elif np.isnan(estimates[:, j]).any():
-            notes.append(f"The effect of {names[j]} is NaN: no term has a slope in it at the rows of the fit.")
+    questions = list({id(effect.question): effect.question for effect in effects}.values())
+    found = source.average(questions, by, at)
+    answers = dict(zip(map(id, questions), found.totals, strict=True))
+    totals, labels, gaps = [], [], {}  # type: ignore[var-annotated]
+    for variable, own, question in effects:
+        total = answers[id(question)]
+        if question is slopes.by_predictor:
+            total = slopes.of_column(fit, total, plain[variable.name])
+        elif isinstance(question, slopes.Slope):
+            total = question.settled(total, source, by, at)
+            if not total.values.any() and _is_in_own_function(fit.coding, variable.name):
+                gaps[len(labels)] = _FLAT
         else:
-            notes.append(f"The effect of {names[j]} has no standard error: {SINGULAR}.")
-    if covariance is None:
-        return Table(list(names), classes, {"effect": estimates}, notes=notes)
-    return Table(list(names), classes, {"effect": estimates, **wald(estimates, errors, level)}, level, "wald", notes)
+            total = against_first(total)
+            if variable.kind == "number" and not variable.binary:
+                gaps[len(labels)] = _FLAT
+        totals.append(total)
+        labels += [(label,) for label in own]
+    frame = delta_table(source, found, Results(["name"], labels, Total.join(totals), gaps), level, "effect of")
+    frame.index.name = None
+    return frame.rename(columns={"estimate": "effect"})
 
 
-def _effects(fit: Fit, rows: Rows, chosen: Sequence[str], plain: dict[str, int]) -> Iterator[Effect]:
-    binary, equation = zero_one(fit), fit.without_rows()
-    width = 1 if fit.covariance is None else None  # a gradient for each column would be a p × p matrix
-    if any(name in plain and name not in binary for name in chosen):
-        by_score = rows.reduce(_mean_slopes, fit.family, fit.theta)
-    if flipped := [name for name in chosen if name in plain and name in binary]:
-        found = rows.reduce(_flips, fit.family, fit.theta, [plain[name] for name in flipped], width)
-        flips = dict(zip(flipped, found, strict=True))
+def _effects(fit: Fit, source: Population, chosen: Sequence[str], plain: dict[str, int]) -> Iterator[_Effect]:
+    binary, step = zero_one(fit), cache(partial(slopes.relative_step, source))
     for name in chosen:
-        if name in plain:
-            total = flips[name] if name in binary else _slope_of_column(fit, by_score[:, :, :width], plain[name])
-            yield name, total, fit.aliasing.broken_by_changing([plain[name]])
-        elif not _moves_the_mean(fit, name):
-            for label, change in through_terms(equation, rows, name):
-                yield label, np.zeros_like(change.values[:, :width]), -1
+        variable = fit.coding.variables[name] if fit.coding else Variable(name, "number", binary=name in binary)
+        if variable.kind == "factor" or variable.binary:
+            yield _change(variable, None)
+        elif name in plain:
+            yield _Effect(variable, [name], slopes.by_predictor)
         else:
-            for label, change in through_terms(equation, rows, name):
-                is_flat = not change.values[:, 1:][:, fit.free].any()  # which is not the same as no effect
-                yield label, change.values[:, :width] * (np.nan if is_flat else 1), change.relation
+            assert fit.coding is not None
+            steps = Steps.of(fit.coding, name)
+            has_slope = steps.has_slope or name in (fit.offset, *fit.reader.mean_columns, *fit.reader.companions)
+            for each in [variable] * (has_slope or not steps.variables) + steps.variables:
+                described, spread = _described(source, each, steps)
+                if spread and not described.binary:
+                    yield _Effect(described, [each.name], slopes.Slope(described, steps, spread, step()))
+                else:
+                    yield _change(described, steps)
 
 
-def _moves_the_mean(fit: Fit, name: str) -> bool:
-    """False for a variable of the formula of a dispersion, say, and of no other."""
-    assert fit.coding is not None
-    inputs = (None, *fit.family.mean_inputs)
-    is_in_term = any(term.parameter in inputs for term in fit.coding.terms if name in term.variables)
-    return is_in_term or is_in_offset(fit, name) or name in fit.reader.mean_columns
+def _change(variable: Variable, steps: Steps | None) -> _Effect:
+    """A number that has one value only is compared with itself, and reported as having no slope."""
+    name, values = variable.name, reference_first(variable) or [variable.low] * 2
+    labels = [f"{name}[{level}]" for level in values[1:]] if variable.kind == "factor" else [name]
+    return _Effect(variable, labels, partial(totals_if, [{name: value} for value in values], steps))
+
+
+def _described(source: Population, variable: Variable, steps: Steps) -> tuple[Variable, float]:
+    """The variable with its range, which a step has yet to learn, and its standard deviation."""
+    if variable.kind == "factor":
+        return variable, 0.0
+    if variable.low is not None:
+        return variable, slopes.spread_of(source, variable) if variable.low != variable.high else 0.0
+    found = source.distinct(variable.name, steps)
+    low, high = found.values[[0, -1]].tolist()
+    variance = np.cov(found.values, aweights=found.counts, ddof=0) if low < high else 0.0
+    return replace(variable, low=low, high=high, binary=found.values.tolist() == [0, 1]), float(np.sqrt(variance))
+
+
+def _is_in_own_function(coding: Coding | None, name: str) -> bool:
+    """Such a function may be a step, and being flat at every row is then not the same as having no effect."""
+    expressions = [part.expression for part in coding.parts] if coding else []
+    return any(call.is_own for each in expressions if name in each.columns for call in each.calls)
 
 
 def _plain_columns(fit: Fit) -> dict[str, int]:
-    """The variables that enter the model once, as they are, each with its column."""
+    """The numbers that enter the model once, as they are, each with its column."""
     if fit.coding is None:
         return {name: j for j, name in enumerate(fit.columns)}
-    plain = {}
-    for name, variable in fit.coding.variables.items():
-        terms = [term for term in fit.coding.terms if name in term.variables]
-        is_alone = [term.name for term in terms] in ([name], [f"`{name}`"]) and terms[0].parameter is None
-        if variable.kind == "number" and is_alone and not is_in_offset(fit, name) and name not in fit.family.columns:
-            plain[name] = terms[0].columns[0]
-    return plain
-
-
-def _mean_slopes(block: Block, family: Family, theta: np.ndarray) -> np.ndarray:
-    """Σ w ∂(mean)/∂η, for each linear predictor η."""
-    z = sums.scores(block, family, theta)
-
-    def of_class(k: int, c: int) -> np.ndarray:
-        p, slope, curve = sums.class_terms(family, z, k, against=c)  # P = exp(−loss), by the chain rule
-        return summed(block, family, -p * slope[c], p * (slope * slope[c] - curve))
-
-    def of_mean(c: int) -> np.ndarray:
-        _, slope, curve = family.mean(z, sums.beside(0.0, block.extra), against=c)
-        return summed(block, family, slope[c], curve)
-
-    if not sums.has_many_classes(family):
-        return np.array([[of_mean(c)] for c in range(family.predictors)])
-    return np.array([[of_class(k, c) for k in range(family.classes)] for c in range(family.predictors)])
-
-
-def _slope_of_column(fit: Fit, by_score: np.ndarray, column: int) -> np.ndarray:
-    total = np.tensordot(fit.places.split(fit.theta)[1][:, column], by_score, 1)
-    if total.shape[1] > 1:
-        total[:, 1 + fit.places.of_columns(np.array([column]))] += by_score[:, :, 0].T
-    return total
-
-
-def _flips(block: Block, family: Family, theta: np.ndarray, columns: list[int], width: int | None) -> np.ndarray:
-    """Σ w (the mean at 1 − the mean at 0), for each of these columns. A row is at one of the two already."""
-    places, weight, z = Places(family, block.n_columns), sums.weight_of(block), sums.scores(block, family, theta)
-    slopes, now = places.split(theta)[1], list(means(family, z, block.extra))
-    totals = np.empty((len(columns), len(now), width or 1 + places.size))
-    for total, j in zip(totals, columns, strict=True):
-        sign, other = np.where(block.matrix.select([j]).toarray()[:, 0] == 0, 1.0, -1.0), z.copy()
-        other[: len(slopes)] += slopes[:, j, None] * sign
-        then = means(family, other, block.extra)
-        for one, (value, slope), (new_value, new_slope) in zip(total, now, then, strict=True):
-            if width:
-                one[0] = sums.weighted_sum(sign * (new_value - value), weight)
-                continue
-            one[:] = summed(block, family, sign * (new_value - value), sign * (new_slope - slope))
-            one[1 + places.of_columns(np.array([j]))] += (new_slope[: len(slopes)] * weight).sum(axis=1)
-    return totals
-
-
-def through_terms(fit: Fit, rows: Rows, name: str) -> Iterator[tuple[str, Total]]:
-    assert fit.coding is not None
-    variable = fit.coding.variables[name]
-    if variable.kind == "factor":
-        base = rows.reduce(total_if, fit, {name: variable.reference})
-        for level in variable.levels:
-            if level != variable.reference:
-                yield f"{name}[{level}]", rows.reduce(total_if, fit, {name: level}) - base
-    elif variable.binary:
-        yield name, rows.reduce(total_if, fit, {name: 1}) - rows.reduce(total_if, fit, {name: 0})
-    elif variable.low == variable.high:
-        yield name, rows.reduce(total_if, fit, {}, 0.0)
-    else:
-        yield name, _slope(fit, rows, name)
-
-
-def _slope(fit: Fit, rows: Rows, name: str) -> Total:
-    """Through all the variable's terms, by differences, since transforms have no derivatives."""
-    assert fit.coding is not None
-    variable, weight = fit.coding.variables[name], rows.reduce(sums.total_weight)
-    spread = np.sqrt(rows.reduce(_squares, name, variable.typical) / weight)
-    # Where large terms cancel, as in year + year² + year³, a short step would measure only their rounding.
-    sizes = np.abs(fit.theta) + (0 if fit.covariance is None else np.linalg.norm(fit.covariance.root, axis=1))
-    step = np.clip(np.cbrt(sums.score_rounding(rows, fit.family, sizes)), _LEAST_STEP, _GREATEST_STEP)
-    for near_zero in (1e-4, 1e-30):  # the shorter steps lose digits, unless a term is steep there
-        fine, coarse = (rows.reduce(_differences, fit, name, k * step, spread, near_zero) for k in (1, 4))
-        error, broken = fine.values - coarse.values, fine.broken + coarse.broken
-        allowed = 1e-3 * np.abs(fine.values[:, 0]).max() + max(1e-6, step**2) * weight / spread
-        if broken.any() or np.abs(error[:, 0]).max() <= allowed:
-            return Total(fine.values + error / 15, broken)  # Richardson's extrapolation
-        if variable.low is None or variable.low <= 0:
-            break
-    raise ValueError(
-        f"{name} has no slope at some rows, where a term that holds it jumps or is infinitely steep. Make that "
-        f"term a column of its own, or leave {name} out with variables=[...]"
-    )
-
-
-def _squares(block: Framed, name: str, mean: float) -> float:
-    squares = np.square(block.frame.values(name).astype(float) - mean)
-    return sums.weighted_sum(np.nan_to_num(squares), sums.weight_of(block))
-
-
-def _differences(block: Framed, fit: Fit, name: str, step: float, spread: float, near_zero: float) -> Total:
-    """Σ w × the slope of the parabola through each row and two points near it."""
-    assert fit.coding is not None
-    x, variable = block.frame.values(name).astype(float), fit.coding.variables[name]
-    # Near zero the step shrinks, for the sake of log(x); and no point leaves the range that the fit saw.
-    h = step * np.maximum(np.clip(np.abs(x), near_zero * spread, spread), 4 * np.spacing(np.abs(x)) / _LEAST_STEP)
-    assert variable.low is not None and variable.high is not None
-    h = np.minimum(h, (variable.high - variable.low) / 4)
-    first = x + h * np.where(x - h < variable.low, 2, -1)
-    second = x + h * np.where(x + h > variable.high, -2, 1)
-    a, b = first - x, second - x
-    first_factor, second_factor = np.nan_to_num([b / a / (b - a), a / b / (a - b)])  # a missing value has no slope
-    points: tuple = ({name: first}, first_factor), ({name: second}, second_factor), ({}, -first_factor - second_factor)
-    return reduce(add, (total_if(block, fit, changes, factor) for changes, factor in points))
+    holders: dict[str, list] = {}
+    for term in fit.coding.terms:
+        for name in term.variables:
+            holders.setdefault(name, []).append(term)
+    elsewhere = {fit.offset, *fit.family.columns, *(name for each in fit.coding.offsets for name in each.columns)}
+    return {
+        name: term.columns[0]
+        for name, (term, *others) in holders.items()
+        if term.name in (name, f"`{name}`") and not others and name not in elsewhere
+        if fit.coding.variables[name].kind == "number" and term.parameter is None
+    }

@@ -9,7 +9,7 @@ import numpy as np
 
 from logreg.families import Family, builtin
 from logreg.inference import sums
-from logreg.inference.covariance import SINGULAR, Covariance
+from logreg.inference.covariance import SINGULAR
 from logreg.inference.fit import Fit
 from logreg.inference.normal import chi_squared_p
 from logreg.inference.profile import Profile, check_likelihood_ratio
@@ -25,11 +25,11 @@ class Test(NamedTuple):
     method: str
 
 
-def _ratio_name(fit: Fit) -> str:
+def ratio_name(fit: Fit) -> str:
     return "penalised likelihood ratio" if fit.firth else "likelihood ratio"
 
 
-def _for_dropping(fit: Fit, columns: np.ndarray) -> tuple[Fit, np.ndarray]:
+def for_dropping(fit: Fit, columns: np.ndarray) -> tuple[Fit, np.ndarray]:
     """The same fit, written so that setting some estimated entries of θ to 0 drops these columns; and those entries.
 
     A column that was aliased takes the place of a dropped one that it repeats, so the entries count the rank lost.
@@ -50,7 +50,8 @@ def _for_dropping(fit: Fit, columns: np.ndarray) -> tuple[Fit, np.ndarray]:
                     values[own] -= np.einsum("mj,m...->j...", aliasing.relations, values[own[1 + aliasing.columns]])
                 values[places.of_cutpoints()] -= values[0]  # the predictor beside cutpoints has no constant
                 values[~free] = 0
-            fit = replace(fit, theta=theta, free=free, covariance=Covariance(root, blind), aliasing=aliasing)
+            covariance = replace(covariance, root=root, blind=blind)
+            fit = replace(fit, theta=theta, free=free, covariance=covariance, aliasing=aliasing)
     positions = places.of_columns(columns)
     return fit, positions[fit.free[positions]]
 
@@ -68,24 +69,29 @@ def droppable(fit: Fit) -> Iterator[tuple[str, np.ndarray]]:
 def drop1(fit: Fit) -> Table:
     fit.require_covariance()
     profile = Profile.of(fit, "drop1()") if fit.errors == "model" else None
-    names, rows, notes = [], [], []
+    names, rows, notes, denominators = [], [], [], []
     for name, columns in droppable(fit):
-        same, positions = _for_dropping(fit, columns)
+        same, positions = for_dropping(fit, columns)
+        statistic, denominator, p = np.nan, fit.distribution.df, np.nan
         if fit.at_edge[fit.places.of_columns(columns)].any():
-            statistic = np.nan
             notes.append(f"{name} has no test: its parameter is at the edge of its range.")
         elif len(positions) == 0:
-            statistic, relation = np.nan, fit.aliasing.broken_by_changing(columns)
+            relation = fit.aliasing.broken_by_changing(columns)
             why = f" In the data of the fit, {fit.aliasing.describe(relation, fit.columns)}." if relation >= 0 else ""
             notes.append(f"{name} has no test: it is aliased, so dropping it leaves the model as it is.{why}")
         elif profile is not None:
             statistic = (profile if same is fit else Profile(same, profile.rows)).statistic(positions)
-        elif np.isnan(statistic := same.require_covariance().wald(same.theta, positions)):
-            notes.append(f"{name} has no test: {SINGULAR}.")
+            p = chi_squared_p(statistic, len(positions))
+        else:
+            statistic, _, denominator, p = same.require_covariance().test(same.theta, positions)
+            notes += [f"{name} has no test: {SINGULAR}."] if np.isnan(statistic) else []
         names.append(name)
-        rows.append((len(positions), statistic, chi_squared_p(statistic, len(positions))))
+        denominators.append(denominator)
+        rows.append((len(positions), statistic, p))
     values = dict(zip(("df", "chisq", "p"), np.reshape(rows, (-1, 3)).T, strict=True))
-    return Table(names, None, values, method="Wald" if profile is None else _ratio_name(fit), notes=notes)
+    if fit.distribution.df is not None:
+        values |= {"F": values["chisq"] / values["df"].clip(1), "df_denominator": np.array(denominators, float)}
+    return Table(names, None, values, method="Wald" if profile is None else ratio_name(fit), notes=notes)
 
 
 def lr_test(larger: Fit, smaller: Fit) -> Test:
@@ -99,7 +105,7 @@ def lr_test(larger: Fit, smaller: Fit) -> Test:
         raise ValueError("the model passed has more parameters than this one: write larger.lr_test(smaller)")
     # For Firth's test both fits must carry the larger model's penalty, so the smaller is the larger less some columns.
     shared = set(smaller.columns if larger.firth else larger.columns)
-    larger, dropped = _for_dropping(larger, np.flatnonzero([name not in shared for name in larger.columns]))
+    larger, dropped = for_dropping(larger, np.flatnonzero([name not in shared for name in larger.columns]))
     kept = larger.free | larger.at_edge
     kept[dropped] = False
     if not all(contains(ours, theirs, *each) for each in spans(larger, kept, smaller)):
@@ -113,7 +119,7 @@ def lr_test(larger: Fit, smaller: Fit) -> Test:
         raise ValueError("Firth's test needs both models to have the same intercept and offset")
     else:
         statistic = Profile(larger, ours).statistic(dropped)
-    return Test(statistic, df, chi_squared_p(statistic, df), _ratio_name(larger))
+    return Test(statistic, df, chi_squared_p(statistic, df), ratio_name(larger))
 
 
 def _likelihood(fit: Fit) -> Family:

@@ -10,7 +10,6 @@ from logreg.inference import sums
 from logreg.inference.covariance import SINGULAR, quadratic_form
 from logreg.inference.estimability import warn
 from logreg.inference.fit import Equation, Fit
-from logreg.inference.normal import critical_value
 from logreg.rows.matrix import as_matrix
 
 
@@ -43,7 +42,7 @@ def _at_scores(equation: Equation, z: np.ndarray, extra: np.ndarray | None) -> n
 
 @singledispatch
 def interval(fit: Fit, rows: NewRows, level: float) -> Interval:
-    critical, covariance = critical_value(level), fit.require_covariance()
+    critical, covariance = fit.distribution.critical_value(level), fit.require_covariance()
     z, estimate = rows.matrix.scores(*fit.places.split(fit.theta), rows.offset), predictions(fit, rows)
     lower, upper = np.empty_like(estimate), np.empty_like(estimate)
     is_singular = False

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from logreg.data.new_rows import Observed
-from logreg.inference import curves, effects, influence, nested, tables
+from logreg.inference import influence, nested, tables
 from logreg.inference.fit import Fit
+from logreg.inference.hypotheses import HypothesisTest, wald_test
 from logreg.inference.parameters import parameter_table
 from logreg.inference.predictions import Interval
 from logreg.model import prediction
@@ -123,13 +124,47 @@ class Model:
         """A test of each term that no interaction contains."""
         return nested.drop1(self._fit).frame().astype({"df": int})
 
-    def marginal_effects(self, level: float = 0.95, variables: Sequence[str] | None = None) -> "pd.DataFrame":
-        """Each variable's average effect on the probability: a slope, or a change for a factor or a 0/1 number."""
-        return effects.marginal_effects(self._fit, level, variables).frame()
+    def wald_test(self, *hypotheses: str) -> HypothesisTest:
+        """A joint test of terms, such as "race", and linear restrictions, such as "2 * a - b = 0"; or of all slopes."""
+        return wald_test(self._fit, hypotheses)
 
-    def effect(self, variable: str, values: Any = None, level: float = 0.95) -> "pd.DataFrame":
-        """The prediction and its band along one variable, the others at their mean or commonest level."""
-        return curves.curve(self._fit, variable, values, level)
+    # Comparisons. `by` names subgroups of the rows, and `at` maps variables to one value or several for all rows.
+
+    def margins(
+        self, variable: Any = None, values: Any = None, *, by: Any = None, at: Any = None, level: float = 0.95
+    ) -> "pd.DataFrame":
+        """The mean prediction with every row set to each value of a variable, or of a list of them."""
+        from logreg.inference.comparisons import margins
+
+        return margins(self._fit, variable, values, by, at, level)
+
+    def compare(
+        self, variable: str, values: Any = None, scale: str = "difference",
+        *, step: float | None = None, by: Any = None, at: Any = None, level: float = 0.95,
+    ) -> "pd.DataFrame":  # fmt: skip
+        """The "difference", "ratio" or "odds_ratio" of each value against the first, or of a number moved by `step`.
+
+        For the two ratios, `se` is that of the logarithm.
+        """
+        from logreg.inference.comparisons import compare
+
+        return compare(self._fit, variable, values, step, scale, by, at, level)
+
+    def marginal_effects(
+        self, level: float = 0.95, variables: Sequence[str] | None = None, *, by: Any = None, at: Any = None
+    ) -> "pd.DataFrame":
+        """Each variable's average effect on the probability: a slope, or a change for a factor or a 0/1 number."""
+        from logreg.inference.effects import marginal_effects
+
+        return marginal_effects(self._fit, level, variables, by, at)
+
+    def effect(
+        self, variable: str, values: Any = None, level: float = 0.95, *, by: Any = None, at: Any = None
+    ) -> "pd.DataFrame":
+        """The prediction along one variable for each value of `by`, the others at their mean or commonest level."""
+        from logreg.inference.curves import curve
+
+        return curve(self._fit, variable, values, level, by, at)
 
     def residuals(self, kind: str = "deviance") -> np.ndarray:
         """The "deviance", "pearson" or "response" residual of each row used."""

@@ -8,6 +8,7 @@ from html import escape
 import numpy as np
 
 from logreg.inference.fit import Fit
+from logreg.inference.hypotheses import overall_test
 from logreg.inference.parameters import edge_notes, parameter_table
 from logreg.inference.tables import Table, coefficient_table, cutpoint_table
 
@@ -56,7 +57,8 @@ class Summary:
         return '<div class="logreg-summary tex2jax_ignore mathjax_ignore">\n' + "\n".join(parts) + "\n</div>"
 
 
-def summarise(fit: Fit, level: float, method: str | None) -> Summary:
+def summarise(fit: Fit, level: float, method: str | None, has_null: bool = True) -> Summary:
+    """`has_null` says that the null model is this one without its slopes, as it is unless there are groups."""
     table = coefficient_table(fit, level, method)
     notes = _notes(fit, table)
     shown = np.arange(len(fit.names))
@@ -81,7 +83,9 @@ def summarise(fit: Fit, level: float, method: str | None) -> Summary:
         columns = {"estimate": further.columns["estimate"]}
         columns |= {key: further.columns.get(key, blank) for key in list(table.columns)[1:]}
         grids.append(_grid("Parameters", replace(further, columns=columns), np.arange(len(blank))))
-    return Summary(title(fit), _setting(fit), grids, _quality(fit), notes + fit.notes)
+    test = overall_test(fit, table.method, has_null)
+    quality = _quality(fit) + [("Test of all slopes", str(test))] * (test is not None)
+    return Summary(title(fit), _setting(fit), grids, quality, notes + fit.notes)
 
 
 def title(fit: Fit) -> str:

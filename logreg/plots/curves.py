@@ -1,5 +1,6 @@
-"""The effect plot: a Model's prediction along one variable."""
+"""The effect plot: a Model's prediction along one variable, perhaps at several values of another."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -10,47 +11,91 @@ from logreg.model.model import fit_of
 from logreg.plots.canvas import axes, legend, plain
 
 MOST_TICKS = 20
+MOST_CURVES = 20  # for the values of by= and at=
+MOST_HELD = 8
+_LINES = ("-", "--", ":", "-.")
+_MARKERS = "os^Dv"
+_COLOURS = 10
 
 
-def effect(model: Any, variable: str, *, values: Any = None, level: float = 0.95, ax: Axes | None = None) -> Axes:
-    """Draw the prediction as one variable changes and the others stay typical, with its confidence band."""
-    fit, table = fit_of(model, "This plot"), model.effect(variable, values=values, level=level)
-    table = table.rename(columns=dict.fromkeys(("probability", "mean"), "estimate"))
+def effect(
+    model: Any, variable: str, *, values: Any = None, by: Any = None, at: Any = None,
+    level: float = 0.95, ax: Axes | None = None,
+) -> Axes:  # fmt: skip
+    """Draw the prediction and its band as one variable changes, with a curve for each value of `by`.
+
+    The other variables stay typical, or as `at` sets them. A line under the title gives their values.
+    """
+    fit, table = fit_of(model, "This plot"), model.effect(variable, values=values, level=level, by=by, at=at)
+    varied, held = list(table.columns[: table.columns.get_loc("value")]), table.attrs["held"]
+    settings = list(table[varied].itertuples(index=False, name=None)) or [()] * len(table)
+    table = table.drop(columns=varied).rename(columns=dict.fromkeys(("probability", "mean"), "estimate"))
     if table["estimate"].isna().all():
         raise ValueError(f"No prediction along {variable} is estimable with the other variables at typical values")
-    curves = list(iter(table.groupby("class", sort=False, dropna=False)))  # pandas 2.2 has no len() with a null key
-    is_factor = is_discrete(fit, variable)
+    classes, distinct = list(dict.fromkeys(table["class"])), list(dict.fromkeys(settings))
+    if len(distinct) > MOST_CURVES:
+        raise ValueError(
+            f"{' and '.join(varied)} would make {len(distinct):,} curves, and a plot has room for {MOST_CURVES}. "
+            f"Choose some, as in at={{{varied[0]!r}: [...]}}"
+        )
+    rows: dict[tuple, list[int]] = {}
+    for row, key in enumerate(zip(table["class"], settings, strict=True)):
+        rows.setdefault(key, []).append(row)
+    is_factor, outcome, has_classes = is_discrete(fit, variable), plain(fit.outcome), len(classes) > 1
 
     ax = axes(ax)
-    for k, (label, curve) in enumerate(curves):
-        name = plain(label) if len(curves) > 1 else None
+    for k, ((label, setting), own) in enumerate(rows.items()):
+        colour, kind = (classes.index(label), distinct.index(setting)) if has_classes else (k, k // _COLOURS)
+        style = {"color": f"C{colour}", "label": ", ".join([plain(label)] * has_classes + list(map(_shown, setting)))}
         if is_factor:
-            _draw_levels(ax, curve, 0.5 * ((k + 0.5) / len(curves) - 0.5), name)
+            _draw_levels(ax, table.iloc[own], 0.5 * ((k + 0.5) / len(rows) - 0.5), kind, style)
         else:
-            _draw_curve(ax, curve.sort_values("value"), name)
-    outcome = plain(fit.outcome)
+            _draw_curve(ax, table.iloc[own].sort_values("value"), kind, style)
     if not fit.classes:
         measure = f"Mean of {outcome}"
     else:
-        measure = f"P({outcome} = {plain(curves[0][0])})" if len(curves) == 1 else "Probability"
+        measure = "Probability" if has_classes else f"P({outcome} = {plain(classes[0])})"
         ax.set_ylim(0.0, min(ax.get_ylim()[1], 1.02))
     band = f", with {100 * level:g}% {'intervals' if is_factor else 'band'}" if "lower" in table else ""
-    ax.set(xlabel=plain(variable), ylabel=measure + band, title=f"Effect of {plain(variable)}")
-    legend(ax, title=outcome)
+    ax.set(xlabel=plain(variable), ylabel=measure + band)
+    _head(ax, f"Effect of {plain(variable)}" + f" by {' and '.join(map(plain, varied))}" * bool(varied), held)
+    legend(ax, title=", ".join([outcome] * has_classes + list(map(plain, varied))))
     return ax
 
 
-def _draw_curve(ax: Axes, curve: Any, name: str | None) -> None:
-    (line,) = ax.plot(curve["value"], curve["estimate"], label=name)
+def _shown(value: Any) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else plain(value)
+
+
+def _head(ax: Axes, title: str, held: dict[str, Any]) -> None:
+    """The title, and below it what is held fixed, in lines that fit the axes."""
+    facts = [f"{plain(name)} = {_shown(_rounded(value))}" for name, value in list(held.items())[:MOST_HELD]]
+    more = f", and {len(held) - MOST_HELD:,} more" * (len(held) > MOST_HELD)
+    text = "Held fixed: " + ", ".join(fact.replace(" ", "\N{NO-BREAK SPACE}") for fact in facts) + more
+    letters = max(int(15 * ax.bbox.width / ax.figure.dpi), 30)
+    lines = textwrap.wrap(text, letters, break_long_words=False, break_on_hyphens=False) if held else []
+    ax.set_title(title, pad=6 + 10.5 * len(lines))
+    if lines:
+        note, look = "\n".join(lines).replace("\N{NO-BREAK SPACE}", " "), {"fontsize": "small", "color": "0.35"}
+        ax.annotate(note, (0.5, 1), (0, 3), "axes fraction", "offset points", ha="center", va="bottom", **look)  # type: ignore[arg-type]
+
+
+def _rounded(value: Any) -> Any:
+    """Four digits, but all of those before the point."""
+    return (float(f"{value:.4g}") if abs(value) < 1e4 else round(value)) if isinstance(value, float) else value
+
+
+def _draw_curve(ax: Axes, curve: Any, kind: int, style: dict[str, Any]) -> None:
+    ax.plot(curve["value"], curve["estimate"], linestyle=_LINES[kind % len(_LINES)], **style)
     if "lower" in curve:
-        ax.fill_between(curve["value"], curve["lower"], curve["upper"], color=line.get_color(), alpha=0.2, lw=0)
+        ax.fill_between(curve["value"], curve["lower"], curve["upper"], color=style["color"], alpha=0.2, lw=0)
 
 
-def _draw_levels(ax: Axes, curve: Any, shift: float, name: str | None) -> None:
+def _draw_levels(ax: Axes, curve: Any, shift: float, kind: int, style: dict[str, Any]) -> None:
     places = np.arange(len(curve))
-    (dots,) = ax.plot(places + shift, curve["estimate"], "o", label=name)
+    ax.plot(places + shift, curve["estimate"], _MARKERS[kind % len(_MARKERS)], **style)
     if "lower" in curve:
-        ax.vlines(places + shift, curve["lower"], curve["upper"], color=dots.get_color(), linewidth=1.8)
+        ax.vlines(places + shift, curve["lower"], curve["upper"], color=style["color"], linewidth=1.8)
     step = -(-len(curve) // MOST_TICKS)
     levels = [plain(value) for value in curve["value"][::step]]
     crowded = len(levels) * max(map(len, levels)) > 45

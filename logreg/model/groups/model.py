@@ -1,6 +1,5 @@
 """A fitted model with groups, as users see it."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 
 from logreg.data.formula.groups import MIXED
 from logreg.inference import influence
-from logreg.inference.groups import effects, nested, variances
+from logreg.inference.groups import effects, nested, variances  # noqa: F401  (effects registers its methods)
 from logreg.inference.groups.fit import GroupedFit
 from logreg.inference.nested import Test
 from logreg.model.groups import summary
@@ -65,15 +64,13 @@ class GroupedModel(Model):
         """A test of each term that no interaction contains, and of each random term."""
         return nested.drop1(self._fit).frame().astype({"df": int})
 
-    def marginal_effects(self, level: float = 0.95, variables: Sequence[str] | None = None) -> pd.DataFrame:
-        """Each variable's average effect on the probability, averaged over the random effects too."""
-        return effects.marginal_effects(self._fit, level, variables).frame()
-
-    def effect(self, variable: str, values: Any = None, level: float = 0.95) -> pd.DataFrame:
+    def effect(
+        self, variable: str, values: Any = None, level: float = 0.95, *, by: Any = None, at: Any = None
+    ) -> pd.DataFrame:
         """The prediction for a new group along one variable."""
         if self._fit.kind != MIXED:
             self._fit.refuse("effect()")
-        return super().effect(variable, values, level)
+        return super().effect(variable, values, level, by=by, at=at)
 
     def residuals(self, kind: str = "deviance") -> np.ndarray:
         """Each used row's residual from `predict_proba()`, which includes its groups' effects."""

@@ -26,7 +26,7 @@ def title(fit: GroupedFit) -> str:
 
 
 def summarise(fit: GroupedFit, level: float, method: str | None) -> Summary:
-    plain = summary.summarise(fit, level, method)
+    plain = summary.summarise(fit, level, method, has_null=False)
     sizes = ", ".join(f"{each.levels.name}: {size:,}" for each, size in zip(fit.groupings, fit.sizes, strict=True))
     label = {MIXED: "Groups", CONDITIONAL: "Sets", ABSORBED: "Absorbed levels"}[fit.kind]
     plain = replace(plain, title=title(fit), setting=[*plain.setting, (label, sizes)])

@@ -186,9 +186,9 @@ def test_effects_by_differences_equal_those_by_derivatives(survey, case):
     assert_allclose(wrapped.marginal_effects()[["effect", "se"]], plain.marginal_effects()[["effect", "se"]], rtol=1e-6)
 
 
-def test_a_jump_has_no_slope(survey):
-    model = logreg.fit("y ~ x + I(t > 3)", survey)
-    with pytest.raises(ValueError, match="t has no slope"):
+def test_an_infinitely_steep_term_has_no_slope(survey):
+    model = logreg.fit("y ~ x + sqrt(k)", survey)
+    with pytest.raises(ValueError, match="k has no slope"):
         model.marginal_effects()
     assert list(model.marginal_effects(variables=["x"]).index) == ["x"]
 

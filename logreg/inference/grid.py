@@ -1,0 +1,180 @@
+"""A grid of rows, and the sums of a function of their predictions when some variables are set to other values.
+
+A sum travels as its value, followed by its gradient in θ. Any linear combination of such sums is another, and the
+gradient gives its standard error by the delta method.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from logreg.data.formula import Coding, Frame
+from logreg.data.formula.changes import ChangedColumns, Changes
+from logreg.data.formula.steps import Steps
+from logreg.inference import sums
+from logreg.inference.fit import Fit
+from logreg.rows.block import Block
+
+_LINES = 32  # arrays as long as the rows that are multiplied by X together
+
+# Takes the fit, z, the likelihood's further columns, and a function that gives the rows' variables. For each outcome it
+# yields the rows' values and their derivatives: by z, and then by any parameters beyond θ.
+Measure = Callable[..., Iterator[tuple[np.ndarray, np.ndarray]]]
+
+
+def means(fit: Fit, z: np.ndarray, extra: np.ndarray | None, _: Callable) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The outcome's mean or, with more than two classes, each class's probability."""
+    if not sums.has_many_classes(fit.family):
+        yield fit.family.mean(z, sums.beside(0.0, extra))[:2]
+        return
+    for k in range(fit.family.classes):
+        p, slope, _curve = sums.class_terms(fit.family, z, k)
+        yield p, -p * slope
+
+
+def log_odds(fit: Fit, z: np.ndarray, *_: object) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The linear predictor or, in a multinomial model, each later class's less the first's."""
+    unit = np.eye(len(z))
+    for signs in unit[1:] - unit[0] if fit.family.outcome == "nominal" else unit[:1]:
+        yield np.einsum("c,cn->n", signs, z), np.broadcast_to(signs[:, None], z.shape)
+
+
+class Total(NamedTuple):
+    """Some sums, and whether they can be estimated. Those of several grids add up."""
+
+    values: np.ndarray  # [..., sum, outcome, 1 + θ], without the gradient if the fit has no covariance
+    broken: np.ndarray  # [..., sum, relation]: how many rows break each relation among the columns
+
+    def __sub__(self, other: "Total") -> "Total":
+        return Total(self.values - other.values, self.broken + other.broken)
+
+    def take(self, chosen: slice) -> "Total":
+        return Total(self.values[..., chosen, :, :], self.broken[..., chosen, :])
+
+    @classmethod
+    def join(cls, totals: Sequence["Total"]) -> "Total":
+        values, broken = zip(*totals, strict=True)
+        return cls(np.concatenate(values, axis=-3), np.concatenate(broken, axis=-2))
+
+
+class Predictions(NamedTuple):
+    """Those of a grid's rows in some scenarios."""
+
+    values: np.ndarray  # [scenario, outcome, row]
+    slopes: np.ndarray  # [scenario, outcome, derivative, row]
+    columns: ChangedColumns | None
+    broken: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Every row has weight. Without a formula, each column of X is a variable."""
+
+    fit: Fit
+    measure: Measure
+    block: Block
+    coding: Coding | None
+    frame: Frame
+
+    @cached_property
+    def weight(self) -> np.ndarray:
+        return sums.weight_of(self.block)
+
+    @cached_property
+    def as_it_is(self) -> Predictions:
+        return self.predict([{}])
+
+    def numbers(self, name: str) -> np.ndarray:
+        if self.coding is None:
+            return self.block.matrix.select([self.fit.columns.index(name)]).toarray()[:, 0]
+        return np.asarray(self.frame.values(name), float)
+
+    def holding(self, steps: Steps | None) -> "Grid":
+        """The same rows, with these steps as variables."""
+        return replace(self, coding=steps.coding, frame=steps.frame(self.frame)) if steps and steps.nodes else self
+
+    def changed(self, changes: Changes) -> "Grid":
+        """The grid with other values, coded anew."""
+        if not changes:
+            return self
+        frame, block = self.frame, self.block
+        if self.coding is None:
+            columns = np.array([self.fit.columns.index(name) for name in changes])
+            matrix = block.matrix.replace(columns, np.array([np.full(block.n_rows, x) for x in changes.values()]))
+        else:
+            matrix = self.coding.encode(frame := frame.assign(changes)).matrix
+        moved = Block(matrix, block.y, block.weight, self._offset(changes), extra=self._extra(changes))
+        return replace(self, block=moved, frame=frame)
+
+    def totals(self, scenarios: Sequence[Changes]) -> Total:
+        """The weighted sum of the measure in each scenario."""
+        step = max(_LINES // self.fit.family.channels**2, 1)
+        batches = (scenarios[first : first + step] for first in range(0, len(scenarios), step))
+        return Total.join([self.total(self.predict(batch), self.weight) for batch in batches])
+
+    def predict(self, scenarios: Sequence[Changes]) -> Predictions:
+        """Only the columns that hold a changed variable are made again, and `ChangedColumns` says how."""
+        fit, block, columns = self.fit, self.block, None
+        constants, slopes = fit.places.split(fit.theta.copy())
+        added = np.zeros((len(scenarios), 1, 1))
+        if scenarios[0]:
+            if self.coding is None:
+                columns = ChangedColumns.of_array(fit.columns, scenarios)
+            else:
+                columns = ChangedColumns.of_formula(self.coding, self.frame, scenarios)
+            added = columns.scores(slopes)
+            slopes[:, columns.columns] = 0
+        shared, found = block.matrix.scores(constants, slopes), []
+        for changes, more in zip(scenarios, added, strict=True):
+            z = np.array(shared, order="C")
+            z[: len(more)] += more
+            if (offset := self._offset(changes)) is not None:
+                z[0] += offset
+            found.append(list(self.measure(fit, z, self._extra(changes), lambda c=changes: self.frame.assign(c))))
+        values, derivatives = (np.array([[pair[i] for pair in each] for each in found]) for i in (0, 1))
+        return Predictions(values, derivatives, columns, np.array([self.broken(each) for each in scenarios]))
+
+    def total(self, predictions: Predictions, weight: np.ndarray) -> Total:
+        """The chain rule leads from the derivatives in each row's z to the gradient of their sum in θ."""
+        family, (values, slopes, columns, broken) = self.fit.family, predictions
+        value = np.einsum("son,n->so", values, weight)[..., None]
+        if self.fit.covariance is None:
+            return Total(value, broken)
+        totals = np.einsum("socn,n->soc", slopes, weight)
+        lines = (slopes[:, :, : family.predictors] * weight).reshape(len(values), -1, len(weight))
+        products = self.block.matrix.transpose_dot(lines.reshape(-1, len(weight))).reshape(*lines.shape[:2], -1)
+        if columns is not None:
+            of_lines = totals[..., : family.predictors].reshape(lines.shape[:2])
+            products[..., columns.columns] = columns.transpose_dot(lines, of_lines)
+        constants, further = np.split(totals, [family.channels], axis=2)
+        return Total(np.concatenate([value, constants, products.reshape(*value.shape[:2], -1), further], 2), broken)
+
+    def _offset(self, changes: Changes) -> np.ndarray | None:
+        offset, coding, signed = self.block.offset, self.coding, self.fit.places.first_channel
+        if offset is None or coding is None:
+            return offset
+        if any(name in each.columns for each in coding.offsets for name in changes):
+            after, before = coding.offset(self.frame.assign(changes)), coding.offset(self.frame)
+            offset = offset + signed(np.subtract(after, before))  # type: ignore[arg-type]
+        if (name := self.fit.offset) and name in changes:
+            offset = offset + signed(changes[name] - self.numbers(name))
+        return offset
+
+    def _extra(self, changes: Changes) -> np.ndarray | None:
+        extra, names = self.block.extra, self.fit.family.columns
+        if extra is not None and self.coding is not None:
+            extra = extra.copy()
+            for name in changes.keys() & names:
+                extra[:, names.index(name)] = changes[name]
+        return extra
+
+    def broken(self, changes: Changes) -> np.ndarray:
+        """A difference of log odds can be estimable where neither side is, so it is judged by its gradient."""
+        aliasing = self.fit.aliasing
+        if not aliasing or self.measure is log_odds:
+            return np.zeros(len(aliasing.columns), np.intp)
+        broken = aliasing.broken_by(self.changed(changes).block.matrix)
+        return np.bincount(1 + broken, minlength=1 + len(aliasing.columns))[1:]

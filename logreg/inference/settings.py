@@ -1,0 +1,80 @@
+"""The variables that a question names, and the values that it sets them to."""
+
+import math
+from collections.abc import Collection, Mapping
+from difflib import get_close_matches
+from itertools import product
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from logreg.data.formula import Variable
+from logreg.data.formula.levels import as_level, find_levels, list_some
+from logreg.inference import sums
+from logreg.inference.fit import Fit
+from logreg.rows.block import Block
+from logreg.rows.products import count_ones
+
+MOST_SETTINGS = 10_000
+
+
+def check_variable(name: Any, known: Collection[str]) -> None:
+    if not isinstance(name, str) or name not in known:
+        nearest = get_close_matches(str(name), known, n=10, cutoff=0)
+        raise ValueError(f"{name!r} is not a variable of the model, which has {', '.join(map(repr, nearest))}")
+
+
+def zero_one(fit: Fit) -> set[str]:
+    """The numbers that took the values 0 and 1 alone. Without a formula, only the training rows can tell."""
+    if fit.coding is not None:
+        return {name for name, variable in fit.coding.variables.items() if variable.binary}
+    ones = fit.require_training("effect()").rows.reduce(_count_ones)
+    return {fit.columns[j] for j in np.flatnonzero((ones > 0) & (ones < fit.n_obs))}
+
+
+def _count_ones(block: Block) -> np.ndarray:
+    return count_ones(block.matrix, sums.weight_of(block) > 0)
+
+
+def variable_of(fit: Fit, name: str) -> Variable:
+    return Variable(name, "number", binary=name in zero_one(fit)) if fit.coding is None else fit.coding.variables[name]
+
+
+def checked_values(variable: Variable, given: Any) -> list:
+    """One value or several, as the model's own levels or as numbers."""
+    values = list(given) if np.ndim(given) == 1 else [given]
+    if not values:
+        raise ValueError(f"give at least one value of {variable.name}")
+    if variable.kind == "factor":
+        places = find_levels(map(as_level, values), variable.levels)
+        if -1 in places:
+            unknown = values[places.index(-1)]
+            raise ValueError(f"{unknown!r} is not a level of {variable.name}, which has {list_some(variable.levels)}")
+        return [variable.levels[place] for place in places]
+    for value in values:
+        if not (isinstance(value, Real | np.bool_) and math.isfinite(value)):
+            raise ValueError(f"{variable.name} is a number, so it cannot be set to {value!r:.60}")
+    return [float(value) for value in values]
+
+
+def settings_of(fit: Fit, at: Any) -> dict[str, list]:
+    """The argument at=, with a list of values for each variable. One that only an offset holds may be set too."""
+    if not isinstance(at, Mapping | None):
+        raise ValueError(f"at= must be a dict such as {{'age': [40, 60]}}, not {at!r:.60}")
+    variables = fit.coding.variables if fit.coding else {}
+    known = [name for name, each in variables.items() if each.kind != "other"] if fit.coding else fit.columns
+    for name in at or ():
+        check_variable(name, known)
+    return {name: checked_values(variables.get(name, Variable(name, "number")), at[name]) for name in at or ()}
+
+
+def crossed(settings: Mapping[str, list]) -> list[dict[str, Any]]:
+    """Every combination of the values, the last variable's changing fastest."""
+    count = math.prod(map(len, settings.values()))
+    if count > MOST_SETTINGS:
+        raise ValueError(
+            f"the values of {', '.join(settings)} make {count:,} combinations, and up to {MOST_SETTINGS:,} are "
+            "offered. Give fewer values"
+        )
+    return [dict(zip(settings, values, strict=True)) for values in product(*settings.values())]
