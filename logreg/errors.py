@@ -1,5 +1,7 @@
 """The errors that a fit can end in, and the wording that several packages share."""
 
+import inspect
+import warnings
 from collections.abc import Sequence
 from operator import index
 from typing import SupportsIndex
@@ -30,6 +32,14 @@ class SeparationError(ValueError):
 
 class ConvergenceError(RuntimeError):
     """The solver stopped short of the optimum."""
+
+
+def warn_caller(message: str, category: type[Warning]) -> None:
+    """Warn at the line of the user's program that asked for the result."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(("logreg.", "functools")):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
 
 
 def no_such_column(name: str, names: Sequence[str], title: str = "The data") -> str:

@@ -101,13 +101,17 @@ class Terms:
     def names(self) -> list[str]:
         return [INTERCEPT] if self.coding is None else [INTERCEPT] * self.coding.intercept + self.coding.names
 
-    def values(self, frame: Frame) -> np.ndarray:
-        """As [term, row]."""
+    def values(self, frame: Frame, unseen: str = "error") -> np.ndarray:
+        """As [term, row]. `unseen` is the rule for a level that the fit did not have."""
         ones = np.ones((1, frame.n_rows))
         if self.coding is None:
             return ones
-        design = self.coding.encode(frame)
+        design = self.coding.treating(unseen).encode(replace(frame, kept=None) if unseen != "error" else frame)
         if design.matrix.shape[0] < frame.n_rows:
+            if unseen != "error":
+                values = np.full((len(self.names), frame.n_rows), np.nan)
+                values[:, design.rows] = self.values(design.frame, unseen)
+                return values
             raise ValueError(
                 f"A random slope among {', '.join(self.coding.names)} has no value in some rows. Drop them."
             )
@@ -134,8 +138,8 @@ class Grouping:
         """A number for each term, which those that are correlated share."""
         return np.cumsum([not (at and terms.is_correlated) for terms in self.terms for at in range(len(terms.names))])
 
-    def values(self, frame: Frame) -> np.ndarray:
-        return np.ascontiguousarray(np.vstack([terms.values(frame) for terms in self.terms]))
+    def values(self, frame: Frame, unseen: str = "error") -> np.ndarray:
+        return np.ascontiguousarray(np.vstack([terms.values(frame, unseen) for terms in self.terms]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,9 @@
 """New data, coded as the fit's rows were."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -18,6 +20,12 @@ if TYPE_CHECKING:
     from logreg.data.formula import Coding, Variable
 
 Like = dict[str, list | None]  # columns, each with its levels, or None for a number
+UNSEEN = ("error", "missing", "average")
+
+
+def check_unseen(unseen: Any) -> None:
+    if not isinstance(unseen, str) or unseen not in UNSEEN:
+        raise ValueError(f'unseen must be "error", "missing" or "average", not {unseen!r}')
 
 
 class Observed(NamedTuple):
@@ -34,6 +42,7 @@ class NewRows:
     kept: np.ndarray | None = None  # marks the matrix's rows among the input's, if some may be missing
     extra: np.ndarray | None = None  # the likelihood's further columns
     frame: Any = None  # a formula's variables on those rows
+    unseen: str = "error"  # the rule for a new level among them
 
     @classmethod
     def of(cls, block: Block) -> "NewRows":
@@ -61,6 +70,19 @@ class Reader:
     outcome: str
     offset: str | None
     trials: str | None
+
+    def treating(self, unseen: str, defers: bool = False) -> "Reader":
+        """The reader with this rule for levels that the fit never saw; see `Coding.treating`."""
+        check_unseen(unseen)
+        if self.coding is None:
+            return self
+        if (unseen, defers) not in self._treating:
+            self._treating[unseen, defers] = replace(self, coding=self.coding.treating(unseen, defers))
+        return self._treating[unseen, defers]
+
+    @cached_property
+    def _treating(self) -> dict[tuple[str, bool], "Reader"]:
+        return {}
 
     @property
     def mean_columns(self) -> list[str]:
@@ -132,6 +154,7 @@ class Reader:
         if self.trials == "" and coding.outcome.kind != "counts":
             raise ValueError("the fit's trials were given as values; name their column to read them from new data")
         extra = [self.trials] if self.trials else []
+        new = self._row_as_table(new)
         design = coding.encode(_table(new, replace(self, offset=None).inputs(True)), outcome=True, extra=extra)
         assert design.y is not None
         if self.trials is None:
@@ -152,11 +175,22 @@ class Reader:
         raise ValueError("a model fitted without a formula can read outcomes from a LIBSVM file only")
 
     def _row_as_table(self, new: Any) -> Any:
-        """One row of a pandas frame is a series, labelled by the columns."""
+        """One row of a pandas frame is a series, labelled by the columns. A list of dicts has a row in each."""
+        if isinstance(new, list | tuple) and (self.coding is not None or (new and isinstance(new[0], Mapping))):
+            return self._records_as_table(new)
         is_series = hasattr(new, "iloc") and new.ndim == 1
         if is_series and self.source != "array" and any(name in new.index for name in self.inputs(False)):
             return {name: [value] for name, value in new.items()}
         return new
+
+    def _records_as_table(self, rows: Any) -> Any:
+        """A key that no row has is likelier a slip than a gap, unless the formula fills that column."""
+        from logreg.data.formula.frame import column_names, from_records
+
+        names = column_names(rows) if rows else list(self.inputs(True))
+        if self.coding is None:
+            return from_records(rows, names).infer_objects().fillna(np.nan).infer_objects()
+        return from_records(rows, dict.fromkeys([*names, *self.coding.optional]))
 
     def _encoded(self, new: Any, offset: Any, scored: bool) -> NewRows:
         named = [offset] if isinstance(offset, str) else []
@@ -170,10 +204,12 @@ class Reader:
             new = _table(new, replace(self, offset=offset if named else None).inputs(scored))
         read = self.family.columns if scored else self.mean_columns
         design = self.coding.encode(new, extra=[*named, *read, *self.companions])
+        if design.missing:
+            self.coding.warn_of_nan(design.missing)
         frame, unread = design.frame, np.ones(design.frame.n_rows if self.family.columns else 0)
         with among(frame.kept):
             extra = further_columns(self.family.columns, lambda name: frame.values(name) if name in read else unread)
-        rows = NewRows(design.matrix, design.offset, design.rows, extra, frame)
+        rows = NewRows(design.matrix, design.offset, design.rows, extra, frame, self.coding.unseen)
         return _shifted(rows, spread(design.frame.values(offset), design.rows) if named else offset)
 
     def _split(self, matrix: Matrix) -> NewRows:

@@ -4,12 +4,11 @@ Each aliased column gives a relation r with rᵀ(1, x) = 0 in every row of the f
 coefficients changes no fitted value, so the data determine a row's prediction only if the row obeys every relation.
 """
 
-import inspect
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
+from logreg.errors import warn_caller
 from logreg.families.theta import INTERCEPT
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
@@ -26,11 +25,7 @@ class NotEstimableWarning(UserWarning):
 
 
 def warn(reason: str) -> None:
-    """Warn at the line of the user's program that asked for the result."""
-    frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_globals.get("__name__", "").startswith(("logreg.", "functools")):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(reason, NotEstimableWarning, stacklevel=level)
+    warn_caller(reason, NotEstimableWarning)
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,10 +16,12 @@ from logreg.model.model import Model, fit_of
 class Fitted:
     """Either kind predicts from its `Equation`, so a table is read, and a missing value treated, in one way."""
 
-    def __init__(self, fitted: Any) -> None:
+    def __init__(self, fitted: Any, unseen: str = "error") -> None:
         self.equation = equation = fit_of(fitted) if isinstance(fitted, Model) else _equation_of(fitted)
         self.classes, self.columns, self.notes = equation.classes, equation.reader.array_columns, equation.notes
         self.by_name, self.has_formula = equation.source != "array", equation.coding is not None
+        self.unseen = unseen
+        equation.reader.treating(unseen, True)  # a rule that the model cannot follow is refused before any row is read
 
     @property
     def variables(self) -> list[str]:
@@ -31,14 +33,14 @@ class Fitted:
 
     def predict_proba(self, new: Any) -> np.ndarray:
         """For a table, or an array or sparse matrix of the columns in order. NaN in a row with a missing value."""
-        return prediction.predict(self.equation, new, None)
+        return prediction.predict(self.equation, new, None, self.unseen)
 
     def observed(self, new: Any) -> Observed:
-        return prediction.observed(self.equation, new)
+        return prediction.observed(self.equation, new, self.unseen)
 
-    def losses(self, new: Any, y: np.ndarray) -> np.ndarray:
+    def losses(self, new: Any, y: np.ndarray, offset: Any = None) -> np.ndarray:
         """The negative log-likelihood of each row of a table at these outcomes; NaN where a value is missing."""
-        return prediction.losses(self.equation, new, y)
+        return prediction.losses(self.equation, new, y, offset, self.unseen)
 
     choose = staticmethod(prediction.chosen_classes)
 

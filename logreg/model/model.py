@@ -174,25 +174,30 @@ class Model:
         """Each row's fitted value, residuals, leverage and Cook's distance, by its pandas label or its position."""
         return influence.influence(self._fit)
 
-    # Prediction. Without `new`, for the rows used in the fit.
+    # Prediction. Without `new`, for the rows used in the fit. A level that the fit never saw is an "error", makes its
+    # row "missing", or gets the "average" of the known levels' coefficients, as `unseen` says.
 
-    def predict_proba(self, new: Any = None, *, offset: Any = None) -> np.ndarray:
+    def predict_proba(self, new: Any = None, *, offset: Any = None, unseen: str = "error") -> np.ndarray:
         """A column for each class; NaN in a row that has a missing value or is not estimable."""
         if not self._fit.classes:
             raise ValueError("the outcome is a number, so it has no classes; predict() gives its mean")
-        return prediction.predict(self._fit, new, offset)
+        return prediction.predict(self._fit, new, offset, unseen)
 
-    def predict(self, new: Any = None, threshold: float = 0.5, *, offset: Any = None) -> np.ndarray:
+    def predict(
+        self, new: Any = None, threshold: float = 0.5, *, offset: Any = None, unseen: str = "error"
+    ) -> np.ndarray:
         """Of two classes the second, where its probability exceeds `threshold`; of more, the likeliest; or the mean."""
-        return prediction.classify(self.classes, prediction.predict(self._fit, new, offset), threshold)
+        return prediction.classify(self.classes, prediction.predict(self._fit, new, offset, unseen), threshold)
 
-    def predict_interval(self, new: Any = None, level: float = 0.95, *, offset: Any = None) -> Interval:
+    def predict_interval(
+        self, new: Any = None, level: float = 0.95, *, offset: Any = None, unseen: str = "error"
+    ) -> Interval:
         """The probabilities with their confidence limits, each in the shape of `predict_proba`."""
-        return prediction.predict_interval(self._fit, new, level, offset)
+        return prediction.predict_interval(self._fit, new, level, offset, unseen)
 
-    def observed(self, new: Any = None) -> Observed:
+    def observed(self, new: Any = None, *, unseen: str = "error") -> Observed:
         """The outcomes and weights to hold against `predict_proba(new)`."""
-        return prediction.observed(self._fit, new)
+        return prediction.observed(self._fit, new, unseen)
 
     def save(self, path: str | os.PathLike) -> None:
         """Write the model as JSON, without its rows; `logreg.load` reads it back."""

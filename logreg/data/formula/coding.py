@@ -1,19 +1,29 @@
 """A learnt coding, which turns any table into the design that the fit would have made of it."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from logreg.data.formula.expression import Expression, with_columns_present, with_values_present
+from logreg.data.formula.expression import (
+    Expression,
+    warn_of_nan,
+    with_columns_present,
+    with_values_present,
+    without_rows,
+)
+from logreg.data.formula.factors import UNSEEN_ADVICE
 from logreg.data.formula.frame import Frame, read_frame, require_columns
 from logreg.data.formula.indicators import level_indicators
-from logreg.data.formula.levels import Coded, Level, categorize, list_some, looks_numeric
+from logreg.data.formula.levels import Coded, Level, categorize, find_levels, list_some, looks_numeric
 from logreg.data.formula.terms import Part, Side, Term, TermColumns
+from logreg.data.formula.unseen import Widened, lenient, stood_in
 from logreg.data.formula.values import gaps_of, is_factor, is_number
 from logreg.rows.matrix import Matrix
+
+_MOST_WIDENED = 16  # sets of factors whose averages are kept for the next call
 
 
 @dataclass(frozen=True)
@@ -64,6 +74,22 @@ class Coding:
     missing: dict[str, int]
     required: tuple[str, ...] = ()  # in a model of format 1, the columns that no term may fill in
     further: tuple[Side, ...] = ()
+    unseen: str = "error"  # these two are set by `treating`
+    defers: bool = False
+    _widened: dict[frozenset[int], Widened] = field(default_factory=dict, init=False, repr=False)
+
+    def treating(self, unseen: str, defers: bool = False) -> "Coding":
+        """The coding with this rule for levels that the fit never saw. If it `defers`, a matrix may be `Averaged`."""
+        if unseen == "average" and any(part.levels and not part.counts for part in self.parts):
+            raise ValueError(
+                'unseen="average" needs the number of rows in each level, and this model was saved without them. '
+                'Fit it again, or use unseen="missing".'
+            )
+        if unseen == "error":
+            return replace(self, defers=True) if defers and any(part.spare for part in self.parts) else self
+        parts = tuple(replace(part, expression=lenient(part.expression, unseen)) for part in self.parts)
+        offsets = tuple(lenient(offset, unseen) for offset in self.offsets)
+        return replace(self, parts=parts, offsets=offsets, unseen=unseen, defers=defers)
 
     @cached_property
     def _columns(self) -> TermColumns:
@@ -92,11 +118,40 @@ class Coding:
     def columns(self) -> tuple[str, ...]:
         return tuple(self.variables)
 
+    @cached_property
+    def optional(self) -> frozenset[str]:
+        """The columns whose gaps the formula deals with itself."""
+        expressions = (*(part.expression for part in self.parts), *self.offsets)
+        return frozenset(self.variables).difference(self.required, *(expression.needs for expression in expressions))
+
     def level_indicators(self) -> tuple[list[str], Any]:
         return level_indicators(self._columns, self.intercept)
 
     def encode(self, table: Any, *, outcome: bool = False, extra: Iterable[str] = (), first_row: int = 0) -> Design:
         """`first_row` is the place of a chunk in its file, for messages."""
+        frame, values, averaged = self._read(table, outcome, extra, first_row)
+        if averaged and self.defers:
+            matrix = cast(Matrix, averaged.deferred(values, frame.n_rows))
+        else:
+            matrix = Matrix.from_parts(frame.n_rows, *(averaged or self._columns).pieces(values, frame.n_rows))
+        return Design(frame, matrix, self.offset(frame), *(self._outcome(frame) if outcome else ()))
+
+    def product_matrix(self, terms: Sequence[dict[int, int]], frame: Frame) -> Matrix:
+        """The columns of some products of the parts, each given as in `skips`. No other part is evaluated."""
+        values = {index: _values(self.parts[index], frame) for index in set().union(*terms)}
+        columns, factors = self._columns.with_terms(terms), self._averaged(values.items())
+        pieces = (Widened.of(columns, factors) if factors else columns).pieces(values, frame.n_rows)
+        return Matrix.from_parts(frame.n_rows, *pieces)
+
+    def pieces(self, table: Any) -> tuple[Frame, list[np.ndarray], Any, np.ndarray]:
+        """The complete rows, and their columns as `TermColumns.pieces` gives them."""
+        frame, values, averaged = self._read(table, False, (), 0)
+        return frame, *(averaged or self._columns).pieces(values, frame.n_rows)
+
+    def _read(
+        self, table: Any, outcome: bool, extra: Iterable[str], first_row: int
+    ) -> tuple[Frame, list[np.ndarray], Widened | None]:
+        """The rows that have a prediction, each part's values, and the columns to use if some get an average."""
         expressions = [*(self.responses if outcome else ()), *(part.expression for part in self.parts), *self.offsets]
         responses = [name for response in self.responses if outcome for name in response.columns]
         required = [*self.required, *map(str, extra)]
@@ -108,8 +163,41 @@ class Coding:
         self._check_kinds(frame)
         frame = with_values_present(frame, expressions)
         self._columns.check_rows(frame.n_rows)
-        matrix = self._columns.matrix([_values(part, frame) for part in self.parts], frame.n_rows)
-        return Design(frame, matrix, self.offset(frame), *(self._outcome(frame) if outcome else ()))
+        if self.unseen != "error":
+            frame = self._without_unseen(frame)
+        values = [_values(part, frame, self.unseen) for part in self.parts]
+        factors = self._averaged(enumerate(values))
+        if factors and factors not in self._widened:
+            widened = Widened.of(self._columns, factors)
+            if len(self._widened) >= _MOST_WIDENED:
+                return frame, values, widened
+            self._widened[factors] = widened
+        return frame, values, self._widened.get(factors)
+
+    def _averaged(self, values: Iterable[tuple[int, np.ndarray]]) -> frozenset[int]:
+        """The factors that get the average of their levels in some row."""
+        return frozenset(
+            at
+            for at, codes in values
+            if (part := self.parts[at]).levels
+            and (self.unseen == "average" or part.spare)
+            and codes.max(initial=0) == part.size
+        )
+
+    def _without_unseen(self, frame: Frame) -> Frame:
+        """A number has no levels to average, so an unseen level inside one always costs the row."""
+        found = {}
+        for part in (*self.parts, *map(Part, self.offsets)) if frame.n_rows else ():
+            if not part.levels:
+                marks = stood_in(part.expression, frame)
+            else:
+                marks = _codes(part, frame, "missing") < 0 if self.unseen == "missing" else None
+            if marks is not None and marks.any():
+                found[f"unseen in {part.expression.label}"] = marks
+        return without_rows(frame, found.items())
+
+    def warn_of_nan(self, missing: Mapping[str, int]) -> None:
+        warn_of_nan(missing, self.variables, "whose prediction is NaN")
 
     def offset(self, frame: Frame) -> np.ndarray | None:
         """The sum of the offset() terms."""
@@ -147,13 +235,13 @@ class Coding:
         return Frame({}, n_rows).assign(chosen)
 
 
-def _values(part: Part, frame: Frame) -> np.ndarray:
+def _values(part: Part, frame: Frame, unseen: str = "error") -> np.ndarray:
     """A factor's codes, or floats of shape [rows, width] whose columns are contiguous."""
     if not frame.n_rows:  # an empty column has no telling type, and a user's function may not cope
         return np.zeros(0, dtype=np.int32) if part.levels else np.zeros((0, part.width))
-    value = part.expression.evaluate(frame)
     if part.levels:
-        return _codes(categorize(value), part, frame)
+        return _codes(part, frame, unseen)
+    value = part.expression.evaluate(frame)
     numbers = value.decode() if isinstance(value, Coded) else value
     if numbers.dtype == object or numbers.size != frame.n_rows * part.width:
         raise ValueError(f"{part.expression.label} must give {part.width} number(s) for each row.")
@@ -164,13 +252,22 @@ def _vector(expression: Expression, frame: Frame) -> np.ndarray:
     return _values(Part(expression), frame)[:, 0]
 
 
-def _codes(coded: Coded, part: Part, frame: Frame) -> np.ndarray:
-    codes = coded.positions(part.levels)
+def _codes(part: Part, frame: Frame, unseen: str) -> np.ndarray:
+    """One past the last level stands for the average, and −1 for a level that is to be missing."""
+    coded = categorize(part.expression.evaluate(frame))
+    places, new = find_levels(coded.levels, part.levels), part.size if unseen == "average" else -1
+    if -1 in places:
+        pairs = zip(coded.levels, places, strict=True)
+        places = [at if at >= 0 else part.size if level in part.spare else new for level, at in pairs]
+    codes = coded.recode(places)
+    if unseen != "error":
+        marks = stood_in(part.expression, frame)
+        return codes if marks is None else np.where(marks, new, codes.astype(np.intp))
     if codes.min() >= 0:
         return codes
     row = int(codes.argmin())
     raise ValueError(
         f"{part.expression.source or part.expression.label} has the level {coded.levels[coded.codes[row]]!r} "
         f"in {frame.place(row)}, which the fit never saw. It knows {list_some(part.levels)}. "
-        "Recode the level, or make it a missing value."
+        + (f"{UNSEEN_ADVICE}." if part.counts else "Recode the level, or make it a missing value.")
     )

@@ -46,7 +46,7 @@ def value_of(node: Node, frame: Frame, decimals: bool = False) -> Any:
         for child in node.arguments
     ]
     options = {name: value_of(child, frame, decimals) for name, child in node.options.items()}
-    if node.function == "C" and isinstance(node.arguments[0], Column):
+    if node.function in ("C", "lump", "stand in") and isinstance(node.arguments[0], Column):
         arguments[0] = frame.coded(node.arguments[0].name)
     elif transform.lesson and transform.takes == "numbers" and not transform.compares:
         arguments[0] = one_column(arguments[0])

@@ -1,6 +1,6 @@
 """One variable of a formula, with its label; and the rows in which every variable has a value."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,8 +11,13 @@ from logreg.data.formula.evaluation import blame, is_row_by_row, value_of
 from logreg.data.formula.frame import Frame
 from logreg.data.formula.grammar import shorten
 from logreg.data.formula.levels import Coded, categorize
-from logreg.data.formula.tree import Call, Column, Node, columns_in_rows, makes_gaps, walk
+from logreg.data.formula.transforms import SPLINES
+from logreg.data.formula.tree import KEEP_LABELS, Call, Column, Node, columns_in_rows, makes_gaps, makes_nan, walk
 from logreg.data.formula.values import gaps_of, is_factor, is_number
+from logreg.errors import warn_caller
+
+_NAN_IN = "NaN in "
+_KEEP_GAPS = (*SPLINES, "poly", "scale", "center", "qcut", "lump")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +38,33 @@ class Expression:
     @property
     def source(self) -> str | None:
         """The column, if the expression is just that, perhaps inside C()."""
+        return node.name if isinstance(node := self._inside(("C",)), Column) else None
+
+    @property
+    def names(self) -> list[str]:
+        """What reference= may call it: its label, and the column whose levels it has."""
+        return [self.label, node.name] if isinstance(node := self._inside(KEEP_LABELS), Column) else [self.label]
+
+    def _inside(self, functions: Container[Any]) -> Node:
         node = self.node
-        while isinstance(node, Call) and node.function == "C":
+        while isinstance(node, Call) and node.function in functions:
             node = node.arguments[0]
-        return node.name if isinstance(node, Column) else None
+        return node
+
+    @cached_property
+    def core(self) -> "Expression":
+        """What decides the rows in which it is missing. The calls around that need not have learnt anything yet."""
+        return Expression(self.label, self._inside(_KEEP_GAPS))
+
+    @cached_property
+    def spare(self) -> frozenset[Any]:
+        """The levels that fill(), lump() and qcut() provide for, whether or not a row of the fit has them."""
+        node, found = self.node, set()
+        while isinstance(node, Call) and node.function in (*KEEP_LABELS, "qcut", "I"):
+            given = node.constants
+            found.update(given["levels"] if node.function == "qcut" else [given["label"]] if "label" in given else [])
+            node = node.arguments[0]
+        return frozenset(found)
 
     @cached_property
     def needs(self) -> set[str]:
@@ -45,7 +73,7 @@ class Expression:
 
     @cached_property
     def makes_gaps(self) -> bool:
-        return any(map(makes_gaps, walk(self.node)))
+        return makes_gaps(self.node)
 
     @cached_property
     def has_plain_gaps(self) -> bool:
@@ -109,32 +137,55 @@ def with_columns_present(frame: Frame, expressions: Sequence[Expression], requir
     if gaps and frame.is_made_up:
         raise ValueError(f"The model has no prediction where {next(iter(gaps))!r} is missing. Give it a value.")
     if gaps and tuple(gaps) not in frame.completed:
-        frame.completed[tuple(gaps)] = _without(frame, gaps.items())
+        frame.completed[tuple(gaps)] = without_rows(frame, gaps.items())
     return frame.completed.get(tuple(gaps), frame)
 
 
 def with_values_present(frame: Frame, expressions: Sequence[Expression]) -> Frame:
-    """Without the further rows in which an expression is missing, as in R.
-
-    A NaN that arithmetic makes of values that are there, as log(-1), is no missing value: `evaluate` reports it.
-    """
+    """Without the further rows in which an expression is missing or NaN, as in R. `evaluate` reports infinity."""
     found: list[tuple[str, np.ndarray]] = []
     for expression in expressions if frame.n_rows else ():
-        if not expression.calls:
+        if expression.has_plain_gaps:
             continue
-        causes = {name: frame.gaps[name] for name in expression.columns if name in frame.gaps}
-        if not (causes or expression.makes_gaps) or expression.has_plain_gaps:
-            continue
-        gaps = gaps_of(expression.value(frame))
-        if frame.is_made_up and gaps.any():
-            raise expression.undefined("has no value", frame, int(gaps.argmax()))
-        found += [(name, gaps & marks) for name, marks in causes.items()]
-        if expression.makes_gaps:
-            found.append((expression.label, gaps & ~np.any(list(causes.values()), axis=0)))
-    return _without(frame, found)
+        if expression not in frame.absences:
+            frame.absences[expression] = _absences(expression.core, frame)
+        found += frame.absences[expression]
+    return without_rows(frame, found)
 
 
-def _without(frame: Frame, found: Iterable[tuple[str, np.ndarray]]) -> Frame:
+def _absences(expression: Expression, frame: Frame) -> list[tuple[str, np.ndarray]]:
+    """The rows without a value, by cause: a column's gaps, arithmetic, or the expression's own design."""
+    causes = {name: frame.gaps[name] for name in expression.columns if name in frame.gaps}
+    if not (causes or expression.makes_gaps) or not (gaps := gaps_of(expression.value(frame))).any():
+        return []
+    if frame.is_made_up:
+        raise expression.undefined("has no value", frame, int(gaps.argmax()))
+    with blame(expression.label):
+        if made := [_new_nan(call, frame) for call in expression.calls if makes_nan(call)]:
+            causes[_NAN_IN + expression.label] = np.any(made, axis=0)
+    rest = gaps & ~np.any(list(causes.values()), axis=0)
+    return [*((name, gaps & marks) for name, marks in causes.items()), (expression.label, rest)]
+
+
+def _new_nan(call: Call, frame: Frame) -> np.ndarray:
+    gaps = gaps_of(value_of(call, frame))
+    for child in call.children:
+        gaps = gaps & ~gaps_of(value_of(child, frame))
+    return gaps
+
+
+def warn_of_nan(missing: Mapping[str, int], columns: Container[str], consequence: str) -> None:
+    """A gap in the data is the user's own, but one that arithmetic makes may come as a surprise."""
+    for cause, count in missing.items():
+        if cause.startswith(_NAN_IN) and cause not in columns:
+            warn_caller(
+                f"The arithmetic in {shorten(cause.removeprefix(_NAN_IN))} gives NaN in {count:,} row(s), "
+                f"{consequence}. To keep such rows, change the term or put it inside fill().",
+                RuntimeWarning,
+            )
+
+
+def without_rows(frame: Frame, found: Iterable[tuple[str, np.ndarray]]) -> Frame:
     gaps: dict[str, Any] = {}
     for name, marks in found:
         gaps[name] = gaps[name] | marks if name in gaps else marks

@@ -34,6 +34,7 @@ from logreg.data.formula.values import (
 )
 
 MAX_INTERVALS = 10_000
+UNSEEN_ADVICE = 'Recode the level, or predict with unseen="missing" or unseen="average"'
 _NO_UNIT = "dates have no unit of their own. Add a column of days since some start, or take a part, as in year(x)"
 
 
@@ -51,9 +52,8 @@ def factor(
             coded = Coded(coded.positions((False, True)), (False, True), own_order=True)
         return replace(coded, ordered=True) if ordered else coded
     levels = _distinct_levels(levels)
-    unlisted = [at for at, place in enumerate(find_levels(coded.levels, [*levels, *(others or ())])) if place < 0]
-    for at in unlisted:
-        if coded.counts[at]:
+    for at, place in enumerate(find_levels(coded.levels, [*levels, *(others or ())])):
+        if place < 0 and coded.counts[at]:
             raise ValueError(f"the level {coded.levels[at]!r} is not among levels= {list_some(levels)}")
     return Coded(coded.positions(levels), tuple(levels), own_order=True, ordered=True)
 
@@ -111,7 +111,7 @@ def known(
     if unseen and not is_open:
         raise ValueError(
             f"the data has the level {unseen[0]!r}, which the fit never saw. It knows {list_some(levels)}. "
-            "Recode the level, or make it a missing value"
+            + UNSEEN_ADVICE
         )
     levels = (*levels, *unseen)
     return Coded(coded.positions(levels), levels, own_order=True, ordered=ordered)
@@ -145,6 +145,19 @@ def known_lesson(
         return Tally.of(x) if has_labels(x) else Shape(0)
 
     return Lesson(summarise, finish) if levels is None else None
+
+
+def unlisted(x: Any, levels: Any, others: Sequence[Level] | None = ()) -> np.ndarray:
+    """Marks the rows that `factor` or `known` would refuse."""
+    coded = categorize(x)
+    return (coded.positions([*_distinct_levels(levels), *(others or ())]) < 0) & (coded.codes >= 0)
+
+
+def stand_in(x: Any, levels: Any, others: Sequence[Level] | None = ()) -> Coded:
+    """The first level in those rows."""
+    coded = categorize(x)
+    codes = np.where(unlisted(coded, levels, others), len(coded.levels), coded.codes)
+    return Coded(codes, (*coded.levels, _distinct_levels(levels)[0]))
 
 
 def relabel(x: Coded, labels: Any) -> Coded:
@@ -214,7 +227,7 @@ def cut(
     ends = np.sort(np.array(breaks, dtype=float))
     if not (ends[1:] > ends[:-1]).all():
         raise ValueError(f"the breaks {list_some(breaks)} must all differ")
-    levels = _intervals(ends, flag(right, "right"), flag(include_lowest, "include.lowest"), dig_lab)
+    levels = intervals(ends, flag(right, "right"), flag(include_lowest, "include.lowest"), dig_lab)
     if getattr(x, "dtype", None) == np.float32:
         ends = ends.astype(np.float32)
     x = one_column(x)
@@ -225,7 +238,7 @@ def cut(
     return coded if labels is None else codes(coded) + 1 if labels is False else relabel(coded, labels)
 
 
-def _intervals(ends: np.ndarray, right: bool, include_lowest: bool, least_digits: int) -> tuple[str, ...]:
+def intervals(ends: np.ndarray, right: bool, include_lowest: bool, least_digits: int) -> tuple[str, ...]:
     texts = [str(as_level(end)) for end in ends]
     if max(map(len, texts)) > 15:  # computed ends get as few digits as tell them apart
         for digits in range(whole_number(least_digits, "dig.lab", 1, 17), 18):

@@ -78,7 +78,7 @@ def migrate_coding(state: Any) -> Any:
             "outcome": state["outcome"] | {"binary": False},
             "variables": [variable | {"binary": False} for variable in state["variables"]],
             "responses": list(map(_migrate_expression, state["responses"])),
-            "parts": [_migrate_expression(part) | {"contrast": "treatment"} for part in state["parts"]],
+            "parts": [_migrate_expression(part) | {"contrast": "treatment", "counts": []} for part in state["parts"]],
             "offsets": list(map(_migrate_expression, state["offsets"])),
             "further": [],
             "required": [variable["name"] for variable in state["variables"]],

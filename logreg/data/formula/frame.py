@@ -35,9 +35,10 @@ class Frame:
     _coded: dict[str, Coded] = field(default_factory=dict, init=False, repr=False)
     # Every pass over the rows asks for the complete ones again: these are the answers, by the columns needed.
     completed: dict[tuple[str, ...], "Frame"] = field(default_factory=dict, init=False, repr=False)
+    absences: dict[Any, list] = field(default_factory=dict, init=False, repr=False)  # the same, by expression
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"guard": None, "_coded": {}, "completed": {}}
+        return vars(self) | {"guard": None, "_coded": {}, "completed": {}, "absences": {}}
 
     @property
     def rows(self) -> np.ndarray:
@@ -105,6 +106,18 @@ class Frame:
         return f"row {self.first_row + position} (counting from 0)"
 
 
+def is_records(table: Any) -> bool:
+    """Whether it is a list of dicts, one for each row."""
+    return isinstance(table, list | tuple) and all(isinstance(row, Mapping) for row in table)
+
+
+def from_records(rows: Sequence[Mapping], wanted: Iterable[str]) -> pd.DataFrame:
+    """A key that a row lacks is a missing value. As objects, so that a gap does not turn long ids into floats."""
+    keys = {str(key): key for row in rows for key in row}
+    columns = {name: np.fromiter((row.get(keys.get(name)) for row in rows), object, len(rows)) for name in wanted}
+    return pd.DataFrame(columns, index=range(len(rows)), dtype=object)
+
+
 def column_names(table: Any) -> list[str]:
     if isinstance(table, Frame):
         return list(table.columns)
@@ -112,6 +125,8 @@ def column_names(table: Any) -> list[str]:
         return list(map(str, table.columns.tolist()))
     if isinstance(table, Mapping):
         return list(map(str, table))
+    if is_records(table):
+        return list(dict.fromkeys(str(name) for row in table for name in row))
     if isinstance(table, pa.RecordBatch):
         return list(table.schema.names)
     return _wrap(table).collect_schema().names()
@@ -130,7 +145,7 @@ def read_frame(
     table: Any, wanted: Sequence[str], first_row: int = 0, keep_blanks: Container[str] = (), lasts: bool = True
 ) -> Frame:
     """All rows of the wanted columns. A frame that `lasts` beyond the call is safe from later edits of the table."""
-    names = column_names(table)
+    names = column_names(table) if not is_records(table) or table else list(wanted)
     require_columns(wanted, names)
     if isinstance(table, Frame):
         return table
@@ -146,6 +161,8 @@ def read_frame(
 
 def _open(table: Any, wanted: Sequence[str], names: list[str], copies: bool) -> tuple[int, Callable[[str], Read]]:
     """The table's length, and a reader of its columns."""
+    if is_records(table):
+        table, names = from_records(table, wanted), list(wanted)
     if isinstance(table, Mapping):
         table = {name: _for_pandas(column) for name, column in table.items()}
         table = pd.DataFrame([table] if all(np.ndim(value) == 0 for value in table.values()) else table)
@@ -189,7 +206,7 @@ def _wrap(table: Any) -> Any:
     frame = nw.from_native(table, pass_through=True)
     if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
         raise ValueError(
-            "A formula needs a table with named columns (pandas, Polars, Arrow or a dict of columns), "
+            "A formula needs a table with named columns (pandas, Polars, Arrow, a dict of columns or a list of dicts), "
             f"not {type(table).__name__}."
         )
     return frame

@@ -7,8 +7,9 @@ from typing import Any
 from logreg.data.formula.coding import Coding, Design, Variable
 from logreg.data.formula.contrasts import check_contrast
 from logreg.data.formula.evaluation import blame
-from logreg.data.formula.expression import Expression
+from logreg.data.formula.expression import Expression, warn_of_nan
 from logreg.data.formula.factors import first, reference_place
+from logreg.data.formula.flags import with_flags
 from logreg.data.formula.frame import read_frame
 from logreg.data.formula.grammar import shorten
 from logreg.data.formula.levels import MAX_LEVELS, Level, as_level, find_levels, list_some, looks_numeric
@@ -97,13 +98,14 @@ def _finish(formula: Formula, result: Scan) -> Coding:
     described = list(zip(formula.expressions, findings, strict=True))
     _check_references(formula, described)
     parts = _parts(formula, described[: len(formula.parts)])
-    references = {part.expression.source: part.levels[0] for part in parts if part.levels}
+    references = {part.expression.names[-1]: part.levels[0] for part in parts if part.levels}
     names = dict.fromkeys(name for e in (*formula.parts, *formula.offsets) for name in e.columns)
     order = {name: at for at, name in enumerate(formula.columns)}
-    return Coding(
+    warn_of_nan(result.missing, order, "which are left out")
+    coding = Coding(
         formula=formula.text,
         intercept=formula.intercept,
-        outcome=_outcome(formula, findings[-1], result),
+        outcome=_outcome(formula, findings[-1], result) if formula.outcome else Variable("", "other"),
         responses=formula.outcome,
         parts=parts,
         products=formula.terms,
@@ -115,6 +117,8 @@ def _finish(formula: Formula, result: Scan) -> Coding:
         missing=dict(sorted(result.missing.items(), key=lambda item: order.get(item[0], len(order)))),
         further=formula.further,
     )
+    flags = {label for label, topic in result.findings if topic == "flag"}
+    return with_flags(coding, flags) if flags else coding
 
 
 def _parts(formula: Formula, described: list[tuple[Expression, Any]]) -> tuple[Part, ...]:
@@ -151,16 +155,14 @@ def _part(expression: Expression, finding: Any, formula: Formula) -> Part:
             f"{expression.label} is for {given['n_levels']!r} levels, and the rows used have {len(levels)}. To choose "
             "the reference, write Treatment(level)."
         )
-    if contrast != "treatment" and formula.reference.keys() & {expression.label, expression.source}:
+    if contrast != "treatment" and formula.reference.keys() & expression.names:
         raise ValueError(f"{expression.label} has no reference level. To order its levels, give C() levels=.")
-    return Part(expression, levels, contrast=contrast)
+    return Part(expression, levels, contrast=contrast, counts=tuple(map((finding.counts or {}).__getitem__, levels)))
 
 
 def _asked_references(expression: Expression, formula: Formula) -> list[dict[str, Any]]:
     options = [call.constants for call in factor_calls(expression.node)]
-    options += [
-        {"reference": formula.reference.get(name)} for name in (expression.label, expression.source) if name is not None
-    ]
+    options += [{"reference": formula.reference.get(name)} for name in expression.names]
     return [{key: given[key]} for given in options for key in ("reference", "position") if given.get(key) is not None]
 
 
@@ -207,7 +209,7 @@ def _check_plain_factor(name: str, tally: Tally) -> None:
 
 def _check_references(formula: Formula, described: list[tuple[Expression, Any]]) -> None:
     factors = [expression for expression, finding in described if isinstance(finding, Tally)]
-    known = {name for expression in factors for name in (expression.label, expression.source)}
+    known = {name for expression in factors for name in expression.names}
     for name in formula.reference:
         if name not in known:
             labels = list_some([expression.label for expression in factors]) or "none"

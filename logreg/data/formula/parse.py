@@ -141,13 +141,15 @@ class Formula:
         others = [each for each in slopes if each is not None]
         if any(each.groups or each.offsets or not (each.terms or each.intercept) for each in others):
             raise ValueError("Left of the | in a random term, write 1 or some slopes, as in (1 + x | g).")
+        if any(call.function == "fill" for each in others for part in each.parts for call in part.calls):
+            raise ValueError("A random slope cannot use fill(). Fill that column beforehand.")
         random = [name for each in others for part in each.parts for name in part.columns]
         fixed = [name for expression in self.expressions for name in expression.needs]
         extra, used = tuple(dict.fromkeys([*self.extra, *random])), {*self.columns, *random}
         kept, needed = tuple(name for name in columns if name in used), tuple(dict.fromkeys([*extra, *fixed]))
 
         def completed(each: Formula) -> Formula:
-            own = {name for part in each.parts for name in (part.label, part.source)}
+            own = {name for part in each.parts for name in part.names}
             reference = {name: level for name, level in self.reference.items() if name in own}
             return replace(each, extra=needed, columns=kept, reference=reference)
 
@@ -162,7 +164,7 @@ class Formula:
     @property
     def factor_columns(self) -> tuple[str, ...]:
         """The columns that C(), its like and the group terms make factors of, whatever they hold."""
-        calls = (call for e in self.expressions for call in e.calls if call.function in ("C", "as.character"))
+        calls = (call for e in self.expressions for call in e.calls if call.function in ("C", "as.character", "lump"))
         names = [x.name for call in calls if isinstance(x := call.arguments[0], Column)]
         for term, slopes in self.groups:
             names += [*term.columns, *(slopes.factor_columns if slopes else ())]

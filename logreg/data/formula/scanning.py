@@ -9,12 +9,13 @@ import numpy as np
 
 from logreg.data.formula.evaluation import blame, value_of
 from logreg.data.formula.expression import Expression, with_columns_present, with_values_present
+from logreg.data.formula.flags import flagged
 from logreg.data.formula.frame import Frame, read_frame
 from logreg.data.formula.levels import Coded, categorize
 from logreg.data.formula.parse import Formula
 from logreg.data.formula.summaries import Lesson, Scan, Shape, Spread, Tally
 from logreg.data.formula.tree import Call, Column
-from logreg.data.formula.values import has_labels, is_factor, is_number, one_column
+from logreg.data.formula.values import gaps_of, has_labels, is_factor, is_number, one_column
 
 MAX_CLASSES = 1000
 _REMOVING = ("weights", "sampling_weights", "subset")  # the rows where they are 0
@@ -40,13 +41,14 @@ def without_empty_rows(frame: Frame, formula: Formula, per_row: Mapping[str, Any
     """
     given = {name: _counts(frame, per_row.get(name)) for name in ("trials", *_REMOVING)}
     copies = [counts for name in ("weights", "trials") if (counts := given[name]) is not None]
+    outcomes = _outcome_counts(frame, formula) if given["trials"] is not None or len(formula.outcome) == 2 else []
+    if len(outcomes) == 2:
+        copies.append(np.nan_to_num(np.add(*outcomes, dtype=np.float64), posinf=0))
     if copies:
         frame = replace(frame, weights=np.prod([np.where(counts > 0, counts, 1) for counts in copies], axis=0))
     empty = [counts == 0 for name in _REMOVING if (counts := given[name]) is not None]
-    if given["trials"] is not None or len(formula.outcome) == 2:
-        totals = [*_outcome_counts(frame, formula), *([] if given["trials"] is None else [given["trials"]])]
-        if len(totals) > 1:
-            empty.append(~np.any(totals, axis=0))
+    if len(totals := [*outcomes, *([] if given["trials"] is None else [given["trials"]])]) > 1:
+        empty.append(~np.any(totals, axis=0))
     return frame.without(np.any(empty, axis=0)) if np.any(empty) else frame
 
 
@@ -80,15 +82,22 @@ def complete_rows(frame: Frame, formula: Formula) -> Frame | None:
 
 def _complete_so_far(frame: Frame, formula: Formula, labelled: Container[str]) -> Frame:
     frame = with_columns_present(frame, formula.expressions, formula.extra)
-    return with_values_present(frame, [e for e in formula.expressions if e.calls and e.is_learnt(labelled)])
+    return with_values_present(frame, [e for e in formula.expressions if e.calls and e.core.is_learnt(labelled)])
 
 
 def knows_its_rows(formula: Formula, labelled: Container[str]) -> bool:
-    return all(expression.is_learnt(labelled) or expression.has_plain_gaps for expression in formula.expressions)
+    return all(e.has_plain_gaps or e.core.is_learnt(labelled) for e in formula.expressions)
 
 
-def lessons(formula: Formula, labelled: Container[str]) -> Iterator[tuple[Key, Call, Lesson]]:
-    """The calls that can learn their constants in this pass, as nothing inside them is still learning."""
+def lessons(formula: Formula, labelled: Container[str]) -> list[tuple[Key, Call, Lesson]]:
+    """The calls that learn their constants in this pass. Those that count the rows used wait until these are known."""
+    ready = list(_ready(formula, labelled))
+    early = [each for each in ready if not each[1].transform.counts_rows]
+    return early if 0 < len(early) < len(ready) and not knows_its_rows(formula, labelled) else ready
+
+
+def _ready(formula: Formula, labelled: Container[str]) -> Iterator[tuple[Key, Call, Lesson]]:
+    """The calls in which nothing is still learning."""
     for index, expression in enumerate(formula.expressions):
         waiting: set[Any] = set()
         for at, call in enumerate(expression.calls):
@@ -104,30 +113,34 @@ def scan(table: Any, formula: Formula, first_row: int = 0) -> Scan:
     frame = read_frame(table, formula.columns, first_row)
     labelled = _labelled(frame)
     complete = _complete_so_far(frame, formula, labelled)
-    findings = dict(_summaries(frame, formula, labelled)) if frame.n_rows else {}
+    findings = dict(_summaries(frame, complete, formula, labelled)) if frame.n_rows else {}
     if complete.n_rows and knows_its_rows(formula, labelled):
         findings.update(_descriptions(complete, formula, labelled))
     return Scan(len(frame.rows), frame.n_rows, complete.n_rows, complete.missing, labelled, findings)
 
 
-def _summaries(frame: Frame, formula: Formula, labelled: Container[str]) -> Iterator[tuple[Key, Any]]:
+def _summaries(whole: Frame, complete: Frame, formula: Formula, labelled: Container[str]) -> Iterator[tuple[Key, Any]]:
     for key, call, lesson in lessons(formula, labelled):
-        Expression(key[0], call.arguments[0]).check_row_by_row(frame)
+        frame, argument = complete if call.transform.counts_rows else whole, call.arguments[0]
+        if not frame.n_rows:
+            continue
+        Expression(key[0], argument).check_row_by_row(frame)
         with blame(key[0]):
-            x, weights = value_of(call.arguments[0], frame, bool(call.transform.jumps)), frame.weights
+            if call.function == "lump" and isinstance(argument, Column):  # a long id with gaps is no float
+                x: Any = frame.coded(argument.name)
+            else:
+                x = value_of(argument, frame, bool(call.transform.jumps))
+            weights = frame.weights
             if call.transform.takes == "numbers":
                 x = one_column(x)
                 if not (finite := np.isfinite(x)).all():  # in a row of the fit, the term itself reports infinity
                     x, weights = x[finite], None if weights is None else weights[finite]
-            if len(x.levels if isinstance(x, Coded) else x):
-                yield key, lesson.summarise(x, weights)
+            if len(x.levels if isinstance(x, Coded) else x) and (found := lesson.summarise(x, weights)) is not None:
+                yield key, found
 
 
 def _descriptions(frame: Frame, formula: Formula, labelled: Container[str]) -> Iterator[tuple[Key, Any]]:
     factors, weights = set(formula.factor_columns), frame.weights
-    if len(formula.outcome) == 2 and (counts := _outcome_counts(frame, formula)):
-        trials = np.nan_to_num(np.abs(counts[0] + counts[1]), posinf=0)
-        weights = (trials if weights is None else trials * weights) if trials.all() else weights
     for name in dict.fromkeys(name for e in (*formula.parts, *formula.offsets) for name in e.columns):
         values, rows = frame.columns[name], ~frame.gaps[name] if name in frame.gaps else slice(None)
         if name in frame.gaps and frame.gaps[name].all():
@@ -143,9 +156,13 @@ def _descriptions(frame: Frame, formula: Formula, labelled: Container[str]) -> I
         if learnt[index]:
             expression.check_row_by_row(frame)
             yield (expression.label, index), describe(expression, frame, weights)
-    response = formula.outcome[0]
-    if response.is_learnt(labelled) and isinstance(y := response.evaluate(frame), np.ndarray):
-        yield (response.label, "values"), Tally.of(categorize(y.ravel()), limit=MAX_CLASSES)
+    for label, filled in (flag for part in formula.parts for flag in flagged(part)):
+        with blame(filled.label):
+            if filled.is_learnt(labelled) and gaps_of(value_of(filled.node, frame)).any():
+                yield (label, "flag"), Shape(1)
+    for response in formula.outcome[:1]:
+        if response.is_learnt(labelled) and isinstance(y := response.evaluate(frame), np.ndarray):
+            yield (response.label, "values"), Tally.of(categorize(y.ravel()), limit=MAX_CLASSES)
     if not all(learnt):
         yield ("", "example"), Example(_first_row(frame))
 

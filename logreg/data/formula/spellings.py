@@ -39,13 +39,15 @@ CONTRASTS = {
     for spelling in (contrast, contrast.capitalize(), f"contr.{contrast}", f"stats::contr.{contrast}")
 }
 _OPTIONS = {"intercept": "include_intercept", "decimals": "digits", "condition": "test", "q": "probs"}
-_MAY_BE_FACTOR = ("C", "cut", "where", "fillna", "I", "interaction", "relabel", "as.character")
+_MAKE_FACTOR = ("C", "cut", "qcut", "lump")
+_MAY_BE_FACTOR = (*_MAKE_FACTOR, "where", "fillna", "fill", "I", "interaction", "relabel", "as.character")
 
 Options = dict[str, Node]
 
 
 def transform_call(name: str, arguments: list[Node], options: Options) -> Node:
-    options = {_OPTIONS.get(key, key): value for key, value in options.items()}
+    spelt = {"q": "bins"} if name == "qcut" else _OPTIONS
+    options = {spelt.get(key, key): value for key, value in options.items()}
     if name == "notna":
         return apply("not", transform_call("is.na", arguments, options))
     if name == "interaction":
@@ -76,7 +78,7 @@ def transform_call(name: str, arguments: list[Node], options: Options) -> Node:
 
 
 def _makes_factor(x: Node) -> bool:
-    return isinstance(x, Call) and x.function in ("C", "cut") and x.constants.get("labels") is not False
+    return isinstance(x, Call) and x.function in _MAKE_FACTOR and x.constants.get("labels") is not False
 
 
 @cache

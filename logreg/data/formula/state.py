@@ -20,7 +20,7 @@ def write_coding(coding: Coding) -> dict[str, Any]:
         "responses": list(map(_write_expression, coding.responses)),
         "parts": [
             _write_expression(part.expression)
-            | {"levels": list(part.levels), "width": part.width, "contrast": part.contrast}
+            | {"levels": list(part.levels), "width": part.width, "contrast": part.contrast, "counts": list(part.counts)}
             for part in coding.parts
         ],
         "terms": list(map(list, coding.products)),
@@ -119,7 +119,10 @@ def _read_variable(state: Any) -> Variable:
 def _read_part(state: Any) -> Part:
     _require(_typed(state["width"], int) > 0, "a term has no columns")
     _require(state["contrast"] in CONTRASTS, "a factor has unknown contrasts")
-    part = Part(_read_expression(state), _read_levels(state["levels"]), state["width"], state["contrast"])
+    counts = tuple(_typed(count, int | float) for count in _typed(state["counts"], list))
+    part = Part(_read_expression(state), _read_levels(state["levels"]), state["width"], state["contrast"], counts)
+    _require(len(counts) in (0, len(part.levels)) and all(0 < n < 1e300 for n in counts), "levels and counts disagree")
+    _require(not part.spare or len(counts) == len(part.levels), "levels and counts disagree")
     check_contrast(part.expression.label, part.contrast, len(part.levels))
     return part
 
@@ -142,7 +145,10 @@ def _read_node(state: Any, depth: int = 0) -> Node:
             return Constant(value)
         case {"call": str(function), "arguments": [_, *_] as arguments, "options": dict(options)}:
             _require(function in TRANSFORMS, f"the formula calls {function!r}, which is not a stated transform")
-            _require(function not in ("join", "item") and depth < MAX_DEPTH, "the formula is not one that a fit makes")
+            _require(
+                function not in ("join", "item", "stand in") and depth < MAX_DEPTH,
+                "the formula is not one that a fit makes",
+            )
             children = tuple(_read_node(argument, depth + 1) for argument in arguments)
             call = Call(function, children, {name: _read_node(option, depth + 1) for name, option in options.items()})
             _require(not call.transform.lesson or len(call.constants) == len(options), "an option is not a constant")

@@ -1,7 +1,7 @@
 """Which columns each term gets, by R's rules, and the matrix that holds them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import product
@@ -23,6 +23,8 @@ MAX_PRODUCTS = 100_000  # the numbers that one row gets from bases, contrasts an
 MAX_CELLS = 2_000_000_000  # those of all rows
 _MAX_LETTERS = 200_000_000  # in the names of all columns
 
+Values = Sequence[np.ndarray] | Mapping[int, np.ndarray]  # of each part, by its index
+
 
 @dataclass(frozen=True, eq=False)
 class Part:
@@ -32,6 +34,16 @@ class Part:
     levels: tuple[Level, ...] = ()  # the reference first; none for numbers
     width: int = 1
     contrast: str = "treatment"
+    counts: tuple[float, ...] = ()  # each level's rows in the fit, written out; a model of format 1 has none
+
+    @property
+    def shares(self) -> np.ndarray:
+        return np.array(self.counts) / sum(self.counts)
+
+    @cached_property
+    def spare(self) -> frozenset[Level]:
+        """The levels that its transforms provide for, and that no row of the fit had. They get the average."""
+        return self.expression.spare.difference(self.levels)
 
     @property
     def size(self) -> int:
@@ -140,6 +152,14 @@ class TermColumns:
         columns = range(start, len(self.names))
         self.terms.append(Term(prefix + ":".join(labels), columns, frozenset(labels), variables, parameter))
 
+    def with_terms(self, terms: Sequence[dict[int, int]]) -> "TermColumns":
+        """Other products of the same parts, each given as an entry of `skips` is."""
+        other = TermColumns(self.parts, (), True)
+        other.skips = list(terms)
+        for skips in terms:
+            other._add_term(skips, None)
+        return other
+
     def check_rows(self, n_rows: int) -> None:
         if n_rows * self.n_products > MAX_CELLS:
             raise ValueError(
@@ -147,26 +167,32 @@ class TermColumns:
                 f"rows, and the limit is {MAX_CELLS:,} at a time. Leave out terms, or give the data in chunks."
             )
 
-    def matrix(self, values: Sequence[np.ndarray], n_rows: int) -> Matrix:
+    def matrix(self, values: Values, n_rows: int) -> Matrix:
         """From each part's values: codes for a factor, and [n_rows, width] floats otherwise."""
+        return Matrix.from_parts(n_rows, *self.pieces(values, n_rows))
+
+    def pieces(self, values: Values, n_rows: int) -> tuple[list[np.ndarray], Any, np.ndarray]:
+        """The dense columns, the sparse ones as a CSR matrix or None, and the place of each among all."""
         dense: list[np.ndarray] = []
         entries: list[tuple[np.ndarray, np.ndarray]] = []
         dense_order: list[int] = []
         sparse_order: list[int] = []
-        for term, skips in zip(self.terms, self.skips, strict=True):
+        for skips in self.skips:
             place, present, products = self._multiply(skips, values)
+            start = len(dense_order) + len(sparse_order)
+            columns = range(start, start + prod(self.parts[index].size - skip for index, skip in skips.items()))
             if place is None:
                 dense += [column for _, column in products]
-                dense_order += term.columns
+                dense_order += columns
             else:
                 for shift, column in products:
                     entry = present if column is None else column * present
                     entries.append((place + (len(sparse_order) + shift), entry))
-                sparse_order += term.columns
+                sparse_order += columns
         sparse = _compress(entries, n_rows, len(sparse_order)) if entries else None
-        return Matrix.from_parts(n_rows, dense, sparse, np.array(dense_order + sparse_order, dtype=np.intp))
+        return dense, sparse, np.array(dense_order + sparse_order, dtype=np.intp)
 
-    def _multiply(self, skips: dict[int, int], values: Sequence[np.ndarray]) -> tuple[Any, Any, list[Any]]:
+    def _multiply(self, skips: dict[int, int], values: Values) -> tuple[Any, Any, list[Any]]:
         """A row has one entry for each product of the term's numbers, in column `place + shift`.
 
         The factors give `place`, and `present`, which is false where one is at a level without a column.

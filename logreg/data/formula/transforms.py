@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from logreg.data.formula import factors, format1, logic, moments, quantiles, splines
+from logreg.data.formula import factors, format1, logic, moments, quantiles, raw, splines
 from logreg.data.formula.quantiles import Distinct, order_lesson
 from logreg.data.formula.summaries import Lesson
 from logreg.data.formula.values import dates, flag, gaps_of, numbers, whole_number
@@ -25,6 +25,8 @@ class Transform(NamedTuple):
     # decimals that they print as. None leaves that to the call around it.
     jumps: bool | None = None
     compares: bool = False  # it takes a float32 column as it is, and rounds its constants to match
+    is_partial: bool = False  # it gives NaN for some finite numbers
+    counts_rows: bool = False  # it learns from the rows that the fit uses, not from all that have a value
 
 
 def _numeric(function: np.ufunc, **facts: Any) -> Transform:
@@ -47,13 +49,13 @@ def _extreme(plain: np.ufunc, skipping: np.ufunc) -> Transform:
     return Transform(apply, fills=True)
 
 
-def _special(name: str) -> Transform:
+def _special(name: str, **facts: Any) -> Transform:
     def apply(x: Any) -> Any:
         from scipy import special
 
         return getattr(special, name)(numbers(x))
 
-    return Transform(apply)
+    return Transform(apply, **facts)
 
 
 def _date_part(name: str) -> Transform:
@@ -94,24 +96,26 @@ def _as_date(x: Any) -> Any:
 
 
 _SMOOTH = (
-    *("abs", "sqrt", "cbrt", "square", "exp", "exp2", "expm1", "log2", "log10", "log1p"),
-    *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh"),
+    *("abs", "cbrt", "square", "exp", "exp2", "expm1"),
+    *("sin", "cos", "tan", "arctan", "sinh", "cosh", "tanh", "arcsinh"),
 )
+_PARTIAL = ("sqrt", "log2", "log10", "log1p", "arcsin", "arccos", "arccosh", "arctanh")
 _STEPS = ("sign", "floor", "ceil", "trunc")
 DATE_PARTS = ("year", "quarter", "month", "day", "dayofweek", "dayofyear", "hour")
 
 FUNCTIONS = {
     **{name: _numeric(getattr(np, name)) for name in _SMOOTH},
+    **{name: _numeric(getattr(np, name), is_partial=True) for name in _PARTIAL},
     **{name: _numeric(getattr(np, name), jumps=True) for name in _STEPS},
     **{name: _date_part(name) for name in DATE_PARTS},
     "plogis": _special("expit"),
-    "qlogis": _special("logit"),
+    "qlogis": _special("logit", is_partial=True),
     "pnorm": _special("ndtr"),
-    "qnorm": _special("ndtri"),
-    "power": _numeric(np.power, fills=True),
+    "qnorm": _special("ndtri", is_partial=True),
+    "power": _numeric(np.power, fills=True, is_partial=True),
     "minimum": _extreme(np.minimum, np.fmin),
     "maximum": _extreme(np.maximum, np.fmax),
-    "log": Transform(_log),
+    "log": Transform(_log, is_partial=True),
     "round": Transform(_round, jumps=True),
     "around": Transform(_around, jumps=True),
     "clip": Transform(lambda x, low, high: np.clip(numbers(x), numbers(low), numbers(high))),
@@ -127,6 +131,9 @@ FUNCTIONS = {
     "as.Date": Transform(_as_date),
     "C": Transform(factors.factor, factors.factor_lesson, "anything", jumps=True, compares=True),
     "cut": Transform(factors.cut, factors.cut_lesson, jumps=True, compares=True),
+    "fill": Transform(raw.fill, raw.fill_lesson, "anything", fills=True),
+    "lump": Transform(raw.lump, raw.lump_lesson, "anything", jumps=True, compares=True, counts_rows=True),
+    "qcut": Transform(raw.qcut, raw.qcut_lesson, jumps=True),
     "interaction": Transform(factors.interaction),
     "mean": _statistic(partial(moments.moment_lesson, 0), moments.statistic),
     "sd": _statistic(partial(moments.moment_lesson, 1), moments.deviation),
@@ -153,9 +160,9 @@ OPERATORS = {
     "+": _folded(np.add),
     "-": _numeric(np.subtract),
     "*": _folded(np.multiply),
-    "/": _numeric(np.divide),
-    "//": _numeric(np.floor_divide, jumps=True),
-    "%": _numeric(np.mod, jumps=True),
+    "/": _numeric(np.divide, is_partial=True),
+    "//": _numeric(np.floor_divide, jumps=True, is_partial=True),
+    "%": _numeric(np.mod, jumps=True, is_partial=True),
     "**": FUNCTIONS["power"],
     "negative": _numeric(np.negative),
     "and": Transform(logic.both, fills=True),
@@ -169,6 +176,7 @@ OPERATORS = {
     ">=": _comparison(operator.ge),
     "in": Transform(logic.among, fills=True, jumps=True, compares=True),
     "known": Transform(factors.known, factors.known_lesson, "anything"),
+    "stand in": Transform(factors.stand_in, jumps=True, compares=True),
     "codes": Transform(factors.codes),
     "relabel": Transform(factors.relabel),
     "label numbers": Transform(factors.label_numbers),

@@ -206,6 +206,9 @@ class Translator:
                 raise ValueError('write Q("name"), c(1, 2) or seq(0, 1, by=0.5), with constants')
             case "range", _ if is_constant and self.is_open:
                 return apply(range, *(Constant(_index(node)) for node in arguments))
+            case "fill", [_, *_]:
+                filled = tree.children[1 + (tree.value.index("x") if "x" in tree.value else 0)]
+                options["of"] = Constant(label_of(filled))
             case "cut", [_, _, Syntax("name", "True" | "False")] if not tree.value[2]:  # R has labels there
                 options["right"] = arguments.pop()
         if name in spellings.FACTOR_MAKERS:

@@ -21,6 +21,9 @@ MAX_OPERATIONS = 50_000
 MAX_CONSTANTS = 1_000_000
 MAX_SPLINE_COLUMNS = 5_000
 
+KEEP_LABELS = ("C", "fill", "lump")  # a level that comes out of these went in, but for the one that they add
+_NEVER_MISSING = ("fill", "is.na")
+
 _OWN = Transform(callable, fills=True)
 
 
@@ -103,10 +106,11 @@ def walk(node: Node) -> Iterator[Node]:
 def factor_calls(node: Node) -> list[Call]:
     """The calls of C() around a factor that have a say in its levels' order, from the outside in."""
     calls = []
-    while isinstance(node, Call) and node.function == "C":
-        calls.append(node)
-        if "levels" in node.options:
-            break
+    while isinstance(node, Call) and node.function in KEEP_LABELS:
+        if node.function == "C":
+            calls.append(node)
+            if "levels" in node.options:
+                break
         node = node.arguments[0]
     return calls
 
@@ -115,7 +119,7 @@ def columns_in_rows(node: Node, surely: bool) -> set[str]:
     """The columns whose missing value in a row can make the node missing there, or `surely` does."""
     if not isinstance(node, Call) or not node.has_rows:
         return {node.name} if isinstance(node, Column) else set()
-    children = node.children
+    children = () if node.function in _NEVER_MISSING else node.children
     if surely and node.transform.fills:
         # Only x ** 0 and 1 ** x have a value where x is missing.
         is_power = node.function == "**" and any(isinstance(n, Constant) and n.value not in (0, 1) for n in children)
@@ -124,10 +128,23 @@ def columns_in_rows(node: Node, surely: bool) -> set[str]:
 
 
 def makes_gaps(node: Node) -> bool:
-    """Whether this node, by design, can be missing in a row whose columns are not."""
-    if isinstance(node, Call):
-        return node.is_own or node.function == "cut" or node.constants.get("others", []) != []
-    return isinstance(node, Constant) and isinstance(node.value, float) and node.value != node.value
+    """Whether the node can be missing in a row whose columns are not."""
+    if not isinstance(node, Call):
+        return isinstance(node, Constant) and isinstance(node.value, float) and node.value != node.value
+    if node.function in _NEVER_MISSING or not node.has_rows:
+        return False
+    by_design = node.is_own or node.function == "cut" or node.constants.get("others", []) != []
+    return by_design or makes_nan(node) or any(map(makes_gaps, node.children))
+
+
+def makes_nan(call: Call) -> bool:
+    """Whether this arithmetic has no result for some finite numbers, as with log(-1) and 0 / 0."""
+    if not call.transform.is_partial or not call.has_rows:
+        return False
+    last = call.arguments[-1]
+    if call.function in ("**", "power"):
+        return not (isinstance(last, Constant) and isinstance(last.value, int | float) and last.value % 1 == 0)
+    return has_rows(last) or call.function not in ("/", "//", "%")
 
 
 def check_size(nodes: Iterable[Node]) -> None:

@@ -166,7 +166,8 @@ def placed(fit: GroupedFit, rows: NewRows) -> Placed:
         sets = Levels.of(frame, fit.groupings[0].levels.columns)[1] if frame.n_rows else None
         return Placed(**vars(rows), codes=[], values=[], shifts=sets and _one_event(fit, rows, sets))
     codes = [each.levels.find(frame) for each in fit.groupings]
-    return Placed(**vars(rows), codes=codes, values=[each.values(frame) for each in fit.groupings if each.terms])
+    values = [each.values(frame, rows.unseen) for each in fit.groupings if each.terms]
+    return Placed(**vars(rows), codes=codes, values=values)
 
 
 def _one_event(fit: GroupedFit, rows: NewRows, sets: Factor) -> np.ndarray:

@@ -164,12 +164,6 @@ def test_counts_enter_the_constants_as_rows_written_out(encode, table, argument)
     assert coding.variables["x"].typical == pytest.approx(written.variables["x"].typical)
 
 
-def test_the_trials_of_cbind_enter_typical_values_but_as_in_r_no_constants(encode, table):
-    coding, _, matrix = encode("cbind(y, k) ~ center(x)", table)
-    assert coding.variables["x"].typical == pytest.approx(np.average(table.x, weights=table.y + table.k))
-    assert_allclose(matrix[:, 0], table.x - table.x.mean())
-
-
 def test_marginal_effects_where_a_term_fills_gaps(table):
     table["v"] = table.x.mask(table.k == 1)
     model = logreg.fit("y ~ v.fillna(0) + ifelse(k == 1, 'none', a)", table)

@@ -78,7 +78,6 @@ def test_expressions(encode, table, term, expected):
         ("y ~ mean(x)", r"mean\(x\)"),
         ("y ~ C(a, Diff)", "contrasts offered"),
         ("y ~ C(a, levels=['p', 'q'])", "'r' is not among"),
-        ("y ~ I(log(x) > 0)", "has no value in row"),
         ("y ~ x:strata(a)", r"strata\(set\) must be a term of its own"),
         ("y ~ x + z > 1", "mixes terms with arithmetic"),
         ("y ~ 1 * x", "no term comes before"),
