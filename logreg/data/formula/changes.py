@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from logreg.data.formula.coding import Coding, _values
+from logreg.data.formula.coding import Coding
 from logreg.data.formula.frame import Frame
-from logreg.data.formula.terms import TermColumns
 from logreg.rows.matrix import Matrix
 
 Changes = Mapping[str, Any]  # for each variable one value, or an array with a value for each row
@@ -50,7 +49,7 @@ class ChangedColumns(NamedTuple):
             scale, source, rest = np.ones((len(scenarios), len(term.columns))), np.zeros_like(places[0]), {}
             for (index, skip), place in zip(skips.items(), places, strict=True):
                 if single.keys() >= set(coding.parts[index].expression.columns):
-                    scale *= _product_matrix(coding, [{index: skip}], table).toarray()[:, place]
+                    scale *= coding.product_matrix([{index: skip}], table).toarray()[:, place]
                 else:
                     source += place * prod(sizes[other] for other in rest)
                     rest[index] = skip
@@ -67,7 +66,7 @@ class ChangedColumns(NamedTuple):
             np.array(columns, np.intp),
             np.hstack([np.empty((len(scenarios), 0)), *scales]),
             np.array(sources, np.intp),
-            _product_matrix(coding, rests, changed) if rests else None,
+            coding.product_matrix(rests, changed) if rests else None,
         )
 
     def scores(self, slopes: np.ndarray) -> np.ndarray:
@@ -84,13 +83,3 @@ class ChangedColumns(NamedTuple):
             of_rest = self.rest.transpose_dot(lines.reshape(totals.size, -1)).reshape(*totals.shape, -1)
             products = np.concatenate([products, of_rest], axis=2)
         return products[..., self.sources] * self.scales[:, None]
-
-
-def _product_matrix(coding: Coding, terms: list[dict[int, int]], frame: Frame) -> Matrix:
-    """The columns of some products of the parts, each given as in `Coding.skips`. No other part is evaluated."""
-    columns = TermColumns(coding.parts, (), True)
-    columns.skips = terms
-    for skips in terms:
-        columns._add_term(skips, None)
-    values: Any = {index: _values(coding.parts[index], frame) for index in set().union(*terms)}
-    return columns.matrix(values, frame.n_rows)
