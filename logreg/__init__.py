@@ -16,6 +16,7 @@ _HOMES = {
     "Model": "model.model",
     "NotEstimableWarning": "inference.estimability",
     "SeparationError": "errors",
+    "evaluate": "model.evaluation",
     "fit": "model.fit",
     "load": "saving",
     "path": "estimators.path",

@@ -14,6 +14,7 @@ from logreg.inference.hypotheses import HypothesisTest, wald_test
 from logreg.inference.parameters import parameter_table
 from logreg.inference.predictions import Interval
 from logreg.model import prediction
+from logreg.model.checks import with_alarms
 from logreg.model.summary import Summary, summarise, title
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ class Model:
 
     def __reduce__(self) -> tuple:
         """A pickle goes where the data should not, so it leaves the training rows behind."""
-        return type(self), (self._fit.without_rows(),)
+        return type(self), (with_alarms(self._fit).without_rows(),)
 
     def __copy__(self) -> "Model":
         return type(self)(self._fit)
@@ -173,6 +174,18 @@ class Model:
     def influence(self) -> "pd.DataFrame":
         """Each row's fitted value, residuals, leverage and Cook's distance, by its pandas label or its position."""
         return influence.influence(self._fit)
+
+    def check(self) -> "pd.DataFrame":
+        """Goodness of fit, events per parameter, collinearity and proportional odds, each with a sentence."""
+        from logreg.model.check_table import check
+
+        return check(self._fit)
+
+    def validate(self, bootstrap: int = 200, seed: int | None = 0) -> "pd.DataFrame":
+        """The loss, the AUC and the calibration on the fit's rows, corrected for optimism by this many refits."""
+        from logreg.model.validation import validate
+
+        return validate(self._fit, bootstrap, seed)
 
     # Prediction. Without `new`, for the rows used in the fit. A level that the fit never saw is an "error", makes its
     # row "missing", or gets the "average" of the known levels' coefficients, as `unseen` says.

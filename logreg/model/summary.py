@@ -11,6 +11,7 @@ from logreg.inference.fit import Fit
 from logreg.inference.hypotheses import overall_test
 from logreg.inference.parameters import edge_notes, parameter_table
 from logreg.inference.tables import Table, coefficient_table, cutpoint_table
+from logreg.model.checks import alarms
 
 # A fit without standard errors may have a million columns; its summary lists this many.
 LONGEST_LIST = 100
@@ -40,7 +41,7 @@ class Summary:
             _facts_as_text(self.quality),
             [line for note in self.notes for line in textwrap.wrap(note, WIDTH)],
         ]
-        return "\n\n".join("\n".join(map(_printable, lines)) for lines in parts if lines)
+        return "\n\n".join("\n".join(map(printable, lines)) for lines in parts if lines)
 
     def __contains__(self, text: str) -> bool:
         return text in repr(self)
@@ -85,7 +86,7 @@ def summarise(fit: Fit, level: float, method: str | None, has_null: bool = True)
         grids.append(_grid("Parameters", replace(further, columns=columns), np.arange(len(blank))))
     test = overall_test(fit, table.method, has_null)
     quality = _quality(fit) + [("Test of all slopes", str(test))] * (test is not None)
-    return Summary(title(fit), _setting(fit), grids, quality, notes + fit.notes)
+    return Summary(title(fit), _setting(fit), grids, quality, notes + fit.notes + alarms(fit))
 
 
 def title(fit: Fit) -> str:
@@ -190,7 +191,7 @@ def cell(column: str, value: float) -> str:
     return f"{value:.3e}"
 
 
-def _printable(line: str) -> str:
+def printable(line: str) -> str:
     """A label from a file must not steer the terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
 

@@ -13,6 +13,7 @@ from logreg.families.theta import Places
 from logreg.inference.covariance import Covariance
 from logreg.inference.estimability import Aliasing
 from logreg.inference.fit import ERRORS, SOURCES, Fit
+from logreg.model.checks import with_alarms
 from logreg.model.saving.families import read_family, write_family
 from logreg.model.saving.values import check_text_array
 
@@ -22,7 +23,7 @@ _PLAIN = {field.name: field.type for field in fields(Fit) if field.name not in _
 
 @singledispatch
 def state_of(fit: Fit) -> dict[str, Any]:
-    covariance = fit.covariance
+    fit, covariance = with_alarms(fit), fit.covariance
     return {
         "names": fit.names,
         "coef": fit.coef,

@@ -1,0 +1,1 @@
+"""Checks of a fitted model's assumptions. Each takes `Evidence` and gives `Finding`s."""

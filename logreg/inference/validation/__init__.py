@@ -1,0 +1,1 @@
+"""How well a model predicts: its scores, their intervals, and their optimism."""

@@ -1,0 +1,53 @@
+"""The area under the ROC curve, and DeLong's standard error for it."""
+
+import math
+
+import numpy as np
+
+from logreg.compile.jit import jit
+from logreg.inference.validation.cases import Cases, between_units
+
+
+@jit()
+def area(p: np.ndarray, order: np.ndarray, share: np.ndarray, weight: np.ndarray) -> float:
+    """The chance that an event outranks a non-event, with a tie as half; NaN unless both occur. `order` sorts p."""
+    wins = events = below = tied_events = tied_others = 0.0
+    last = -1.0
+    for i in order:
+        if p[i] != last:
+            wins += tied_events * (below + tied_others / 2)
+            events, below = events + tied_events, below + tied_others
+            last, tied_events, tied_others = p[i], 0.0, 0.0
+        tied_events += weight[i] * share[i]
+        tied_others += weight[i] * (1.0 - share[i])
+    pairs = (events + tied_events) * (below + tied_others)
+    return (wins + tied_events * (below + tied_others / 2)) / pairs if pairs > 0.0 else np.nan
+
+
+def pulls(p: np.ndarray, order: np.ndarray, share: np.ndarray, weight: np.ndarray, auc: float) -> np.ndarray:
+    """How far one more unit of weight in each row would move the area: as a non-event, and as an event."""
+    rank = np.empty(len(p), np.intp)
+    rank[order] = np.cumsum(np.diff(p[order], prepend=p[order[0]]) > 0)
+    others, events = np.bincount(rank, weight * (1 - share)), np.bincount(rank, weight * share)
+    beaten_by = 1 - (np.cumsum(events) - events / 2) / events.sum()
+    beats = (np.cumsum(others) - others / 2) / others.sum()
+    return np.array([(beaten_by - auc) / others.sum(), (beats - auc) / events.sum()])[:, rank]
+
+
+def delong_error(cases: Cases, pull: np.ndarray) -> float:
+    """For one class against the rest, from its `pulls`; the cases' y is then that class's share.
+
+    For several classes at once, `pull` is one line, which holds each row's pull in its own class.
+    """
+    y, weight, unit = cases
+    if pull.ndim == 2:
+        y, weight = np.repeat([0, 1], len(y)), np.concatenate([weight * (1 - y), weight * y])
+        pull, unit = pull.ravel(), None if unit is None else np.tile(unit, 2)
+    _, group = np.unique(y, return_inverse=True) if y.dtype.kind == "f" else (None, y)
+    totals = np.bincount(group, weight)
+    pull = pull - (np.bincount(group, weight * pull) / totals)[group]  # the classes' sizes are taken as given
+    if unit is not None:
+        return math.sqrt(between_units(unit, (weight * pull)[None])[0, 0])
+    if totals.min() <= 1:
+        return math.nan
+    return math.sqrt((np.bincount(group, weight * pull**2) * totals / (totals - 1)).sum())

@@ -1,0 +1,106 @@
+"""A model or an estimator applied to a file, a batch at a time."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from logreg.data.files import Source
+from logreg.inference.estimability import NotEstimableWarning
+from logreg.model.fitted import Fitted
+
+_ROW = re.compile(r"(?<=row )\d+(?= \(counting from 0\)|, column)")
+
+
+class Scored(NamedTuple):
+    """Some rows as read, each class's probability (NaN if an input is missing), and the class chosen."""
+
+    table: Any
+    probabilities: np.ndarray
+    chosen: np.ndarray
+
+
+class Scorer(Fitted):
+    """With the threshold that chooses between two classes, and a function that passes notes on to the user."""
+
+    def __init__(self, fitted: Any, threshold: float, note: Callable[[str], None], unseen: str = "error") -> None:
+        super().__init__(fitted, unseen)
+        self.threshold, self.note = threshold, note
+        self._not_estimable: str | None = None
+        self.choose(np.empty((0, len(self.classes) or 1)), threshold)  # refuses a bad threshold before the work
+
+    @property
+    def why_unscored(self) -> str:
+        level = " or an unseen level" * (self.unseen == "missing")
+        return f"a missing value{level}" + (" or no estimable prediction" if self._not_estimable else "")
+
+    def batches(self, source: Source, extra: dict[str, list | None]) -> Iterator[Scored]:
+        """Score the file, reading the `extra` columns too."""
+        done = 0
+        for table, rows in self.read(source, extra):
+            with counting_from(done), self.keeping_reason():
+                probabilities = self.predict_proba(rows)
+            yield Scored(table, probabilities, self.choose(probabilities, self.threshold))
+            done += len(probabilities)
+        self.finish(source.notes)
+
+    def finish(self, notes: list[str]) -> None:
+        for note in filter(None, [*notes, self._not_estimable]):
+            self.note(note)
+
+    def read(self, source: Source, extra: dict[str, list | None]) -> Iterator[tuple[Any, Any]]:
+        """Each batch as it was read, and as it is predicted from: the table again, or its matrix."""
+        if self.has_formula:
+            like = {**extra, **self.inputs()}
+            # A model with only an intercept needs no column, but the rows must still be counted.
+            columns = list(like) or source.names[:1]
+            tables = map(pa.table, source.scan(columns, labels=columns, like=like).batches())
+            if self.equation.reader.needs_all_rows:
+                tables = map(pa.concat_tables, filter(None, [list(tables)]))
+            return ((table, table) for table in tables)
+        if source.is_sparse:
+            if others := set(extra) - {"y"}:
+                raise ValueError(f"a LIBSVM file has no column {others.pop()!r}: its outcome is y.")
+            return (({"y": pa.array(y)}, X) for X, y in source.sparse_batches(self.columns, not self.by_name))
+        columns = self.columns if self.by_name else [name for name in source.names if name not in extra]
+        if len(columns) != len(self.columns):
+            raise ValueError(
+                f"the model was fitted on {len(self.columns)} unnamed columns, so they are matched by "
+                f"position, but {source.title} has {len(columns)}."
+            )
+        like = {**extra, **dict.fromkeys(columns)}
+        return ((batch, _matrix(batch, columns)) for batch in source.scan(list(like), like=like).batches())
+
+    @contextmanager
+    def keeping_reason(self) -> Iterator[None]:
+        """Each batch would warn of the rows that are not estimable, so the first reason is kept for a note."""
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", NotEstimableWarning)
+            yield
+        for warning in caught:
+            if warning.category is NotEstimableWarning:
+                self._not_estimable = self._not_estimable or str(warning.message)
+            else:
+                warnings.warn(warning.message, stacklevel=1)
+
+
+@contextmanager
+def counting_from(first_row: int) -> Iterator[None]:
+    """Make an error about a row of a batch give the row's place in the file."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(_ROW.sub(lambda row: str(first_row + int(row[0])), str(error))) from None
+
+
+def _numbers(column: pa.Array) -> np.ndarray:
+    """As float64, with NaN where a value is missing."""
+    return column.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _matrix(batch: pa.RecordBatch, columns: list[str]) -> np.ndarray:
+    return np.column_stack([_numbers(batch[name]) for name in columns])
