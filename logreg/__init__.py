@@ -1,8 +1,5 @@
 """Logistic regression whose maths is derived, proved and compiled by machine."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -27,28 +24,12 @@ _PACKAGES = ("derive", "generated", "plots", "solvers")
 __all__ = list(_HOMES)
 
 
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Imports make objects that live on, and searching them for garbage takes a tenth of the time."""
-    if not gc.isenabled() or gc.get_freeze_count():  # the program manages collection itself
-        yield
-        return
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.unfreeze()  # together, these count the new objects as old
-        gc.enable()
-
-
 def __getattr__(name: str) -> Any:
     if name in _PACKAGES:
         return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    with _without_collecting():
-        globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
     return globals()[name]
 
 
