@@ -17,6 +17,7 @@ _HOMES = {
     "fit": "model.fit",
     "load": "saving",
     "path": "estimators.path",
+    "pool": "model.pooled",
     "table": "publication.table",
 }
 _PACKAGES = ("derive", "generated", "plots", "solvers")

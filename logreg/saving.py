@@ -34,6 +34,10 @@ def _state(model: Any) -> dict[str, Any]:
 
 
 def _rebuild(kind: str, version: int, state: dict[str, Any]) -> Any:
+    if kind == "Model" and "pooled" in state:
+        from logreg.model.pooled import pool
+
+        return pool([_rebuild(kind, version, each) for each in state["pooled"]], state["df"])
     if kind == "Model" and "groups" in state:
         from logreg.model.groups.model import GroupedModel
 

@@ -41,7 +41,7 @@ class Covariance:
 
     root: np.ndarray  # the covariance is root rootᵀ
     blind: np.ndarray  # the root of the model's own covariance in the directions where a sandwich finds no variance
-    df: int | None = None  # a survey design's degrees of freedom for tests and intervals
+    df: float | None = None  # a survey design's degrees of freedom for tests and intervals
 
     @property
     def distribution(self) -> Distribution:
@@ -50,6 +50,10 @@ class Covariance:
     def distribution_at(self, positions: np.ndarray) -> Distribution:
         """For these entries of θ. Only in pooled fits does each have degrees of freedom of its own."""
         return self.distribution
+
+    def details_at(self, positions: np.ndarray) -> dict[str, np.ndarray]:
+        """Further columns for a table of these entries."""
+        return {}
 
     def along(self, gradients: np.ndarray) -> Self:
         """The covariance of some functions of θ, from their gradients as [function, θ]."""

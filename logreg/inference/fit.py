@@ -27,6 +27,7 @@ ERRORS = {
     "robust": "robust (HC0)",
     "sampling": "robust (HC0), for sampling weights",
     "cluster": "clustered",
+    "pooled": "Rubin's rules",
 }
 SOURCES = ("formula", "frame", "array", "libsvm")
 

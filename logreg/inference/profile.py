@@ -31,6 +31,10 @@ _WORST_CONDITION = 1e8  # beyond it, Firth's determinant keeps too few digits fo
 
 def check_likelihood_ratio(fit: Fit, purpose: str) -> None:
     fit.require_covariance()
+    if fit.errors == "pooled":
+        raise ValueError(
+            f"{purpose} needs a likelihood, which a pooled model lacks. Use Wald intervals and wald_test()"
+        )
     if fit.errors != "model":
         raise ValueError(
             f"{purpose} assumes the model's own variance, so it is not valid with robust or clustered errors "

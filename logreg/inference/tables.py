@@ -97,6 +97,7 @@ def with_errors(
     coef, covariance = estimates.columns["coef"], fit.require_covariance()
     errors = covariance.errors_at(positions)
     columns = {"coef": coef, **covariance.distribution_at(positions).wald(coef, errors, level)}
+    columns |= covariance.details_at(positions)
     if method == "profile" and positions.size:
         from logreg.inference.profile import signed_roots
 

@@ -182,6 +182,10 @@ def cell(column: str, value: float) -> str:
         return "aliased" if column == "coef" else ""
     if column == "z":
         return f"{value:.2f}"
+    if column == "df":
+        return f"{value:.1f}"
+    if column == "fmi":
+        return f"{value:.3f}"
     if column == "p":
         return "<1e-300" if value < 1e-300 else f"{value:.1e}" if value < 1e-4 else f"{value:.4f}"
     if value == 0:

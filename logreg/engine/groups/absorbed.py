@@ -41,7 +41,8 @@ class Absorbed(Estimate):
     present: list[Array]  # marks each factor's levels that have such rows
     effects: list[Array]  # of those levels
     # The rows used, with the columns less their weighted regression on the factors. Their scores are the slopes' own.
-    residualised: Callable[[], Block]
+    # They come along the columns of a root, which is for the Hessian or for another weight as a function of z.
+    residualised: Callable[[Callable[[Array], Array] | None], tuple[Block, Array]]
 
 
 class _Values(NamedTuple):
@@ -176,16 +177,24 @@ class _Fit:
             ranked[0] = ranked[0] + effect.mean()
             effect -= effect.mean()
 
-        def residualised() -> Block:
-            used, p = self.block.take(self.kept), rows.p
-            left = self._unsorted(rows.x[:, :p] - rows.fitted(projection.lead[:, :p], projection.rest[:, :p]))
+        def root_from(factor: Cholesky) -> Array:
+            return in_theta(np.einsum("jk,km->jm", columns.basis, root_of(factor)))
+
+        def residualised(information: Callable[[Array], Array] | None) -> tuple[Block, Array]:
+            used, p, own, own_factor = self.block.take(self.kept), rows.p, projection, factor
             z = np.einsum("nj,j->n", rows.x[:, :p], values.slopes) + rows.fitted(*values[1:]) + rows.offset
-            whitened = as_matrix(left).scores(np.zeros(p), root_of(factor).T).T
-            return Block(as_matrix(whitened), used.y, used.weight, self._unsorted(z), used.cluster, used.trials)
+            if information is not None:
+                own = rows.project(information(z) * rows.weight, self.residual, 1e-13)
+                own_factor = self._step(own)[1]
+            left = self._unsorted(rows.x[:, :p] - rows.fitted(own.lead[:, :p], own.rest[:, :p]))
+            whitened = as_matrix(as_matrix(left).scores(np.zeros(p), root_of(own_factor).T).T)
+            return Block(whitened, used.y, used.weight, self._unsorted(z), used.cluster, used.trials), root_from(
+                own_factor
+            )
 
         return Absorbed(
             theta=in_theta(slopes),
-            root=in_theta(np.einsum("jk,km->jm", columns.basis, root_of(factor))),
+            root=root_from(factor),
             aliasing=columns.aliasing,
             loss=loss,
             history=history,

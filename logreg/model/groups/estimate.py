@@ -24,6 +24,7 @@ from logreg.model.estimate import described, measures
 from logreg.model.group_options import check_clusters, check_family, check_points
 from logreg.model.groups.summary import notes_on
 from logreg.model.options import Options
+from logreg.model.standard_errors import expected_information
 from logreg.rows.matrix import Matrix
 from logreg.rows.threads import one_blas_thread
 
@@ -165,7 +166,7 @@ def _absorbed_errors(found: Any, training: Training, options: Options, n_effects
     rank, clustering = found.root.shape[1], training.clustering
     if options.errors == "model":
         return {"covariance": Covariance(found.root, found.root[:, :0])}
-    whitened, unit = found.residualised(), np.eye(1 + rank)[:, 1:]
+    (whitened, root), unit = found.residualised(expected_information(training)), np.eye(1 + rank)[:, 1:]
     if clustering.drawn is not None and clustering.n_ways:
         # Effects within clusters cost no degree of freedom: those are counted between the clusters.
         first = range(1 + clustering.has_strata)
@@ -173,4 +174,4 @@ def _absorbed_errors(found: Any, training: Training, options: Options, n_effects
         nested = [factor for factor in found.factors if any(factor.lies_within(way) is not None for way in ways)]
         n_effects = max(n_effects - sum(factor.size - 1 for factor in nested), 1)
     meat = meat_of(Scores(whitened, training.family, np.zeros(1 + rank), unit, clustering))
-    return sandwich(meat, found.root, rank + n_effects)
+    return sandwich(meat, root, rank + n_effects)

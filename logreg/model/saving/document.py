@@ -21,7 +21,7 @@ _KINDS = {
 
 
 def kind_of(model: Any) -> str:
-    kind = type(model).__name__.removeprefix("Grouped")  # its state says which it is
+    kind = type(model).__name__.removeprefix("Grouped").removeprefix("Pooled")  # its state says which it is
     if kind not in _KINDS or not type(model).__module__.startswith(_KINDS[kind]):
         raise ValueError(f"Only logreg's {', '.join(_KINDS)} can be saved, not a {kind}. Use pickle for it.")
     return kind

@@ -57,7 +57,7 @@ def fit_from(state: dict[str, Any]) -> Fit:
     require("intercept", not (state["intercept"] and len(places.of_cutpoints())))
     require("class_counts", len(state["class_counts"]) == len(state["classes"]))
     require("aliased", set(state["aliased"]) <= set(state["columns"]))
-    require("errors", state["errors"] in ERRORS)
+    require("errors", state["errors"] in ERRORS.keys() - {"pooled"})
     require("source", state["source"] in SOURCES and (state["source"] == "formula") == (state["coding"] is not None))
     require("no_errors", (state["root"] is None) == bool(state["no_errors"]))
     require("total_weight", 0 < state["total_weight"] < math.inf)
