@@ -29,7 +29,7 @@ def pool(models: Iterable[Model], df: float | None = None) -> "PooledModel":
         ValueError: The models' coefficients do not mean the same, or have no standard errors.
     """
     if isinstance(models, str) or not isinstance(models, Iterable):
-        raise ValueError(f"pool() takes a list of models, one for each imputed data set, not a {type(models).__name__}")
+        raise ValueError("pool() takes a list of models, one for each imputed data set, as in pool([a, b])")
     return PooledModel(pool_fits([fit_of(model, "pool()") for model in models], df))
 
 
@@ -61,6 +61,10 @@ class PooledModel(Model):
         notes = ["fmi is the fraction of the information on an estimate that is missing."]
         notes += ["The groups' effects and their variances are not pooled: see each of .models."] * fit.has_groups
         return replace(plain, title=f"{name}, pooled", quality=facts + plain.quality, notes=plain.notes + notes)
+
+    def effect(self, *args: Any, **options: Any) -> "pd.DataFrame":
+        self._fit.require_no_groups("effect()")
+        return super().effect(*args, **options)
 
     # An average over the rows is made in each data set, and those averages are pooled.
 
