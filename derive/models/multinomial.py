@@ -4,11 +4,13 @@ The kernel shifts all scores by the largest, `top`. The leading class's term is 
 out of the sum, `rest`, and a loss or a complement near 0 keeps its digits.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 from sympy import Eq, Expr, Max, Ne, Or, Symbol, exp, log, symbols
 
 from ..algebra import is_zero
+from ..emit.printer import code
 from ..facts import Facts, Margin
 from ..link import Bound, y
 from ..loops import Loop, against, k, line, loop
@@ -97,3 +99,9 @@ def loss_loops() -> list[Loop]:
 
 def probability_loops() -> list[Loop]:
     return [*_term_loops(), loop({line("slope", k): PROBABILITY}, READS, first=0)]
+
+
+@cache
+def formulas() -> dict[str, str]:
+    """The steps from scores to probabilities as source, for a model that is exported."""
+    return {"term": code(TERM), "scale": code(SCALE), "probability": code(PROBABILITY)}

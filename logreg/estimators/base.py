@@ -193,6 +193,13 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
         write(self, self.to_state(), path)
 
+    def export(self, to: str, **options: Any) -> Any:
+        """The scoring function as text for "sql" and "python", or as bytes for "onnx"."""
+        from logreg.model.export import export
+        from logreg.model.fitted import Fitted
+
+        return export(Fitted(self).equation, to, **options)
+
     def to_state(self) -> dict[str, Any]:
         check_is_fitted(self)
         return state.of(self, self._dense_coef())

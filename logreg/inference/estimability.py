@@ -15,7 +15,7 @@ from logreg.rows.block import Block
 from logreg.rows.matrix import Matrix
 from logreg.rows.products import in_chunks
 
-_ROUNDING = 1e-11  # of a relation in a row, relative to the size of its terms
+ROUNDING = 1e-11  # of a relation in a row, relative to the size of its terms
 _CANCELLED = 1e-8
 _MOST_NAMES = 6
 
@@ -54,7 +54,7 @@ class Aliasing:
         for rows, chunk in in_chunks(matrix, len(self.columns)) if self else ():
             excess = _gaps(chunk, self.relations) - self.slack[:, None]
             if len(doubtful := np.flatnonzero((excess > 0).any(axis=0))):
-                breaks = excess[:, doubtful] > _ROUNDING * _sizes(chunk.take(doubtful), self.relations)
+                breaks = excess[:, doubtful] > ROUNDING * _sizes(chunk.take(doubtful), self.relations)
                 broken[rows][doubtful] = np.where(breaks.any(axis=0), breaks.argmax(axis=0), -1)
         return broken
 
@@ -107,6 +107,6 @@ def _slack(block: Block, relations: np.ndarray) -> np.ndarray:
     slack = np.zeros(len(relations))
     for piece in block.pieces():
         for _, chunk in in_chunks(piece.matrix, len(relations)):
-            misses = 16 * _gaps(chunk, relations) + 1e-3 * _ROUNDING * _sizes(chunk, relations)
+            misses = 16 * _gaps(chunk, relations) + 1e-3 * ROUNDING * _sizes(chunk, relations)
             slack = np.maximum(slack, misses.max(axis=1))
     return slack

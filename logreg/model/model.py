@@ -212,6 +212,12 @@ class Model:
         """The outcomes and weights to hold against `predict_proba(new)`."""
         return prediction.observed(self._fit, new, unseen)
 
+    def export(self, to: str, **options: Any) -> Any:
+        """The scoring function as text for "sql" and "python", or as bytes for "onnx"."""
+        from logreg.model.export import export
+
+        return export(self._fit, to, **options)
+
     def save(self, path: str | os.PathLike) -> None:
         """Write the model as JSON, without its rows; `logreg.load` reads it back."""
         from logreg.model.saving import document, state

@@ -1,0 +1,21 @@
+"""Identifiers for nodes. They are made of ASCII letters, digits and _, so nothing that a user wrote becomes code."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+
+class Names:
+    def __init__(self, reserved: Iterable[str] = ()) -> None:
+        self.taken = set(reserved)
+        self.counts: Counter[str] = Counter()
+
+    def new(self, hint: str, numbered: bool = False) -> str:
+        stem = re.sub("[^a-z0-9]+", "_", hint.lower())[:32].strip("_") or "value"
+        stem = stem if stem[0].isalpha() else f"x_{stem}"
+        while True:
+            self.counts[stem] += 1
+            name = f"{stem}_{self.counts[stem]}" if numbered or self.counts[stem] > 1 else stem
+            if name not in self.taken:
+                self.taken.add(name)
+                return name
