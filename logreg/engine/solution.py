@@ -35,6 +35,10 @@ class Solution:
         """Which entries of theta were estimated."""
         free, family = ~self.problem.pinned, self.problem.family
         free[0] &= family.outcome != "ordered"
+        if (excluded := self.problem.penalty.excluded) is not None:  # 0 is their estimate, as a lasso's zeros are
+            slopes = self.problem.slopes(free)
+            slopes[[c for c in range(len(slopes)) if c not in self.edges]] |= excluded
+            slopes[:, self.aliased] = False
         return free
 
     @property

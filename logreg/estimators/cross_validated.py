@@ -2,66 +2,22 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from statistics import harmonic_mean
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.metrics import get_scorer
 
 from logreg.data.chunks.kinds import is_dask
 from logreg.data.training import Training
+from logreg.engine.cross_validation import RULES, Search, Split, cross_validate
 from logreg.engine.penalties.penalty import Penalty
-from logreg.engine.solve import solve
+from logreg.engine.solve import Task, solve
 from logreg.estimators import arguments, scorers
 from logreg.estimators.base import LinearClassifier
-from logreg.estimators.folds import split
-from logreg.estimators.path import strongest_first
+from logreg.estimators.folds import Fold, split
 from logreg.estimators.scoring import scorer_for
 from logreg.estimators.training import in_memory, training_rows, warn_of_aliased
 from logreg.families.theta import Places
-from logreg.progress import Progress
-
-
-class Search(NamedTuple):
-    """The fits on the folds. The last three are indexed by fold, l1 ratio and alpha."""
-
-    aliased: set[int]  # the columns that any of them left out
-    alphas: np.ndarray
-    l1_ratios: np.ndarray
-    scores: np.ndarray
-    thetas: np.ndarray
-    n_iter: np.ndarray
-
-    @property
-    def means(self) -> np.ndarray:
-        return self.scores.mean(axis=0)
-
-    @property
-    def errors(self) -> np.ndarray:
-        """The standard errors of the means; a single fold has none."""
-        folds = len(self.scores)
-        return self.scores.std(axis=0, ddof=1) / np.sqrt(folds) if folds > 1 else np.nan * self.means
-
-    def choose(self, rule: str) -> tuple[float, float, np.ndarray]:
-        """An alpha, an l1 ratio, and the mean of the folds' coefficients there."""
-        means = self.means
-        i, j = _best(means)
-        if rule == "one_se":
-            close = means[i] >= means[i, j] - self.errors[i, j]
-            j = int(np.where(close, self.alphas, -1).argmax())
-        return self.alphas[j], self.l1_ratios[i], self.thetas[:, i, j].mean(axis=0)
-
-    def average_of_bests(self, as_c: bool) -> tuple[float, float, np.ndarray]:
-        """As in scikit-learn, the penalties are averaged in the form that they were given in."""
-        i, j = np.transpose([_best(scores) for scores in self.scores])
-        alpha = harmonic_mean(self.alphas[j].tolist()) if as_c else self.alphas[j].mean()
-        return alpha, self.l1_ratios[i].mean(), self.thetas[np.arange(len(i)), i, j].mean(axis=0)
-
-
-def _best(scores: np.ndarray) -> tuple[int, int]:
-    """A tie goes to the earlier alpha, as in scikit-learn."""
-    j, i = divmod(int(scores.T.argmax()), len(scores))
-    return i, j
 
 
 def _predictors(estimator: LinearClassifier, X: Any, y: np.ndarray, weight: np.ndarray) -> list[tuple]:
@@ -169,7 +125,8 @@ class LogisticRegressionCV(LinearClassifier):
         if not self.refit:
             alpha, l1_ratio, theta = search.average_of_bests(as_c=not arguments.is_unset(self.Cs))
         else:
-            alpha, l1_ratio, theta = search.choose(self.rule)
+            i, j = search.choose(self.rule)
+            alpha, l1_ratio, theta = alphas[j], l1_ratios[i], search.thetas[:, i, j].mean(axis=0)
             penalty, names = self._penalty(training, alpha, l1_ratio), training.columns or None
             solution = solve(training.rows, training.family, penalty, start=theta, names=names, **self._options())
             theta = solution.theta
@@ -192,7 +149,7 @@ class LogisticRegressionCV(LinearClassifier):
 
     def _check_arguments(self) -> None:
         arguments.check_shared(self)
-        arguments.choice("rule", self.rule, ("best", "one_se"))
+        arguments.choice("rule", self.rule, RULES)
         arguments.choice("refit", self.refit, (True, False))
         if not (self._scoring() is None or callable(get_scorer(self.scoring))):
             raise ValueError(f"scoring must be a scorer or its name; got {self.scoring!r}.")
@@ -212,22 +169,14 @@ class LogisticRegressionCV(LinearClassifier):
         folds, family = split(self.cv, X, training, groups), training.family
         if self.rule == "one_se" and len(folds) < 2:
             raise ValueError('rule="one_se" needs at least two folds for a standard error.')
-        shape = (len(folds), len(l1_ratios), len(alphas))
-        scores, n_iter, aliased = np.empty(shape), np.empty(shape, dtype=np.int32), set[int]()
-        thetas = np.empty((*shape, Places(family, training.rows.n_columns).size))
-        with Progress("Cross-validation", scores.size, "fit") as progress:
-            for k, fold in enumerate(folds):
-                rows, score = fold.rows(training), scorer_for(self._scoring(), X, training, fold)
-                for i, l1_ratio in enumerate(l1_ratios):
-                    penalty, guide = self._penalty(training, 1.0, l1_ratio), thetas[k - 1, i] if k else None
-                    for j, fit in strongest_first(rows, training, penalty, alphas, guide, **self._options()):
-                        thetas[k, i, j], n_iter[k, i, j] = fit.theta, fit.n_iter
-                        scores[k, i, j] = score(fit.intercept, fit.coef)
-                        aliased.update(fit.aliased)
-                        progress.advance()
-                if self.verbose:
-                    print(f"fold {k}: best score {scores[k].max():.6g}")
-        return Search(aliased, alphas, l1_ratios, scores, thetas, n_iter)
+        penalty, names = self._penalty(training, 1.0, 0.0), training.columns or None
+
+        def split_of(fold: Fold) -> Split:
+            score = scorer_for(self._scoring(), X, training, fold)
+            task = Task(fold.rows(training), family, names=names, **self._options())
+            return Split(task, penalty, lambda fit: score(fit.intercept, fit.coef))
+
+        return cross_validate(map(split_of, folds), len(folds), alphas, l1_ratios, verbose=bool(self.verbose))
 
     def _keep_search(self, search: Search, places: Places, alpha: float, l1_ratio: float) -> None:
         constants, slopes = places.split(np.moveaxis(search.thetas, -1, 0))

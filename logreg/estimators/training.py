@@ -69,8 +69,8 @@ def in_memory(X: Any) -> Any:
     """X for the many fits of a path or a search, which a memory map serves as an ordinary array."""
     if is_dask(X):
         raise ValueError(
-            "Cross-validation and paths are not offered on Dask collections. Choose alpha on a sample that "
-            "fits in memory, then fit LogisticRegression(alpha=...) to the whole."
+            'LogisticRegressionCV is not offered on Dask collections. Use logreg.fit(X, y, alpha="cv"), or choose '
+            "alpha on a sample that fits in memory."
         )
     return as_matrix(X) if comes_in_chunks(X) else X
 

@@ -11,6 +11,7 @@ from logreg.data.new_rows import NewRows, Reader
 from logreg.data.outcome import is_fractional
 from logreg.data.predictors import Predictors
 from logreg.data.training import Training
+from logreg.engine.cross_validation import CrossValidation
 from logreg.families import Family
 from logreg.families.theta import INTERCEPT, Places, has_constant
 from logreg.inference import sums
@@ -93,6 +94,8 @@ class Fit(Equation):
     firth: bool
     alpha: float
     l1_ratio: float
+    standardized: bool = False
+    cv: CrossValidation | None = None  # the search that chose alpha
     bounded: bool  # some coefficient rests on a bound
 
     free: np.ndarray  # marks the entries of theta that were estimated

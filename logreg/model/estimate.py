@@ -1,12 +1,12 @@
 """From training rows of any kind to a `Fit`."""
 
 from collections import Counter
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from logreg.data.predictors import Predictors, task_settings
+from logreg.data.predictors import Predictors
 from logreg.data.training import Training
 from logreg.engine.newton.schedule import LARGEST_HESSIAN
 from logreg.engine.penalties.penalty import Penalty
@@ -21,9 +21,11 @@ from logreg.inference.totals import Totals, totals
 from logreg.model import null
 from logreg.model.further import check_parameters, explaining, start_of
 from logreg.model.options import Options
-from logreg.model.penalty_options import penalty_of, rests_on_a_bound
+from logreg.model.penalty_options import penalty_of, rests_on_a_bound, task_of
 from logreg.model.short_groups import bias_of_dummies
 from logreg.model.standard_errors import errors_of
+from logreg.model.start import start_from
+from logreg.model.tuning import notes_on, tuned_penalty
 
 _PENALISED = (
     "A penalised fit has no standard errors, intervals or p-values: shrinkage and selection make the usual "
@@ -42,13 +44,15 @@ _TOO_LARGE = f"Standard errors are offered for at most {LARGEST_HESSIAN:,} param
 
 def estimate(training: Training, options: Options) -> Fit:
     rows, family, penalty = training.rows, training.family, penalty_of(training, options)
-    training.penalty = penalty
     counts = rows.reduce(totals, family, len(training.classes))
     if not counts.class_counts.all():
         raise ValueError(f"{training.outcome} has one class only: the trials all succeed, or all fail")
     predictors = _predictors(training)
     with explaining(family):
-        solution, no_errors = _solve(training, options, penalty, predictors)
+        task = _task(training, options, penalty)
+        penalty, search = tuned_penalty(task, penalty, options)
+        training.penalty = penalty
+        solution, no_errors = _solve(training, options, task, penalty)
         if family.parameters and solution.converged and not no_errors:
             check_parameters(training, predictors, solution)
     theta, free, aliasing = solution.theta, solution.free, Aliasing.none(rows.n_columns)
@@ -64,11 +68,13 @@ def estimate(training: Training, options: Options) -> Fit:
     if not no_errors:
         errors = errors_of(training, options.errors, theta, free, _root(solution, free))
     return Fit(
-        **described(training, options, errors.pop("notes", []) + notes),
+        **described(training, options, errors.pop("notes", []) + notes + notes_on(search, training.classes)),
         **errors,
         **measures(counts, loss, null.null_loss(training, counts, theta), null.saturated_loss(training, counts, theta)),
         alpha=penalty.alpha,
         l1_ratio=penalty.l1_ratio,
+        standardized=bool(options.standardize),
+        cv=search,
         bounded=no_errors == _BOUNDED,
         theta=theta,
         free=free,
@@ -104,30 +110,33 @@ def measures(counts: Totals, loss: float, null_loss: float, saturated_loss: floa
     }
 
 
-def _solve(
-    training: Training, options: Options, penalty: Penalty, predictors: Predictors | None
-) -> tuple[Solution, str | None]:
-    """The solution, and the reason if it can have no standard errors."""
+def _is_too_large(training: Training) -> bool:
+    return Places(training.family, len(training.columns)).size > LARGEST_HESSIAN
+
+
+def _task(training: Training, options: Options, penalty: Penalty) -> Task:
     # A penalty treats all classes alike, so that the order of their labels cannot change a prediction.
     baseline = training.family.outcome == "nominal" and (penalty.bounded or not penalty.alpha)
-    settings = (training.rows, training.family, training.has_constant, baseline)
-    levels = None if training.coding is None else training.coding.level_indicators
-    further = task_settings(predictors)
-    task = partial(Task, *settings, options.tol, options.max_iter, training.columns, levels=levels, **further)
-    too_large = Places(training.family, len(training.columns)).size > LARGEST_HESSIAN
+    is_exact = not _is_too_large(training) if penalty.alpha else not (options.firth or penalty.bounded)
+    return task_of(training, options, baseline, is_exact)
+
+
+def _solve(training: Training, options: Options, task: Task, penalty: Penalty) -> tuple[Solution, str | None]:
+    """The solution, and the reason if it can have no standard errors."""
     if options.firth:
-        if too_large:
+        if _is_too_large(training):
             raise ValueError(f"firth=True is offered for at most {LARGEST_HESSIAN:,} parameters; use alpha=")
-        return solve_firth(task()), None
+        return solve_firth(task), None
+    start = None if options.start is None else start_from(options.start, training, task, penalty)
     if penalty.alpha or not penalty.bounded:
-        exact = task(information=not (penalty.alpha and too_large))
-        return exact.solve(penalty, start_of(exact, penalty)), _PENALISED if penalty.alpha else None
-    solution = task().solve(penalty)
-    if rests_on_a_bound(penalty, solution.coef[int(baseline) :]):
+        solution = task.solve(penalty, start_of(task, penalty) if start is None else start)
+        return solution, _PENALISED if penalty.alpha else None
+    solution = task.solve(penalty, start)
+    if rests_on_a_bound(penalty, solution.coef[int(task.baseline) :]):
         return solution, _BOUNDED
-    if too_large:
+    if _is_too_large(training):
         return solution, _TOO_LARGE
-    return task(information=True).solve(Penalty(), solution.theta), None  # the bounds played no part
+    return replace(task, information=True).solve(Penalty(), solution.theta), None  # the bounds played no part
 
 
 def _predictors(training: Training) -> Predictors | None:

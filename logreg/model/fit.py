@@ -7,7 +7,7 @@ from typing import Any
 from logreg.data import intake
 from logreg.families import Family
 from logreg.model.estimate import estimate
-from logreg.model.model import Model
+from logreg.model.model import Model, fit_of
 from logreg.model.options import Options
 
 
@@ -31,10 +31,15 @@ def fit(
     subset: Any = None,
     robust: bool = False,
     firth: bool = False,
-    alpha: float = 0.0,
+    alpha: float | str = 0.0,
     l1_ratio: float = 0.0,
+    standardize: bool = False,
     penalty_factor: Any = None,
     bounds: Any = None,
+    folds: int | None = None,
+    rule: str | None = None,
+    seed: int | None = None,
+    start: Model | None = None,
     intercept: bool = True,
     names: Sequence[str] | None = None,
     tol: float | None = None,
@@ -67,9 +72,15 @@ def fit(
         robust: Use HC0 sandwich standard errors.
         firth: Use Firth's penalty, which gives finite estimates on separated data.
         alpha: The strength of the penalty alpha * (l1_ratio * |b|_1 + (1 - l1_ratio) * |b|^2 / 2).
+            "cv" chooses it by cross-validation, which keeps each cluster in one fold.
         l1_ratio: 0 for ridge, 1 for the lasso.
+        standardize: Penalise as if each column had variance 1, as glmnet does. Coefficients keep the columns' units.
         penalty_factor: A weight for each column's penalty, or {column or term: weight}; 0 exempts it.
         bounds: (lower, upper) for the slopes, or {column or term: (lower, upper)}.
+        folds: With alpha="cv", the number of folds; 10 by default.
+        rule: With alpha="cv", "best" (the default), or "one_se" for the strongest penalty within a standard error.
+        seed: With alpha="cv", sets the folds; 0 by default.
+        start: An earlier model to continue from, whose coefficients are matched by name.
         intercept: With arrays, whether to add an intercept.
         names: With arrays, the columns' names; x1, x2, ... by default.
         tol: The solver's tolerance. By default it converges to rounding error.
@@ -83,6 +94,8 @@ def fit(
     """
     arguments = dict(locals())
     del arguments["formula_or_X"], arguments["data"]
+    if start is not None:
+        arguments["start"] = fit_of(start, "start=")
     options = Options(**arguments)
     if not isinstance(formula_or_X, str):
         options.check_groups(None)

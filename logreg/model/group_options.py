@@ -23,6 +23,7 @@ _REFUSED = {
     "firth": "leave it out, or write the groups as a factor, C(g)",
     "alpha": "leave it out, or write the groups as a factor, C(g)",
     "bounds": "leave it out",
+    "start": "leave it out",
     "formulas": "leave it out",
     "tol": _ALWAYS_CONVERGES,
     "max_iter": _ALWAYS_CONVERGES,

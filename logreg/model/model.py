@@ -41,6 +41,7 @@ class Model:
     aic = _of_fit("aic", "Akaike's criterion. NaN with a penalty or sampling weights, where it does not apply.")
     bic = _of_fit("bic", "Schwarz's criterion. NaN where `aic` is.")
     pseudo_r2 = _of_fit("pseudo_r2", "McFadden's: 1 − the log-likelihood of the single trials / the null model's.")
+    alpha = _of_fit("alpha", "The penalty's strength, as it was given or chosen.")
     n_obs = _of_fit("n_obs", "The number of rows used.")
     history = _of_fit("history", "The objective at each of the solver's iterations.")
     converged = _of_fit("converged", "False if max_iter stopped the solver.")
@@ -87,6 +88,14 @@ class Model:
     def cov(self) -> np.ndarray:
         """The covariance of `coef.ravel()`."""
         return self._fit.require_covariance().matrix(self._fit.positions.ravel())
+
+    @property
+    def cv(self) -> "pd.DataFrame | None":
+        """With alpha="cv", each alpha that was tried, its mean held-out loss, and that mean's standard error."""
+        import pandas as pd
+
+        search = self._fit.cv
+        return search and pd.DataFrame({"alpha": search.alphas, "loss": search.losses, "se": search.errors})
 
     @property
     def rows(self) -> np.ndarray:

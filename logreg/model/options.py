@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from logreg.data.clustering import LONELY
 from logreg.data.outcome import Choice, Outcome, check_family, is_fractional
 from logreg.data.per_row import ways_of
 from logreg.data.spec import Spec
+from logreg.engine.cross_validation import RULES
 from logreg.families import Family
+from logreg.inference.fit import Fit
 
 _CONFLICTS = (
     ("weights", "sampling_weights", "multiply them and pass the product as sampling_weights="),
@@ -19,9 +22,9 @@ _CONFLICTS = (
     ("firth", "sampling_weights", "Firth's penalty would depend on the weights' scale; use alpha="),
     ("firth", "robust", "Firth's method relies on the model's own variance"),
     ("firth", "cluster", "Firth's method relies on the model's own variance"),
+    ("firth", "start", "Firth's method chooses its own starts, since it may have several maxima"),
     ("formulas", "bounds", "bounds are for a model with one formula"),
     ("alpha", "robust", "a penalised fit has no standard errors"),
-    ("alpha", "cluster", "a penalised fit has no standard errors"),
     ("alpha", "sampling_strata", "a penalised fit has no standard errors"),
 )
 
@@ -30,20 +33,25 @@ _CONFLICTS = (
 class Options(Spec):
     """See `logreg.fit` for the meaning of each."""
 
-    robust: bool
-    firth: bool
-    alpha: float
-    l1_ratio: float
-    penalty_factor: Any
-    bounds: Any
-    tol: float | None
-    max_iter: int | None
-    quadrature: int | None
+    robust: bool = False
+    firth: bool = False
+    alpha: float | str = 0.0
+    l1_ratio: float = 0.0
+    standardize: bool = False
+    penalty_factor: Any = None
+    bounds: Any = None
+    folds: int | None = None
+    rule: str | None = None
+    seed: int | None = None
+    start: Fit | None = None
+    tol: float | None = None
+    max_iter: int | None = None
+    quadrature: int | None = None
 
     outlives_the_call = True
 
     def __post_init__(self) -> None:
-        for name in ("robust", "firth", "intercept"):
+        for name in ("robust", "firth", "intercept", "standardize"):
             if not isinstance(getattr(self, name), bool | np.bool_):
                 raise ValueError(f"{name}= must be True or False, not {getattr(self, name)!r}")
         check_family(self.family)
@@ -51,10 +59,11 @@ class Options(Spec):
             raise ValueError(f"reference= must be a dict such as {{'rank': 1}}, not {self.reference!r}")
         self._check_formulas()
         self._check_design()
+        self._check_search()
         for first, second, advice in _CONFLICTS:
             if self.uses(first) and self.uses(second):
                 raise ValueError(f"{first}= together with {second}= is not offered: {advice}")
-        for name in ("l1_ratio", "penalty_factor"):
+        for name in ("l1_ratio", "penalty_factor", "standardize"):
             if self.uses(name) and not self.uses("alpha"):
                 raise ValueError(f"{name}= has no effect without a penalty: give alpha= as well")
 
@@ -85,9 +94,34 @@ class Options(Spec):
                 "includes that of any later stage"
             )
 
+    def _check_search(self) -> None:
+        if not self.searches:
+            if isinstance(self.alpha, str):
+                raise ValueError(f'alpha must be a number or "cv", not {self.alpha!r}')
+            if self.cluster is not None and self.uses("alpha"):
+                raise ValueError(
+                    "alpha= together with cluster= is not offered: a penalised fit has no standard errors. "
+                    'Only alpha="cv" takes clusters, to keep each in one fold'
+                )
+            if self.folds is not None or self.rule is not None or self.seed is not None:
+                raise ValueError('folds=, rule= and seed= have no effect without alpha="cv"')
+            return
+        for name, value, least in (("folds", self.folds, 2), ("seed", self.seed, 0)):
+            if value is not None and not (isinstance(value, Integral) and int(value) >= least):
+                raise ValueError(f"{name}= must be a whole number, {least} or more, not {value!r}")
+        if self.rule is not None and not (isinstance(self.rule, str) and self.rule in RULES):
+            raise ValueError(f"rule= must be {' or '.join(map(repr, RULES))}, not {self.rule!r}")
+        if len(ways_of(self.cluster)) > 1:
+            raise ValueError('with alpha="cv", give cluster= one column: the units to keep in one fold')
+
+    @property
+    def searches(self) -> bool:
+        """Whether alpha is to be chosen by cross-validation."""
+        return isinstance(self.alpha, str) and self.alpha == "cv"
+
     def uses(self, name: str) -> bool:
         value = getattr(self, name)
-        return bool(value) if name in ("firth", "robust", "alpha", "l1_ratio") else value is not None
+        return bool(value) if name in ("firth", "robust", "alpha", "l1_ratio", "standardize") else value is not None
 
     def check_groups(self, formula: Any) -> None:
         if formula and formula.groups:

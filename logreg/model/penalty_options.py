@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from logreg.data.predictors import Predictors, task_settings
 from logreg.data.training import Training
 from logreg.engine.penalties.penalty import Penalty
+from logreg.engine.solve import Task
 from logreg.model.options import Options
 
 
@@ -20,7 +22,15 @@ def penalty_of(training: Training, options: Options) -> Penalty:
                 raise ValueError(f"bounds= needs (lower, upper) for {name!r}, with None for no bound")
         sides = ({name: pair[side] for name, pair in bounds.items()} for side in (0, 1))
         bounds = tuple(_by_column(training, side, None, "bounds") for side in sides)
-    return Penalty.of(len(training.columns), options.alpha, options.l1_ratio, factor, bounds)
+    alpha = 1.0 if options.searches else options.alpha
+    return Penalty.of(len(training.columns), alpha, options.l1_ratio, factor, bounds)
+
+
+def task_of(training: Training, options: Options, baseline: bool = False, information: bool = False) -> Task:
+    levels = None if training.coding is None else training.coding.level_indicators
+    further = task_settings(Predictors.of(training.family, training.coding))
+    settings = (training.has_constant, baseline, options.tol, options.max_iter, training.columns, information, levels)
+    return Task(training.rows, training.family, *settings, **further)
 
 
 def _by_column(training: Training, given: Mapping[str, Any], default: Any, argument: str) -> list:

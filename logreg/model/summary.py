@@ -117,7 +117,13 @@ def _setting(fit: Fit) -> Facts:
         if column is not None:
             facts.append((label, column or "given"))
     if fit.alpha:
-        facts.append(("Penalty", f"alpha = {fit.alpha:g}, l1_ratio = {fit.l1_ratio:g}"))
+        scaling = ", on standardised columns" * fit.standardized
+        facts.append(("Penalty", f"alpha = {fit.alpha:g}, l1_ratio = {fit.l1_ratio:g}{scaling}"))
+    if fit.cv is not None:
+        whole = " of whole clusters" * (fit.errors == "cluster")
+        rule = "the least held-out loss" if fit.cv.rule == "best" else "the one-standard-error rule"
+        facts.append(("Chosen by", f"{fit.cv.folds}-fold cross-validation{whole}, with {rule}"))
+        facts.append(("Held-out loss", f"{fit.cv.losses[fit.cv.alphas == fit.alpha][0]:.5g} on average"))
     if fit.covariance is not None:
         facts.append(("Standard errors", fit.errors_label))
     return facts

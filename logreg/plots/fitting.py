@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
+from logreg.model.model import Model, fit_of
 from logreg.plots.canvas import GUIDE, axes, legend, plain
 
 
@@ -48,24 +49,28 @@ def path(result: Any, *, named: int = 10, ax: Axes | None = None) -> Axes:
 
 
 def cv(estimator: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw a LogisticRegressionCV's held-out score ± one standard error, and the penalty it chose."""
-    if not hasattr(estimator, "mean_scores_"):
-        raise ValueError("This plot needs a fitted logreg.LogisticRegressionCV")
-    scoring = estimator.scoring or "neg_log_loss"
-    name = scoring if isinstance(scoring, str) else "score"
-    sign = -1 if name.startswith("neg_") else 1
-    order = np.argsort(estimator.alphas_)
-    alphas = estimator.alphas_[order]
+    """Draw the held-out score ± one standard error, and the chosen penalty, of a search for alpha."""
+    if isinstance(estimator, Model) and (search := (fit := fit_of(estimator)).cv):
+        alphas, curves = search.alphas, [(fit.l1_ratio, search.losses, search.errors)]
+        measure, alpha, ratio = "log loss" if fit.classes else "loss", fit.alpha, fit.l1_ratio
+    elif hasattr(estimator, "mean_scores_"):
+        scoring = estimator.scoring or "neg_log_loss"
+        name = scoring if isinstance(scoring, str) else "score"
+        means = -estimator.mean_scores_ if name.startswith("neg_") else estimator.mean_scores_
+        alphas, curves = estimator.alphas_, list(zip(estimator.l1_ratios_, means, estimator.score_errors_, strict=True))
+        measure = name.removeprefix("neg_").replace("_", " ")
+        alpha, ratio = np.ravel(estimator.alpha_)[0], np.ravel(estimator.l1_ratio_)[0]
+    else:
+        raise ValueError('This plot needs a fitted logreg.LogisticRegressionCV, or a model fitted with alpha="cv"')
+    order = np.argsort(alphas)
 
     ax = axes(ax)
     _penalty_axis(ax, alphas)
-    means, errors = sign * estimator.mean_scores_[:, order], estimator.score_errors_[:, order]
-    for ratio, mean, error in zip(estimator.l1_ratios_, means, errors, strict=True):
-        (line,) = ax.plot(alphas, mean, marker="o", markersize=4, label=f"l1_ratio = {ratio:g}")
-        ax.fill_between(alphas, mean - error, mean + error, color=line.get_color(), alpha=0.18, linewidth=0)
-    alpha, ratio = np.ravel(estimator.alpha_)[0], np.ravel(estimator.l1_ratio_)[0]
+    for l1_ratio, means, errors in curves:
+        mean, error = means[order], errors[order]
+        (line,) = ax.plot(alphas[order], mean, marker="o", markersize=4, label=f"l1_ratio = {l1_ratio:g}")
+        ax.fill_between(alphas[order], mean - error, mean + error, color=line.get_color(), alpha=0.18, linewidth=0)
     ax.axvline(alpha, **GUIDE, label=f"chosen: alpha = {alpha:.3g}, l1_ratio = {ratio:g}")
-    measure = name.removeprefix("neg_").replace("_", " ")
     ax.set(ylabel=f"Held-out {measure} ± 1 standard error", title="Cross-validation")
     legend(ax)
     return ax

@@ -13,6 +13,7 @@ def migrate(state: dict[str, Any]) -> dict[str, Any]:
     new: dict[str, Any] = dict(state, root=None, blind=None, related=[], slack=np.empty(0))
     new |= {"likelihood": None, "edges": {}, "column_means": []}
     new |= {"df": None, "n_strata": None, "cluster_counts": [state["n_clusters"]] if state["n_clusters"] else []}
+    new |= {"standardized": False, "cv": None}
     new["relations"] = np.empty((0, 1 + len(state["columns"])))
     if state["covariance"] is not None:
         size = int(np.count_nonzero(state["free"]))

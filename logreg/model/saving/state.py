@@ -8,6 +8,7 @@ from typing import Any, get_args, get_origin
 
 import numpy as np
 
+from logreg.engine.cross_validation import RULES, CrossValidation
 from logreg.families import Family
 from logreg.families.theta import Places
 from logreg.inference.covariance import Covariance
@@ -17,7 +18,7 @@ from logreg.model.checks import with_alarms
 from logreg.model.saving.families import read_family, write_family
 from logreg.model.saving.values import check_text_array
 
-_OBJECTS = ("family", "coding", "aliasing", "covariance", "training")
+_OBJECTS = ("family", "coding", "aliasing", "covariance", "cv", "training")
 _PLAIN = {field.name: field.type for field in fields(Fit) if field.name not in _OBJECTS}
 
 
@@ -33,6 +34,7 @@ def state_of(fit: Fit) -> dict[str, Any]:
         "root": None if covariance is None else covariance.root[fit.free],
         "blind": None if covariance is None else covariance.blind[fit.free],
         "df": None if covariance is None else covariance.df,
+        "cv": None if fit.cv is None else fit.cv._asdict(),
         "related": fit.aliasing.columns.tolist(),
         "relations": fit.aliasing.relations,
         "slack": fit.aliasing.slack,
@@ -64,7 +66,7 @@ def fit_from(state: dict[str, Any]) -> Fit:
     require("history", state["history"].ndim == 1 and state["history"].dtype == float)
     require("free", state["root"] is None or family.channels <= max(64, 1 + int(np.count_nonzero(free))))
     objects = {"coding": _coding(state, family), "aliasing": _aliasing(state), "covariance": _covariance(state, free)}
-    return Fit(family=family, **objects, **plain)
+    return Fit(family=family, cv=_search(state), **objects, **plain)
 
 
 def _family(state: dict[str, Any]) -> Family:
@@ -112,6 +114,17 @@ def _covariance(state: dict[str, Any], free: np.ndarray) -> Covariance | None:
         parts[-1][free] = values
     require("df", state["df"] is None or (is_of(state["df"], int) and state["df"] >= 0))
     return Covariance(parts[0], parts[1], state["df"])
+
+
+def _search(state: dict[str, Any]) -> CrossValidation | None:
+    if state["cv"] is None:
+        return None
+    search = CrossValidation(**state["cv"])
+    alphas = require_array(state["cv"], "alphas", (len(search.alphas),))
+    require("cv", is_of(search.folds, int) and search.rule in RULES and is_of(search.rare, list[int]))
+    require("cv", state["alpha"] in alphas and bool((alphas > 0).all()))
+    require("cv", all(each.shape == alphas.shape and each.dtype == float for each in (search.losses, search.errors)))
+    return search
 
 
 def _aliasing(state: dict[str, Any]) -> Aliasing:

@@ -37,5 +37,5 @@ def test_a_dropped_column_is_named_in_a_warning(problem, estimator):
 
 def test_a_path_warns_of_a_dropped_column(problem):
     X, y = problem(200, 2)
-    with pytest.warns(UserWarning, match="set to 0: 'x2'"):
+    with pytest.warns(UserWarning, match="set to 0: 'x3'"):
         logreg.path(np.column_stack([X, X[:, 0]]), y, alphas=[1, 0])
