@@ -104,8 +104,8 @@ def has_classes(family: str | Family | None) -> bool:
 
 
 def is_fractional(family: str | Family | None) -> bool:
-    """Shares borrow the binomial's loss. That is right for their mean, but is not their likelihood."""
-    return not (has_classes(family) or (isinstance(family, Family) and family.is_derived))
+    """Whether the loss is not the outcome's likelihood, as with shares, which borrow the binomial's, or a focal one."""
+    return not family.is_likelihood if isinstance(family, Family) else family == "fractional"
 
 
 def choose_family(

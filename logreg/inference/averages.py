@@ -25,7 +25,7 @@ from logreg.rows.base import Rows
 from logreg.rows.block import Block
 from logreg.rows.threads import add, over_chunks
 
-_ROWS, _NUMBERS = 1 << 15, 1 << 22  # of a grid, so that its arrays stay in the cache
+_ROWS, _NUMBERS = 1 << 16, 1 << 22  # of a grid, so that its arrays stay in the cache
 
 Question = Callable[[Grid], Total]
 

@@ -79,7 +79,10 @@ def _effects(fit: Fit, source: Population, chosen: Sequence[str], plain: dict[st
             for each in [variable] * (has_slope or not steps.variables) + steps.variables:
                 described, spread = _described(source, each, steps)
                 if spread and not described.binary:
-                    yield _Effect(described, [each.name], slopes.Slope(described, steps, spread, step()))
+                    is_quick = slopes.takes_one_point(fit, described, steps, spread, step())
+                    yield _Effect(
+                        described, [each.name], slopes.Slope(described, steps, spread, step(), is_quick=is_quick)
+                    )
                 else:
                     yield _change(described, steps)
 

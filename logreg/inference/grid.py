@@ -6,7 +6,7 @@ gradient gives its standard error by the delta method.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,8 @@ from logreg.inference import sums
 from logreg.inference.fit import Fit
 from logreg.rows.block import Block
 
-_LINES = 32  # arrays as long as the rows that are multiplied by X together
+_LINES = 8  # arrays as long as the rows that are multiplied by X together
+_SCENARIOS = 256  # that are coded together
 
 # Takes the fit, z, the likelihood's further columns, and a function that gives the rows' variables. For each outcome it
 # yields the rows' values and their derivatives: by z, and then by any parameters beyond θ.
@@ -85,7 +86,7 @@ class Grid:
 
     @cached_property
     def as_it_is(self) -> Predictions:
-        return self.predict([{}])
+        return next(self.predict([{}]))
 
     def numbers(self, name: str) -> np.ndarray:
         if self.coding is None:
@@ -111,46 +112,61 @@ class Grid:
 
     def totals(self, scenarios: Sequence[Changes]) -> Total:
         """The weighted sum of the measure in each scenario."""
-        step = max(_LINES // self.fit.family.channels**2, 1)
-        batches = (scenarios[first : first + step] for first in range(0, len(scenarios), step))
-        return Total.join([self.total(self.predict(batch), self.weight) for batch in batches])
+        return Total.join([self.total(batch, self.block.weight) for batch in self.predict(scenarios)])
 
-    def predict(self, scenarios: Sequence[Changes]) -> Predictions:
-        """Only the columns that hold a changed variable are made again, and `ChangedColumns` says how."""
-        fit, block, columns = self.fit, self.block, None
-        constants, slopes = fit.places.split(fit.theta.copy())
-        added = np.zeros((len(scenarios), 1, 1))
-        if scenarios[0]:
+    def predict(self, scenarios: Sequence[Changes]) -> Iterator[Predictions]:
+        """Some scenarios at a time. Only the columns that hold a changed variable are made again."""
+        fit, size = self.fit, max(_LINES // self.fit.family.channels**2, 1)
+        for many in _batches(len(scenarios), _SCENARIOS):
             if self.coding is None:
-                columns = ChangedColumns.of_array(fit.columns, scenarios)
+                changed = ChangedColumns.of_array(fit.columns, scenarios[many])
             else:
-                columns = ChangedColumns.of_formula(self.coding, self.frame, scenarios)
-            added = columns.scores(slopes)
-            slopes[:, columns.columns] = 0
-        shared, found = block.matrix.scores(constants, slopes), []
-        for changes, more in zip(scenarios, added, strict=True):
-            z = np.array(shared, order="C")
-            z[: len(more)] += more
+                changed = ChangedColumns.of_formula(self.coding, self.frame, scenarios[many])
+            constants, slopes = fit.places.split(fit.theta.copy())
+            slopes[:, changed.columns] = 0
+            rest = np.ascontiguousarray(self.block.matrix.scores(constants, slopes))
+            for few in _batches(len(changed.scales), size):
+                yield self._predicted(scenarios[many][few], changed._replace(scales=changed.scales[few]), rest)
+
+    def _predicted(self, scenarios: Sequence[Changes], columns: ChangedColumns, rest: np.ndarray) -> Predictions:
+        found, z = [], rest.copy()
+        for changes, more in zip(scenarios, columns.scores(self.fit.places.split(self.fit.theta)[1]), strict=True):
+            np.add(rest[: len(more)], more, out=z[: len(more)])
             if (offset := self._offset(changes)) is not None:
                 z[0] += offset
-            found.append(list(self.measure(fit, z, self._extra(changes), lambda c=changes: self.frame.assign(c))))
-        values, derivatives = (np.array([[pair[i] for pair in each] for each in found]) for i in (0, 1))
-        return Predictions(values, derivatives, columns, np.array([self.broken(each) for each in scenarios]))
+            found.append(list(self.measure(self.fit, z, self._extra(changes), partial(self.frame.assign, changes))))
+        values, slopes = (np.array([[pair[i] for pair in each] for each in found]) for i in (0, 1))
+        return Predictions(values, slopes, columns, np.array([self.broken(each) for each in scenarios]))
 
-    def total(self, predictions: Predictions, weight: np.ndarray) -> Total:
+    def total(self, predictions: Predictions, weight: np.ndarray | None) -> Total:
         """The chain rule leads from the derivatives in each row's z to the gradient of their sum in θ."""
         family, (values, slopes, columns, broken) = self.fit.family, predictions
-        value = np.einsum("son,n->so", values, weight)[..., None]
+        value = (values if weight is None else values * weight).sum(axis=-1, keepdims=True)
         if self.fit.covariance is None:
             return Total(value, broken)
-        totals = np.einsum("socn,n->soc", slopes, weight)
-        lines = (slopes[:, :, : family.predictors] * weight).reshape(len(values), -1, len(weight))
-        products = self.block.matrix.transpose_dot(lines.reshape(-1, len(weight))).reshape(*lines.shape[:2], -1)
+        slopes = slopes if weight is None else slopes * weight
+        totals, lines = slopes.sum(axis=-1), slopes[:, :, : family.predictors]
+        products = self.block.matrix.transpose_dot(lines.reshape(-1, self.block.n_rows)).reshape(*lines.shape[:-1], -1)
         if columns is not None:
-            of_lines = totals[..., : family.predictors].reshape(lines.shape[:2])
-            products[..., columns.columns] = columns.transpose_dot(lines, of_lines)
+            products[..., columns.columns] = columns.transpose_dot(lines, totals[..., : family.predictors])
         constants, further = np.split(totals, [family.channels], axis=2)
         return Total(np.concatenate([value, constants, products.reshape(*value.shape[:2], -1), further], 2), broken)
+
+    def change(self, ends: Sequence[Predictions], weights: Sequence[np.ndarray]) -> Total:
+        """Σ weight × (the prediction at an end − that of the row as it is), over the rows and the ends."""
+        here, pairs = self.as_it_is, list(zip(ends, weights, strict=True))
+        values = sum((end.values - here.values) * weight for end, weight in pairs)
+        slopes = np.concatenate([sum((end.slopes - here.slopes) * w for end, w in pairs), here.slopes * sum(weights)])
+        broken = here.broken + sum(end.broken for end in ends)
+        total, taken = self.total(Predictions(np.repeat(values, 2, axis=0), slopes, None, broken), None).values
+        if self.fit.covariance is not None and ends[0].columns is not None:
+            at = 1 + self.fit.places.of_columns(ends[0].columns.columns)
+            total[:, at] = -taken[:, at]
+            for (_, of_end, columns, _), weight in pairs:
+                assert columns is not None
+                lines = of_end[:, :, : self.fit.family.predictors] * weight
+                total[:, at] += columns.transpose_dot(lines, lines.sum(axis=-1)).reshape(len(total), -1)
+        return Total(total[None], broken)
 
     def _offset(self, changes: Changes) -> np.ndarray | None:
         offset, coding, signed = self.block.offset, self.coding, self.fit.places.first_channel
@@ -178,3 +194,7 @@ class Grid:
             return np.zeros(len(aliasing.columns), np.intp)
         broken = aliasing.broken_by(self.changed(changes).block.matrix)
         return np.bincount(1 + broken, minlength=1 + len(aliasing.columns))[1:]
+
+
+def _batches(count: int, size: int) -> Iterator[slice]:
+    return (slice(first, first + size) for first in range(0, count, size))

@@ -6,6 +6,7 @@ import numpy as np
 
 from logreg.data.formula import Variable
 from logreg.data.formula.steps import Steps
+from logreg.data.formula.transforms import SPLINES
 from logreg.data.training import Framed
 from logreg.inference import sums
 from logreg.inference.averages import Population
@@ -16,6 +17,8 @@ from logreg.inference.grid import Grid, Predictions, Total
 _LEAST_STEP, _GREATEST_STEP = 1e-5, 1e-2
 # Steps shrink with |x| down to these shares of the spread. The shorter ones lose digits, unless a term is steep there.
 _NEAR_ZERO = (1e-4, 1e-30)
+_MANY_ROWS = 20_000
+_SMOOTH = {*SPLINES, "poly", "scale", "center", "I", "+", "-", "*", "negative", "square"}
 
 
 def by_predictor(grid: Grid) -> Total:
@@ -33,7 +36,7 @@ def by_predictor(grid: Grid) -> Total:
         else:
             _, slope, curve = family.mean(z, sums.beside(0.0, block.extra), against=c)
             values, slopes = (slope[c],), (curve,)
-        return grid.total(Predictions(np.array([values]), np.array([slopes]), None, broken), grid.weight)
+        return grid.total(Predictions(np.array([values]), np.array([slopes]), None, broken), block.weight)
 
     broken = grid.broken({})[None]
     return Total.join([along(c) for c in range(family.predictors)])
@@ -64,6 +67,17 @@ def _squares(block: Framed, name: str, mean: float) -> tuple[float, float]:
     return sums.weighted_sum(np.nan_to_num(squares), sums.weight_of(block)), sums.total_weight(block)
 
 
+def takes_one_point(fit: Fit, variable: Variable, steps: Steps, spread: float, step: float) -> bool:
+    """Whether one point beside each row will do, on either side in turn, so that the errors cancel over many rows.
+
+    That halves the cost of a spline, but shows neither steepness nor rounding, so neither may be possible.
+    """
+    expressions = [*steps.coding.offsets, *(part.expression for part in steps.coding.parts)]
+    calls = {call.function for each in expressions if variable.name in each.columns for call in each.calls}
+    is_centred = np.abs(np.array([variable.low, variable.high], float)).max() < 1e3 * spread
+    return bool(fit.n_obs >= _MANY_ROWS and step < 10 * _LEAST_STEP and is_centred and calls <= _SMOOTH)
+
+
 @dataclass(frozen=True)
 class Slope:
     """A question for `Population.average`. Transforms have no derivatives, so it takes differences."""
@@ -73,37 +87,45 @@ class Slope:
     spread: float
     step: float
     near_zero: float = _NEAR_ZERO[0]
+    is_quick: bool = False  # see `takes_one_point`
 
     def __call__(self, grid: Grid) -> Total:
         """The slope of the parabola through each row and two points near it; then the gap between its two chords."""
-        name, low, high, spread = self.variable.name, self.variable.low, self.variable.high, self.spread
-        assert low is not None and high is not None
-        here, grid = grid.as_it_is, grid.holding(self.steps)
+        name, grid = self.variable.name, grid.holding(self.steps)
         x = grid.numbers(name)
-        # Near zero the step shrinks, for the sake of log(x); and no point leaves the range that the fit saw.
-        h = np.maximum(np.clip(np.abs(x), self.near_zero * spread, spread), 4 * np.spacing(np.abs(x)) / _LEAST_STEP)
-        h = np.minimum(self.step * h, (high - low) / 4)
-        points = x + h * np.where(x - h < low, 2, -1), x + h * np.where(x + h > high, -2, 1)
-        ends, parts, chords = [grid.predict([{name: point}]) for point in points], [], []
+        points = self._points(x)
+        ends = [next(grid.predict([{name: point}])) for point in points]
         # Where the mean is flat or x is missing, the slope is 0 and not rounding error. Coefficients of 0 make it flat
         # without any rounding, and must keep their gradient.
-        moves = (ends[0].values != ends[1].values).any(axis=(0, 1))
         assert ends[0].columns is not None
-        if not grid.fit.theta[grid.fit.places.of_columns(ends[0].columns.columns)].any():
-            moves = ~np.isnan(x)
-        for there, point, other in zip(ends, points, points[::-1], strict=True):
-            weight = np.where(moves, grid.weight / (point - x), 0)
-            share = np.where(moves, weight * (other - x) / (other - point), 0)
-            parts.append(grid.total(there, share) - grid.total(here, share))
-            chords.append(np.einsum("son,n->so", there.values - here.values, weight))
-        values = np.concatenate([parts[0].values + parts[1].values, np.zeros_like(parts[0].values)])
-        values[1, :, 0] = chords[0] - chords[1]
-        return Total(values, np.repeat(parts[0].broken + parts[1].broken, 2, axis=0))
+        moves = ~np.isnan(x)
+        if not self.is_quick and grid.fit.theta[grid.fit.places.of_columns(ends[0].columns.columns)].any():
+            moves &= (ends[0].values != ends[1].values).any(axis=(0, 1))
+        weights = [np.where(moves, grid.weight / (point - x), 0) for point in points]
+        if self.is_quick:
+            return grid.change(ends, weights)
+        share = np.where(moves, (points[1] - x) / (points[1] - points[0]), 0)
+        slope = grid.change(ends, [weights[0] * share, weights[1] * (1 - share)])
+        gap = np.zeros_like(slope.values)
+        for end, weight in zip(ends, (weights[0], -weights[1]), strict=True):
+            gap[..., 0] += np.einsum("son,n->so", end.values - grid.as_it_is.values, weight)
+        return Total.join([slope, Total(gap, slope.broken)])
+
+    def _points(self, x: np.ndarray) -> list[np.ndarray]:
+        """Near zero the step shrinks, for the sake of log(x); and no point leaves the range that the fit saw."""
+        low, high, size = self.variable.low, self.variable.high, np.abs(x)
+        assert low is not None and high is not None
+        if self.is_quick:
+            h = np.tile([self.step, -self.step], len(x) // 2 + 1)[: len(x)] * (self.spread / 10)
+            return [x + np.where((x + h < low) | (x + h > high), -h, h)]
+        h = np.maximum(size.clip(self.near_zero * self.spread, self.spread), size * (4 * sums.EPSILON / _LEAST_STEP))
+        h = np.minimum(self.step * h, (high - low) / 4)
+        return [x + h * np.where(x - h < low, 2, -1), x + h * np.where(x + h > high, -2, 1)]
 
     def settled(self, found: Total, source: Population, by: object, at: object) -> Total:
         """The slope in `found` if its chords agree. If not, one that a longer step confirms."""
         fine = found.take(slice(1))
-        if self.step < 10 * _LEAST_STEP and self._agrees(fine, found.values[:, 1:], 1e-4):
+        if self.is_quick or (self.step < 10 * _LEAST_STEP and self._agrees(fine, found.values[:, 1:], 1e-4)):
             return fine
         assert self.variable.low is not None
         for near_zero in _NEAR_ZERO[: 1 + (self.variable.low > 0)]:

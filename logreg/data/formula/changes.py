@@ -73,13 +73,17 @@ class ChangedColumns(NamedTuple):
         """What these columns add to the linear predictors, as [scenario, predictor, row or 1]."""
         shape = len(self.scales), len(slopes)
         lines = np.zeros((1 + (0 if self.rest is None else self.rest.shape[1]), prod(shape)))
-        np.add.at(lines, self.sources, (self.scales[:, None] * slopes[:, self.columns]).reshape(prod(shape), -1).T)
+        np.add.at(
+            lines,
+            self.sources,
+            (self.scales[:, None] * slopes[:, self.columns]).reshape(prod(shape), len(self.columns)).T,
+        )
         return (lines.T if self.rest is None else self.rest.scores(lines[0], lines[1:].T)).reshape(*shape, -1)
 
     def transpose_dot(self, lines: np.ndarray, totals: np.ndarray) -> np.ndarray:
-        """The products of these columns with lines[scenario, line, row], which add up to `totals`."""
+        """The products of these columns with lines[scenario, outcome, predictor, row], which add up to `totals`."""
         products = totals[..., None]
         if self.rest is not None:
             of_rest = self.rest.transpose_dot(lines.reshape(totals.size, -1)).reshape(*totals.shape, -1)
-            products = np.concatenate([products, of_rest], axis=2)
-        return products[..., self.sources] * self.scales[:, None]
+            products = np.concatenate([products, of_rest], axis=-1)
+        return products[..., self.sources] * self.scales[:, None, None]

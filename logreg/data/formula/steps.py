@@ -63,7 +63,7 @@ def _held(node: Node, name: str, nodes: dict[str, Node]) -> Node:
     """The tree with a column in place of each outermost step in the number. These are added to `nodes`."""
     if not isinstance(node, Call) or not _reads(node, name):
         return node
-    if node.transform.jumps:
+    if node.transform.jumps or node.function == "is.na":
         nodes[key := f"\0{len(nodes)}"] = node
         return Column(key)
     options = {option: _held(child, name, nodes) for option, child in node.options.items()}
