@@ -91,7 +91,7 @@ def summarise(fit: Fit, level: float, method: str | None, has_null: bool = True)
 
 def title(fit: Fit) -> str:
     if fit.family.is_derived:
-        name = f"Regression with the likelihood {fit.family.name!r}"
+        name = f"Regression with the {'likelihood' if fit.family.is_likelihood else 'loss'} {fit.family.name!r}"
     else:
         name = f"{fit.family.name.capitalize()} regression, {fit.family.link} link"
     return name + (", Firth's method" if fit.firth else "")
@@ -155,6 +155,8 @@ def _quality(fit: Fit) -> Facts:
         "AIC": fit.aic,
         "BIC": fit.bic,
     }
+    if fit.classes and not fit.family.is_likelihood:
+        return [("Loss", f"{fit.loss:.3f}")]
     facts = [(label, f"{value:.3f}") for label, value in values.items() if not math.isnan(value)]
     if not math.isnan(fit.pseudo_r2):
         facts.append(("Pseudo-R² (McFadden)", f"{fit.pseudo_r2:z.4f}"))
@@ -165,6 +167,11 @@ def _notes(fit: Fit, table: Table) -> list[str]:
     notes = [fit.no_errors or f"Intervals and tests: {table.caption}."]
     if not fit.converged:
         notes.insert(0, f"NOT CONVERGED: stopped by max_iter after {fit.n_iter} iterations.")
+    if fit.classes and not fit.family.is_likelihood:
+        notes.append(
+            "This loss is not a log-likelihood, since its two classes' likelihoods do not add up to 1. So it has only "
+            "sandwich errors and Wald tests, and no AIC or BIC."
+        )
     if fit.firth and table.method == "wald":
         notes.append('With few events or separation, method="profile" is more reliable. It needs the rows of the fit.')
     if fit.covariance is not None and fit.n_clusters is not None and fit.n_clusters < FEW_CLUSTERS:

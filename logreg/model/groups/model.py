@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from logreg.data.formula.groups import MIXED
+from logreg.data.formula.groups import CONDITIONAL, MIXED
 from logreg.inference import influence
 from logreg.inference.groups import effects, nested, variances  # noqa: F401  (effects registers its methods)
 from logreg.inference.groups.fit import GroupedFit
 from logreg.inference.nested import Test
 from logreg.model.groups import summary
+from logreg.model.groups.choice import predicted_events
 from logreg.model.groups.state import grouped_fit_from
 from logreg.model.model import Model, fit_of
 from logreg.model.summary import Summary
@@ -71,6 +72,14 @@ class GroupedModel(Model):
         if self._fit.kind != MIXED:
             self._fit.refuse("effect()")
         return super().effect(variable, values, level, by=by, at=at)
+
+    def predict(
+        self, new: Any = None, threshold: float | None = None, *, offset: Any = None, unseen: str = "error"
+    ) -> np.ndarray:
+        """With strata() and no `threshold`, the event goes to each set's likeliest row. Otherwise as for any model."""
+        if threshold is not None or self._fit.kind != CONDITIONAL:
+            return super().predict(new, 0.5 if threshold is None else threshold, offset=offset, unseen=unseen)
+        return predicted_events(self._fit, new, offset, unseen)
 
     def residuals(self, kind: str = "deviance") -> np.ndarray:
         """Each used row's residual from `predict_proba()`, which includes its groups' effects."""
