@@ -15,7 +15,7 @@ class Counts:
 
     def __init__(self, fit: Fit) -> None:
         self.is_sampled = fit.weighting == "sampling_weights"
-        self.has_classes, self.is_mean_of_sets = bool(fit.classes), len(members(fit)) > 1
+        self.has_classes = bool(fit.classes)
         self.names = [str(label) for label in fit.classes] if len(fit.classes) > 2 else ["events"] * self.has_classes
         self.sums = np.mean([self._sums_of(each) for each in members(fit)], axis=0)
 

@@ -1,5 +1,6 @@
 """Each term fitted alone, on the model's own rows, with its weights, offset, groups and kind of standard errors."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -7,18 +8,23 @@ import numpy as np
 from logreg.data.formula import Coding
 from logreg.data.training import Training
 from logreg.inference.fit import Fit
+from logreg.inference.pooling import PooledFit, pool_fits
 from logreg.model.estimate import estimate
 from logreg.model.groups.estimate import estimate_grouped
 from logreg.publication.layout import Entry
 from logreg.publication.members import members, training_of
 
-_UNPENALISED = {"alpha": 0.0, "l1_ratio": 0.0, "penalty_factor": None, "bounds": None}
+_UNPENALISED = {"alpha": 0.0, "l1_ratio": 0.0, "standardize": False}
+_UNSET = dict.fromkeys(("penalty_factor", "bounds", "folds", "rule", "seed", "start"))
 
 
 class CrudeFits:
     def __init__(self, fit: Fit) -> None:
         self.trainings = [training_of(each, "crude=True") for each in members(fit)]
-        self.fit = fit
+        self.fit, self.df = fit, None
+        if isinstance(fit, PooledFit):  # degrees of freedom that the user chose hold for the crude fits too
+            used, usual = (each.require_covariance().df for each in (fit, pool_fits(fit.fits)))
+            self.df = None if used == usual else math.inf if used is None else used
 
     def columns_for(self, entry: Entry) -> tuple[int, ...]:
         """Entries with the same columns share one fit."""
@@ -29,12 +35,15 @@ class CrudeFits:
 
     def of(self, entry: Entry) -> Fit:
         fits = [_refit(training, entry) for training in self.trainings]
-        return fits[0]
+        return pool_fits(fits, self.df) if fits[1:] else fits[0]
 
 
 def _terms_with(coding: Coding, name: str) -> list[int]:
     """The term, any other of the same variables (x² beside x), their margins, and further parameters' terms."""
-    own = set(next(term.variables for term in coding.terms if term.name == name))
+    term = next(term for term in coding.terms if term.name == name)
+    if term.parameter:
+        raise ValueError(f"the formula of {term.parameter} is kept whole in every crude fit")
+    own = set(term.variables)
     alike = [term.parts for term in coding.terms if set(term.variables) == own and not term.parameter]
     return [at for at, term in enumerate(coding.terms) if term.parameter or any(term.parts <= each for each in alike)]
 
@@ -59,5 +68,5 @@ def _refit(training: Training, entry: Entry) -> Fit:
         raise ValueError("alone it would be coded by other columns, as the model lacks one of its margins")
     rows = training.rows.select(np.array(columns))
     alone = replace(training, rows=rows, columns=names, coding=coding, intercept=intercept, frame=None)
-    options = replace(training.options, **_UNPENALISED)
+    options = replace(training.options, **_UNPENALISED, **_UNSET)
     return estimate(alone, options) if training.groups is None else estimate_grouped(alone, options)

@@ -18,8 +18,8 @@ class Grid:
     def shown(self) -> "Shown":
         """A variable is named on its first line only, and a column with nothing in it is left out."""
         rows = [list(row) for row in self.body]
-        for row, own, before in zip(rows, self.body, [[None], *self.body], strict=False):
-            row[0] = "" if own[0] == before[0] else own[0] + MARK * (own[0] in self.marked)
+        for at, row in enumerate(rows):
+            row[0] = "" if at and row[0] == self.body[at - 1][0] else row[0] + MARK * (row[0] in self.marked)
         has_levels = any(row[1] for row in rows)
         kept = [at for at in range(len(self.headings)) if at != 1 or has_levels]
         return Shown(

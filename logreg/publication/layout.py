@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from logreg.data.formula import Coding, Part, Term
+from logreg.data.formula import Coding, Column, Part, Term
 from logreg.data.formula.contrasts import contrast_names
 from logreg.data.formula.level_order import shown_order
 from logreg.data.formula.levels import list_some
 from logreg.inference.fit import Fit
-from logreg.publication.terms import Overlaps, cells, is_curve, listed, name_of, varied
+from logreg.publication.terms import Overlaps, cells, is_curve, is_flag, listed, name_of, varied
 
 TIMES = " × "
 
@@ -65,7 +65,8 @@ def chosen(models: Sequence[list[Entry]], terms: str | Sequence[str] | None) -> 
     """Each model's entries that `terms` names, in its order. A variable that is not a term stands for all its terms."""
     if terms is None:
         return list(models)
-    everything, places = [entry for entries in models for entry in entries], {}
+    everything = [entry for entries in models for entry in entries]
+    places: dict[str, int] = {}
     for at, name in enumerate([terms] if isinstance(terms, str) else terms):
         found = [entry for entry in everything if name in (entry.name, entry.title)]
         found = found or [entry for entry in everything if _squeezed(name) == _squeezed(entry.name)]
@@ -95,8 +96,8 @@ class _Layout:
         return str(self.labels.get((part.expression.label, value), self.labels.get((name_of(part), value), value)))
 
     def is_binary(self, part: Part) -> bool:
-        source = part.expression.source
-        return not part.levels and source is not None and self.coding.variables[source].binary
+        node = part.expression.node
+        return self.coding.variables[node.name].binary if isinstance(node, Column) else is_flag(part.expression)
 
     def entry(self, term: Term, skips: dict[int, int]) -> Entry:
         parts = [self.coding.parts[index] for index in skips]

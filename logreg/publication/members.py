@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from logreg.data.training import Training
 from logreg.inference.fit import Fit
 from logreg.inference.groups.fit import GroupedFit
+from logreg.inference.pooling import PooledFit
 
 
 def members(fit: Fit) -> Sequence[Fit]:
     """A pooled model's fits to each imputed data set; otherwise the fit itself."""
-    return getattr(fit, "fits", None) or [fit]
+    return fit.fits if isinstance(fit, PooledFit) else [fit]
 
 
 def has_rows(fit: Fit) -> bool:

@@ -17,9 +17,9 @@ def about_model(estimates: Estimates, outcome: str, left_out: list[str]) -> list
         found.insert(0, "NOT CONVERGED: the fit was stopped by max_iter.")
     if left_out:
         found.append(f"Also adjusted for {listed(left_out) if len(left_out) <= 20 else f'{len(left_out):,} terms'}.")
-    if isinstance(fit, GroupedFit):
-        how = {MIXED: "random effects of", CONDITIONAL: "conditioning on"}.get(fit.kind, "fixed effects of")
-        found.append(f"Estimates are within groups, by {how} {listed(each.levels.name for each in fit.groupings)}.")
+    if isinstance(first := members(fit)[0], GroupedFit):
+        how = {MIXED: "random effects of", CONDITIONAL: "conditioning on"}.get(first.kind, "fixed effects of")
+        found.append(f"Estimates are within groups, by {how} {listed(each.levels.name for each in first.groupings)}.")
     if fit.covariance is None:
         found.append(
             "A penalty or a bound holds the estimates back, so they have no intervals."
@@ -31,7 +31,7 @@ def about_model(estimates: Estimates, outcome: str, left_out: list[str]) -> list
         errors = "" if fit.errors == "model" else f"; standard errors: {fit.errors_label}"
         found.append(("Firth's method, with " if fit.firth else "") + f"{intervals}{errors}.")
     if len(members(fit)) > 1:
-        found.append(f"Pooled by Rubin's rules over {len(members(fit))} imputed data sets; counts are their means.")
+        found.append(f"Pooled over {len(members(fit))} imputed data sets; counts are their means.")
     if not has_rows(fit):
         found.append("Counts by level need the rows of the fit, which a saved model does not hold.")
     elif fit.weighting == "sampling_weights":

@@ -157,7 +157,7 @@ class Panel:
                     place = {"model": name, **({} if label is None else {"class": label}), "term": entry.name}
                     counts = self.counts.numbers(entry, line) if self.counts else {}
                     self.records.append(place | {"variable": key[0], "level": key[1]} | value._asdict() | counts)
-            above = tuple(filter(None, (name, label is not None and f"{label} vs {fit.classes[0]}")))
+            above = tuple(filter(None, (name, "" if label is None else f"{label} vs {fit.classes[0]}")))
             cells = {key: v._replace(p=math.nan) if style.p_values else v for key, v in values.items()}
             yield Column((*above, measure), {key: printed(v, self.is_ratio, style.digits) for key, v in cells.items()})
             if style.p_values and has_intervals:

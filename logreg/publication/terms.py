@@ -24,6 +24,11 @@ def is_curve(part: Part) -> bool:
     return is_basis and not part.levels and part.width > 1
 
 
+def is_flag(expression: Expression) -> bool:
+    """Whether it is the number that marks a variable's missing values, as fill() adds one."""
+    return [call.function for call in expression.calls[-2:]] == ["is.na", "as.numeric"]
+
+
 def cells(coding: Coding, term: Term, skips: dict[int, int]) -> Iterator[tuple[int, dict[int, int]]]:
     """Each column of a term, with the level or piece of each part that it stands for."""
     ranges = [range(skip, coding.parts[index].size) for index, skip in reversed(skips.items())]
@@ -47,14 +52,14 @@ class Overlaps:
             for index in () if term.parameter else skips:
                 self.terms_with[index].append(skips)
         for expression in (*(coding.parts[index].expression for index in self.terms_with), *coding.offsets):
-            for name in expression.columns:
+            for name in () if is_flag(expression) else expression.columns:
                 self.readers[name].append(expression)
 
     def tied_to(self, part: Part) -> list[str]:
         """The other parts and offsets that must change when this one does, as x² must with x."""
         own = part.expression
         others = [[other.label for other in self.readers[name] if other is not own] for name in own.columns]
-        return list(dict.fromkeys(chain(*others))) if all(others) else []
+        return list(dict.fromkeys(chain(*others))) if all(others) and not is_flag(own) else []
 
     def held(self, skips: dict[int, int]) -> list[tuple[Part, object]] | None:
         """The values at which every other term that a change in this one would move is zero, if there are any."""

@@ -14,10 +14,11 @@ from matplotlib.figure import Figure
 from logreg import plots
 from logreg.data.formula.groups import MIXED
 from logreg.inference.estimability import NotEstimableWarning
+from logreg.inference.fit import Fit
 from logreg.model.model import Model, fit_of
 from logreg.plots.forest import fit_figure
 
-MOST_EFFECTS = 20
+MOST_EFFECTS, MOST_CURVES = 20, 5
 SIZE = (4.9, 3.9)
 # Text stays text, so that the browser finds a font for any script. The salt makes the bytes repeatable.
 STYLE = {
@@ -28,7 +29,8 @@ STYLE = {
     "axes.titlesize": 11,
 }
 RANKING = "How well the model ranks the rows: an area (AUC) of 0.5 is chance, and 1 is perfect."
-CALIBRATION = "Points near the diagonal mean that the probabilities can be taken at face value."
+CALIBRATION = "Where the curve follows the diagonal, the probabilities can be taken at face value."
+TUNING = "The loss on held-out rows at each strength of the penalty, and the one that was chosen."
 INFLUENCE = "Large circles are the rows that move the fit most. Rows have their pandas labels, or count from 0."
 
 
@@ -91,8 +93,18 @@ def _effects(model: Model, level: float) -> Gallery:
             f"The first {MOST_EFFECTS} of {len(variables):,} variables; logreg.plots.effect draws any."
         )
     for variable in variables[:MOST_EFFECTS]:
-        gallery.add(f"The effect of {variable}", partial(plots.effect, model, variable, level=level))
+        by = _modifier(fit_of(model), variable)
+        gallery.add(f"The effect of {variable}", partial(plots.effect, model, variable, level=level, by=by))
     return gallery
+
+
+def _modifier(fit: Fit, name: str) -> str | None:
+    """A variable of few values that interacts with this one, to draw a curve for each."""
+    if fit.coding is None or len(fit.classes) > 2:
+        return None
+    partners = (other for term in fit.coding.terms if name in term.variables for other in term.variables)
+    variables = (fit.coding.variables[other] for other in partners if other != name)
+    return next((each.name for each in variables if each.binary or 1 < len(each.levels) <= MOST_CURVES), None)
 
 
 def _groups(model: Any, level: float) -> Gallery:
@@ -107,12 +119,16 @@ def _groups(model: Any, level: float) -> Gallery:
 
 def _checks(model: Model) -> Gallery:
     gallery, fit = Gallery(), fit_of(model)
+    if fit.cv is not None:
+        gallery.add("The cross-validation curve", partial(plots.cv, model), TUNING)
     if fit.training is None:
-        gallery.notes.append("These plots need the rows of the fit, which a saved model does not hold.")
+        gallery.notes.append(
+            "The scores and their plots need the rows of the fit, which a saved or pooled model lacks."
+        )
         return gallery
     if fit.classes:
         gallery.add("The ROC curve", partial(plots.roc, model), RANKING)
         gallery.add("The calibration plot", partial(plots.calibration, model), CALIBRATION)
-    if fit.family.outcome in ("binary", "number") and fit.covariance is not None:
+    if fit.family.outcome in ("binary", "number") and fit.covariance is not None and fit.training.groups is None:
         gallery.add("The influence plot", partial(plots.influence, model), INFLUENCE)
     return gallery

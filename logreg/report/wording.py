@@ -1,11 +1,14 @@
 """What each odds ratio means, in a sentence."""
 
 import math
+from itertools import chain
 from typing import Any, NamedTuple
 
 from logreg.data.formula import Call, Coding, Column, Part
 from logreg.inference.fit import Fit
 from logreg.plots.forest import strongest
+from logreg.publication.layout import entries_of
+from logreg.publication.members import members
 from logreg.publication.terms import Overlaps, cells, is_curve, listed, name_of, varied
 
 MOST_SENTENCES = 200
@@ -29,8 +32,9 @@ class Meaning(NamedTuple):
 def meanings(fit: Fit, ratios: Any) -> list[Meaning]:
     """A line for each row of the table of odds ratios, or for the strongest of very many."""
     columns, overlaps, found = fit.columns, Overlaps(fit.coding) if fit.coding else None, []
-    for position in strongest(ratios["odds_ratio"].to_numpy(), MOST_SENTENCES):
-        values, (k, column) = ratios.iloc[position], divmod(int(position), len(columns))
+    positions = strongest(ratios["odds_ratio"].to_numpy(), MOST_SENTENCES).tolist()
+    for position in _in_order_shown(fit, positions):
+        values, (k, column) = ratios.iloc[position], divmod(position, len(columns))
         ratio, name = values["odds_ratio"], columns[column]
         if fit.family.outcome == "nominal":
             name = f"{fit.classes[k + 1]}: {name}"
@@ -42,6 +46,16 @@ def meanings(fit: Fit, ratios: Any) -> list[Meaning]:
             Meaning(name, number(ratio), interval, _sentence(fit, overlaps, column, _odds(fit, k), number(ratio)))
         )
     return found
+
+
+def _in_order_shown(fit: Fit, positions: list[int]) -> list[int]:
+    if fit.coding is None:
+        return positions
+    in_order = (
+        entry.columns if entry.is_curve else [line.column for line in entry.lines] for entry in entries_of(fit, {})
+    )
+    ranks, width = {column: rank for rank, column in enumerate(chain(*in_order))}, len(fit.columns)
+    return sorted(positions, key=lambda position: (position // width, ranks[position % width]))
 
 
 def cautions(fit: Fit, ratios: Any) -> list[str]:
@@ -57,7 +71,7 @@ def cautions(fit: Fit, ratios: Any) -> list[str]:
         "compares rows that are alike in the model's other variables, and describes an association, which "
         "need not be a cause."
     ]
-    if hasattr(fit, "groupings"):
+    if hasattr(members(fit)[0], "groupings"):
         notes.append("The rows compared are also in the same group, so a ratio is about change within a group.")
     if "lower" in ratios:
         notes.append("Where an interval includes 1, the data do not settle the direction.")

@@ -16,6 +16,7 @@ _AMOUNT = re.compile(
     r"(?P<number>(?(bracket)inf\b|\d{1,3}(?:,\d{3})+(?!\d))|\d*\.?\d+(?:e[-+]\d+)?)"
 )
 _UNIT = re.compile(r"(?<=\d)k\b|(?<![a-z])(?:hour|day|week|month|year)(?=s?\b)")
+_ORDERING = ("C", "relabel", "cut", "qcut")
 _SIZES = {"k": 1000, "hour": 1 / 8766, "day": 1 / 365.25, "week": 7 / 365.25, "month": 1 / 12, "year": 1}
 
 
@@ -55,7 +56,7 @@ def _declares_order(variable: Variable) -> bool:
 def shown_order(part: Part, coding: Coding) -> list[int]:
     """The positions in `part.levels`, which has the reference first, in the order to show them."""
     levels, expression = part.levels, part.expression
-    given = [call.constants for call in expression.calls if call.function != "known"]
+    given = [call.constants for call in reversed(expression.calls) if call.function in _ORDERING]
     lists = [own[key] for own in given for key in ("labels", "levels") if isinstance(own.get(key), list)]
     lists += [natural_order(levels) for own in given if "breaks" in own]
     is_declared = bool(lists) or any(_declares_order(coding.variables[name]) for name in expression.columns)

@@ -101,7 +101,7 @@ def test_a_term_without_its_margins_has_no_crude_estimate_and_says_so(study):
 
 def test_a_penalised_fit_has_no_intervals_and_unpenalised_crude_ratios(study):
     data = study.assign(leak=study.y * 2.0)
-    table = logreg.table(logreg.fit("y ~ z + leak", data, alpha=5.0), crude=True)
+    table = logreg.table(logreg.fit("y ~ z + leak", data, alpha="cv", folds=3, standardize=True), crude=True)
     frame = table.to_frame()
     assert frame["Crude OR (95% CI)"].tolist() == [cells(logreg.fit("y ~ z", data)).iloc[0, -1], ""]
     assert "(" not in "".join(frame["Adjusted OR"])
@@ -191,6 +191,23 @@ def test_a_loaded_model_has_its_ratios_and_says_what_it_lacks(study, tmp_path):
     assert "need the rows" in said(loaded)
     with pytest.raises(ValueError, match="crude=True needs the training rows"):
         logreg.table(loaded, crude=True)
+
+
+@pytest.mark.parametrize("df", [None, np.inf])
+def test_a_pooled_model_has_pooled_crude_ratios_and_mean_counts(study, df):
+    rng = np.random.default_rng(0)
+    sets = [study.assign(sex=study.sex.where(study.x.notna(), rng.choice(["f", "m"], 600))) for _ in range(3)]
+    full, alone = (logreg.pool([logreg.fit(f"y ~ {terms}", each) for each in sets], df) for terms in ("sex + z", "sex"))
+    found = numbers(full, crude=True).query("term == 'sex'")
+    expected = [each.odds_ratios().iloc[0] for each in (alone, full)]
+    np.testing.assert_allclose(found[[*LIMITS, "p"]], expected, rtol=1e-8)
+    assert found["n"].iloc[0] == pytest.approx(np.mean([(each.sex == "m").sum() for each in sets]))
+
+
+def test_the_flag_of_a_filled_number_has_counts_and_no_caution(study):
+    model = logreg.fit("y ~ fill(x)", study)
+    assert cells(model).loc[("fill(x)[missing]", "1"), "N"] == str(study.x.isna().sum())
+    assert "†" not in said(model)
 
 
 def test_arrays_and_chunks_give_the_same_table(study):

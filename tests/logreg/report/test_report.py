@@ -1,6 +1,7 @@
 import re
 from base64 import b64decode
 from html.parser import HTMLParser
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
@@ -148,7 +149,7 @@ def test_a_ratio_near_one_keeps_its_digits(ratio, text):
     ],
 )
 def test_the_plots_suit_the_model(table, outcome, options, images, words):
-    page = Page(render_report(logreg.fit(f"{outcome} ~ x", table, **options)))
+    page = Page(render_report(logreg.fit(f"{outcome} ~ x", table, **options), bootstrap=0))
     assert [re.search("odds|effect|ROC|calibration|influence", name)[0] for name in page.images] == images.split()
     assert words in page.text
     assert "left out" not in page.text
@@ -185,6 +186,51 @@ def test_a_failure_leaves_the_old_file(table, tmp_path):
 @pytest.mark.filterwarnings("error")
 def test_a_report_warns_of_nothing_and_gives_the_reason_for_a_gap(survey):
     data = survey.assign(h=np.where((survey.u > 1.4) & (survey.g != "c"), "v", "u"))
-    page = " ".join(render_report(logreg.fit("y ~ g * h", data)).split())
+    page = " ".join(render_report(logreg.fit("y ~ g * h", data), bootstrap=0).split())
     assert "The effect of g has gaps" in page
     assert "The calibration plot is left out" not in page
+
+
+def rows_of(html):
+    return [re.findall(r"<t[dh][^>]*>([^<]*)", row) for row in re.findall(r"<tr.*?</tr>", html, flags=re.DOTALL)]
+
+
+def test_it_has_the_table_the_adjusted_risks_and_the_scores(table):
+    data = table.assign(g=table["g"].map({"a": "5-9", "b": "10-14", "c": "15+"}))
+    model = logreg.fit("y ~ g + k", data.assign(k=np.arange(600) % 3))
+    rows = rows_of(render_report(model, bootstrap=20, seed=3))
+    assert logreg.table(model, crude=True).to_frame().iloc[0].tolist() in rows
+    risks = [model.predict_proba(data.assign(g=g, k=np.arange(600) % 3))[:, 1].mean() for g in ("5-9", "10-14")]
+    first, second = next((row, after) for row, after in pairwise(rows) if row[:2] == ["g", "5-9"] and len(row) == 5)
+    shown = [float(cell.split()[0].replace("−", "-")) for cell in first[2:]]
+    expected = [round(100 * risks[0], 1), round(100 * (risks[0] - risks[1]), 1), round(risks[0] / risks[1], 2)]
+    assert (shown, second[1], second[3:]) == (expected, "10-14", ["reference"] * 2)
+    assert [row[1] for row in rows if row[3:] == ["reference"] * 2] == ["10-14", "0"]
+    auc = next(row for row in rows if row[0] == "AUC")
+    assert auc[1] == "{:.3f} ({:.3f} to {:.3f})".format(*logreg.evaluate(model).to_frame().loc["auc"])
+    assert auc[-1] == f"{model.validate(bootstrap=20, seed=3).loc['auc', 'corrected']:.3f}"
+
+
+def test_rows_that_changed_after_the_fit_leave_notes(table):
+    X = table[["x"]].to_numpy(copy=True)
+    model = logreg.fit(X, table["y"])
+    X *= 2
+    assert "The table is left out" in render_report(model)
+
+
+def test_a_check_that_fails_badly_heads_the_page(table):
+    counts = table.assign(s=20 * (table["y"] == "yes"))
+    top = render_report(logreg.fit("s ~ h", counts, trials=20), bootstrap=0).split("<h2>")[0]
+    assert "overdispersion" in top
+    assert "fail badly" not in render_report(logreg.fit("y ~ h", table), bootstrap=0)
+
+
+def test_a_survey_and_a_pooled_model_are_named_and_nothing_is_left_out(table):
+    data = table.assign(psu=np.arange(600) % 20, stratum=np.arange(600) % 2)
+    survey = logreg.fit("y ~ h", data, sampling_weights="z", sampling_strata="stratum", cluster="psu")
+    pooled = logreg.pool([logreg.fit("y ~ x", data.assign(x=data["x"] + k * data["z"])) for k in (0, 0.1)])
+    for model, words in ((survey, "20 clusters in 2 strata"), (pooled, "over 2 imputed data sets")):
+        text = Page(render_report(model, bootstrap=5)).text
+        assert words in text
+        assert "Risk ratio" in text
+        assert "left out" not in text

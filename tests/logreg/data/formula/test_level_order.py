@@ -57,6 +57,7 @@ def coding_of(term, column):
         ),
         (f"C(g, levels={sorted(BANDS)})", BANDS, "0-39", sorted(BANDS)),
         ("relevel(g, 'white')", ["black", "other", "white", "white"], "white", ["white", "black", "other"]),
+        ("fill(g)", [*BANDS[:2], "120+", None], "0-39", [*BANDS[:2], "120+", "(missing)"]),
         ("C(x)", BANDS, 1, [1, 7, 12, 150]),
         ("relevel(cut(x, c(0, 5, 10, 200)), '(10, 200]')", BANDS, "(10, 200]", ["(0, 5]", "(5, 10]", "(10, 200]"]),
         ("cut(x, c(0, 5, 10, 200), labels=c('lo', 'hi', 'top'))", BANDS, "lo", ["lo", "hi", "top"]),
