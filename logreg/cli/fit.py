@@ -1,55 +1,50 @@
 """`logreg fit`."""
 
 from argparse import Namespace
-from contextlib import ExitStack
 from typing import Any
 
-from logreg.cli.messages import tell
-from logreg.cli.paths import check_outputs, data_file
+import logreg
+from logreg.cli.paths import data_file, data_inputs
+from logreg.cli.results import Results
+from logreg.cli.values import by_name, given
 from logreg.data.formula import Restricted
-from logreg.model.fit import fit
-from logreg.model.fitted import Fitted
-from logreg.model.saving.atomic import replacing
-from logreg.saving import dumps
 
 _PASSED_ON = (
-    *("family", "link", "classes", "firth", "intercept", "alpha", "l1_ratio", "tol", "max_iter"),
-    *("weights", "sampling_weights", "trials", "offset", "cluster", "robust", "quadrature"),
+    *("family", "link", "classes", "firth", "intercept", "quadrature", "weights", "trials", "offset"),
+    *("sampling_weights", "sampling_strata", "lonely_cluster", "cluster", "robust"),
+    *("alpha", "alphas", "min_ratio", "l1_ratio", "standardize", "folds", "rule", "tol", "max_iter"),
 )
 
 
 def run(arguments: Namespace) -> None:
-    check_outputs([path for path in (arguments.save, arguments.report) if path is not None], [arguments.data])
-    intervals = {name: value for name in ("level", "method") if (value := getattr(arguments, name)) is not None}
-    if intervals and arguments.json and arguments.report is None:
-        raise ValueError("--level and --method shape the summary, which --json replaces. Leave one out.")
-    if arguments.report is not None:
-        from logreg.report import write_report  # before the fit, since it needs an extra
-
-    formula = None if arguments.formula is None else Restricted(arguments.formula)
-    model = fit(formula, data_file(arguments), **_options(arguments))
-    if arguments.json:
-        text = dumps(model)
-        for note in Fitted(model).notes:
-            tell(f"note: {note}")
-    else:
-        text = str(model.summary(**intervals))
-    # The model takes its place last, so that a report that fails leaves both files as they were.
-    with ExitStack() as stack:
-        if arguments.save is not None:
-            model.save(stack.enter_context(replacing(arguments.save)))
-        if arguments.report is not None:
-            write_report(model, arguments.report, **intervals)
-    print(text.rstrip("\n"))
+    others = arguments.pool or []
+    results = Results(arguments, [*data_inputs(arguments), *others])
+    options = model_options(arguments)
+    if arguments.alpha == "cv":
+        options |= given(arguments, "seed")
+    elif arguments.cv_plot is not None:
+        raise ValueError("--cv-plot needs --alpha cv.")
+    elif arguments.seed is not None and arguments.validate is None:
+        raise ValueError("--seed has no effect without --validate or --alpha cv.")
+    if arguments.start is not None:
+        options["start"] = logreg.load(arguments.start)
+    models = [logreg.fit(formula(arguments), data_file(arguments, path), **options) for path in [None, *others]]
+    results.deliver(logreg.pool(models) if others else models[0])
 
 
-def _options(arguments: Namespace) -> dict[str, Any]:
-    options = {name: getattr(arguments, name) for name in _PASSED_ON}
-    for name in ("reference", "penalty_factor", "bounds"):
-        if pairs := getattr(arguments, name):
-            options[name] = dict(pairs)
-            if len(options[name]) < len(pairs):
-                raise ValueError(f"{name}= is given twice for the same name. Give it once.")
+def formula(arguments: Namespace) -> Restricted | None:
+    return None if arguments.formula is None else Restricted(arguments.formula)
+
+
+def model_options(arguments: Namespace) -> dict[str, Any]:
+    """The keyword arguments of `logreg.fit` or `logreg.path`."""
+    options = given(arguments, *_PASSED_ON)
+    if len(options.get("cluster", ())) == 1:
+        options["cluster"] = options["cluster"][0]
+    if arguments.subset is not None:
+        options["subset"] = Restricted(arguments.subset)
+    for name, pairs in given(arguments, "reference", "penalty_factor", "bounds").items():
+        options[name] = by_name(pairs, f"{name}=")
     if "" in options.get("bounds", ()):
         if len(options["bounds"]) > 1:
             raise ValueError("--bounds without a name covers all coefficients, so it can be given only once.")

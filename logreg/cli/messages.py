@@ -5,16 +5,26 @@ import sys
 
 _PYTHON_ASIDE = re.compile(r" \(in Python, DataFile\(path, .*?\)\)|(?<==True) in logreg\.fit")
 _KEYWORD = re.compile(
-    r"(?<![^\s(])(?<!, (?=reference))"  # C(x, reference=...) belongs to the formula
+    r"(?<![^\s(])(?<!, (?=reference|scale))"  # C(x, reference=...) belongs to the formula
     r"(family|link|classes|reference|weights|sampling_weights|trials|offset|cluster|robust|firth|alpha"
+    r"|sampling_strata|lonely_cluster|subset|standardize|start|folds|rule|seed|alphas|min_ratio|unseen"
+    r"|by|at|scale|step|crude|digits|dialect|table|keep"
     r"|l1_ratio|penalty_factor|bounds|tol|max_iter|threshold|level)=(True|None|\[\.\.\.\]|(?=[\s,.;:)]|$)|(?P<value>))"
 )
+_SPELLINGS = {
+    "intercept=False": "--no-intercept",
+    "bootstrap=": "--validate",
+    "terms=": "--term",
+    "values=(25, 35)": "--compare NAME=25,35",
+    "logreg.evaluate(model, data)": "logreg evaluate",
+}
 
 
 def tell(message: str) -> None:
     """Say something, with the library's keyword arguments spelt as this command's options."""
     message = _KEYWORD.sub(_as_option, _PYTHON_ASIDE.sub("", message))
-    message = message.replace("intercept=False", "--no-intercept")
+    for python, option in _SPELLINGS.items():
+        message = message.replace(python, option)
     print(f"logreg: {message}", file=sys.stderr)
 
 

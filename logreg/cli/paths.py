@@ -8,19 +8,24 @@ from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 
+from logreg.cli.values import given
 from logreg.data.files import DataFile
 from logreg.model.saving.atomic import writable
 
 
-def data_file(arguments: Namespace) -> DataFile:
-    options = {field.name: getattr(arguments, field.name) for field in fields(DataFile) if field.kw_only}
+def data_file(arguments: Namespace, path: str | None = None) -> DataFile:
+    options = given(arguments, *(field.name for field in fields(DataFile) if field.kw_only))
     if arguments.missing is not None:
         options["missing"] = {}
         for column, code in arguments.missing:
             options["missing"].setdefault(column, []).append(code)
     if arguments.all_codes:
         options["codes"] = True
-    return DataFile(arguments.data, **options)
+    return DataFile(arguments.data if path is None else path, **options)
+
+
+def data_inputs(arguments: Namespace) -> list[str]:
+    return list(given(arguments, "data", "catalog").values())
 
 
 def check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:

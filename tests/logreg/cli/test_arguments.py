@@ -8,7 +8,7 @@ import pytest
 @pytest.mark.parametrize(
     "argv",
     [
-        "fit data.csv --cluster site --cluster g",
+        "fit data.csv --weights site --weights w",
         "fit data.csv --alpha 0 y~x --alpha=1",
         "fit data.csv --firth --firth",
         "fit data.csv --header --no-header",
