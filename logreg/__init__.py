@@ -8,6 +8,7 @@ from logreg import forking  # noqa: F401  (it must be in place before any name l
 # Names load on first use, so that importing is quick and works while generated/ is being rewritten.
 _HOMES = {
     "ConvergenceError": "errors",
+    "Design": "estimators.design",
     "LogisticRegression": "estimators.classifier",
     "LogisticRegressionCV": "estimators.cross_validated",
     "Model": "model.model",

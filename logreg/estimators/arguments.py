@@ -15,7 +15,7 @@ from logreg.families import Family
 
 # scikit-learn's marks for "not given" arrive here through `get_params`.
 UNSET = ("auto", "deprecated", "warn")
-SOLVERS = ("auto", "lbfgs", "liblinear", "newton-cd", "newton-cg", "newton-cholesky", "sag", "saga")
+SOLVERS = ("auto", "lbfgs", "liblinear", "newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky", "sag", "saga")
 RATIO_OF_PENALTY = {"l1": 1.0, "l2": 0.0}
 
 

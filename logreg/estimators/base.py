@@ -17,6 +17,7 @@ from logreg.data.chunks.pieces import Piece
 from logreg.data.per_row import CHECKS, spanning
 from logreg.data.training import Training
 from logreg.estimators import state
+from logreg.estimators.arguments import alpha_for, l1_ratio_for
 from logreg.estimators.training import classes_of, family_for, log_odds, nonempty_matrix
 from logreg.families import Family
 from logreg.families.constants import with_parameters
@@ -199,6 +200,21 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         from logreg.model.fitted import Fitted
 
         return export(Fitted(self).equation, to, **options)
+
+    def to_sklearn(self) -> Any:
+        """A fitted `sklearn.linear_model.LogisticRegression` with the same predictions, which shares nothing."""
+        from logreg.estimators.conversion import to_sklearn
+
+        check_is_fitted(self)
+        return to_sklearn(self, self._dense_coef(), *self._alpha_and_ratio())
+
+    def _alpha_and_ratio(self) -> tuple[float, float]:
+        """The penalty that cross-validation chose, or else the one that the arguments give."""
+        if "alpha_" in (given := vars(self)):
+            return float(np.ravel(given["alpha_"])[0]), float(np.ravel(given["l1_ratio_"])[0])
+        return alpha_for(given["penalty"], given["alpha"], given["C"]), l1_ratio_for(
+            given["penalty"], given["l1_ratio"]
+        )
 
     def to_state(self) -> dict[str, Any]:
         check_is_fitted(self)

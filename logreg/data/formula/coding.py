@@ -23,6 +23,7 @@ from logreg.data.formula.unseen import Widened, lenient, stood_in
 from logreg.data.formula.values import gaps_of, is_factor, is_number
 from logreg.rows.matrix import Matrix
 
+UNSEEN_IN = "an unseen level in "
 _MOST_WIDENED = 16  # sets of factors whose averages are kept for the next call
 
 
@@ -193,7 +194,7 @@ class Coding:
             else:
                 marks = _codes(part, frame, "missing") < 0 if self.unseen == "missing" else None
             if marks is not None and marks.any():
-                found[f"unseen in {part.expression.label}"] = marks
+                found[UNSEEN_IN + part.expression.label] = marks
         return without_rows(frame, found.items())
 
     def warn_of_nan(self, missing: Mapping[str, int]) -> None:

@@ -69,6 +69,22 @@ class Formula:
         return cls._of(str(text), left, right, columns, extra, reference, scope, any_case, formulas or {})
 
     @classmethod
+    def of_predictors(cls, text: Any, columns: Sequence[str], reference: Mapping[str, Any] | None) -> "Formula":
+        """A right-hand side for its columns alone. An outcome is not read, and `.` leaves it out."""
+        if not isinstance(text, str):
+            raise ValueError(f"The formula must be text such as '~ x + g', not {shorten(repr(text))}.")
+        left, right = read_sides(text if "~" in text else f"~ {text}", columns if "not" in text else ())
+        outcomes = set() if left is None else set(names_in(left))
+        if split_groups(right)[1]:
+            raise ValueError("Random effects, strata() and absorbed factors are not columns. Use logreg.fit for them.")
+        formula = cls._of(text, None, right, [x for x in columns if x not in outcomes], (), reference, None, False, {})
+        if formula.offsets:
+            raise ValueError("An offset() is not a column. Use logreg.fit for it.")
+        if not formula.terms:
+            raise ValueError(f"{shorten(text)!r} has no term, so it gives no column.")
+        return formula
+
+    @classmethod
     def on_all_others(
         cls,
         outcome: str,
@@ -89,7 +105,7 @@ class Formula:
     def _of(
         cls,
         text: str,
-        left: Syntax,
+        left: Syntax | None,
         right: Syntax,
         columns: Sequence[str],
         extra: Iterable[str],
@@ -109,7 +125,7 @@ class Formula:
         extra = tuple(dict.fromkeys([*extra, *(name for term in groups for name in term.columns)]))
         require_columns(extra, columns)
         translator = Translator(columns, scope)
-        label, outcome = _read_outcome(translator, left)
+        label, outcome = ("", ()) if left is None else _read_outcome(translator, left)
         taken = {*extra, *(name for expression in outcome for name in expression.columns)}
         rest, further = [name for name in columns if name not in taken], []
         side = _read_terms(text, right, translator, rest)
@@ -119,7 +135,9 @@ class Formula:
                 raise ValueError(f"The formula of {parameter} cannot have an offset(). Only the main formula can.")
             side = side.followed_by(own)
             further.append(Side(parameter, str(formulas[parameter]), own.intercept, len(own.terms)))
-        if any(part.source is not None and part.source == outcome[0].source for part in side.parts if not outcome[1:]):
+        if len(outcome) == 1 and any(
+            part.source is not None and part.source == outcome[0].source for part in side.parts
+        ):
             raise ValueError(f"{label} is the outcome, so it cannot be a predictor too. Remove it from the right.")
         used = taken.union(*(expression.columns for expression in (*side.parts, *side.offsets)))
         require_columns(used, columns)

@@ -8,7 +8,7 @@ import numpy as np
 
 from logreg.data.formula.factors import MAX_INTERVALS, intervals, known
 from logreg.data.formula.levels import Coded, Level, categorize
-from logreg.data.formula.quantiles import Distinct
+from logreg.data.formula.quantiles import Distinct, rank_lesson
 from logreg.data.formula.summaries import Lesson, Tally
 from logreg.data.formula.values import is_date, is_factor, one_column, whole_number
 
@@ -36,22 +36,26 @@ def _numbers_to_fill(x: Any) -> np.ndarray:
     return one_column(x)
 
 
-def fill_lesson(value: Any = None, flag: Any = True, label: Any = None, **learnt: Any) -> Lesson | None:
+def fill_lesson(
+    value: Any = None, flag: Any = True, label: Any = None, near: Any = None, **learnt: Any
+) -> Lesson | None:
     if flag not in (True, False):
         raise ValueError(f"flag must be TRUE or FALSE, not {flag!r}")
     if value is not None and not (isinstance(value, int | float) and np.isfinite(value)):
         raise ValueError(f"the value to fill in must be a number, not {value!r}. For a label, use fillna()")
 
-    def summarise(x: Any, weights: np.ndarray | None) -> Tally | Distinct | None:
+    median = rank_lesson(0.5, lambda found: {"value": float(found.quantiles(0.5))}, near)
+
+    def summarise(x: Any, weights: np.ndarray | None) -> Any:
         if is_factor(x):
             return Tally.of(categorize(x), weights)
         x = _numbers_to_fill(x)
         finite = np.isfinite(x)
-        return Distinct.of(x[finite], None if weights is None else weights[finite]) if finite.any() else None
+        return median.summarise(x[finite], None if weights is None else weights[finite]) if finite.any() else None
 
-    def finish(found: Tally | Distinct) -> dict[str, Any]:
+    def finish(found: Tally | Distinct) -> dict[str, Any] | None:
         if isinstance(found, Distinct):
-            return {"value": float(found.quantiles(0.5))}
+            return median.finish(found)
         levels = found.require_levels()
         return {"levels": list(levels), "label": _free_label("missing", levels)}
 
@@ -89,13 +93,14 @@ def qcut(x: np.ndarray, bins: int, *, breaks: Sequence[float] = (), levels: Sequ
     return Coded(codes, tuple(levels), own_order=True, ordered=True)
 
 
-def qcut_lesson(bins: Any, breaks: Any = (), levels: Any = ()) -> Lesson | None:
+def qcut_lesson(bins: Any, breaks: Any = (), levels: Any = (), near: Any = None) -> Lesson | None:
     count = whole_number(bins, "the number of bins", 2, MAX_INTERVALS)
+    shares = np.arange(1, count) / count
     if levels and (len(levels) != len(breaks) + 1 or not (np.diff(np.array(breaks, dtype=float)) > 0).all()):
         raise ValueError("the breaks must rise, with one level more than there are breaks")
 
     def finish(found: Distinct) -> dict[str, Any]:
-        ends, values = found.quantiles(np.arange(1, count) / count), found.values
+        ends, values = found.quantiles(shares), found.values
         if len(values) > 1:  # a value that many rows share closes a bin; the largest has to open one
             ends[ends >= values[-1]] = values[-2]
         below, first = np.unique(np.searchsorted(values, ends, "right"), return_index=True)
@@ -103,4 +108,4 @@ def qcut_lesson(bins: Any, breaks: Any = (), levels: Any = ()) -> Lesson | None:
         *names, last = intervals(np.r_[-np.inf, ends, np.inf], True, False, 3)
         return {"breaks": ends.tolist(), "levels": [*names, f"{last[:-1]})"]}
 
-    return None if levels else Lesson(Distinct.of, finish)
+    return None if levels else rank_lesson(shares, finish, near)

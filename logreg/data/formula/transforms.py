@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from logreg.data.formula import factors, format1, logic, moments, quantiles, raw, splines
-from logreg.data.formula.quantiles import Distinct, order_lesson
 from logreg.data.formula.summaries import Lesson
 from logreg.data.formula.values import dates, flag, gaps_of, numbers, whole_number
 
@@ -64,10 +63,6 @@ def _date_part(name: str) -> Transform:
 
 def _statistic(lesson: Callable[..., Lesson | None], apply: Any = moments.statistic, **facts: Any) -> Transform:
     return Transform(apply, lesson, is_statistic=True, **facts)
-
-
-def _order_statistic(read: Callable[[Distinct], Any], summarise: Any = Distinct.of) -> Transform:
-    return _statistic(partial(order_lesson, read, summarise), jumps=True)
 
 
 def _comparison(test: logic.Test) -> Transform:
@@ -140,11 +135,11 @@ FUNCTIONS = {
     "std": _statistic(partial(moments.moment_lesson, 1, ddof=0), moments.deviation),
     "var": _statistic(partial(moments.moment_lesson, 2)),
     "quantile": _statistic(quantiles.quantile_lesson, quantiles.quantile, jumps=True),
-    "median": _order_statistic(lambda found: found.quantiles(0.5)),
-    "IQR": _order_statistic(lambda found: np.ptp(found.quantiles([0.25, 0.75]))),
-    "min": _order_statistic(lambda found: found.values[0], Distinct.extremes),
-    "max": _order_statistic(lambda found: found.values[-1], Distinct.extremes),
-    "range": _order_statistic(lambda found: found.values[[0, -1]], Distinct.extremes),
+    "median": _statistic(partial(quantiles.order_lesson, 0.5, np.asarray), jumps=True),
+    "IQR": _statistic(partial(quantiles.order_lesson, [0.25, 0.75], np.ptp), jumps=True),
+    "min": _statistic(partial(quantiles.extreme_lesson, 0), jumps=True),
+    "max": _statistic(partial(quantiles.extreme_lesson, -1), jumps=True),
+    "range": _statistic(partial(quantiles.extreme_lesson, [0, -1]), jumps=True),
     "center": Transform(moments.center, partial(moments.scale_lesson, scale=False)),
     "scale": Transform(moments.scale, moments.scale_lesson),
     "poly": Transform(moments.poly, moments.poly_lesson),

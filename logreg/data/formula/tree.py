@@ -206,8 +206,9 @@ def with_options(node: Node, learnt: dict[Call, dict[str, Any] | None]) -> Node:
         return node
     if found is None:
         return arguments[0]
-    if found and node.transform.is_statistic:
+    if "value" in found and node.transform.is_statistic:
         return Constant(found["value"])
     kept = {} if found and node.function == "known" else node.options
+    kept = {name: child for name, child in kept.items() if name != "near" or not found or node.is_own}  # for one pass
     options = {name: with_options(child, learnt) for name, child in kept.items()}
     return apply(node.function, *arguments, **options | {name: Constant(value) for name, value in found.items()})

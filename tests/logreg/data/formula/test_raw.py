@@ -1,5 +1,7 @@
 """fill, lump and qcut, against the same steps taken with pandas beforehand."""
 
+from functools import reduce
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import logreg
+from logreg.data.formula import Formula, learn, quantiles, write_coding
 
 
 def raw_table(seed=0, n=600):
@@ -231,3 +234,23 @@ def test_nan_that_the_formula_deals_with_costs_no_row(raw, term):
 def test_infinity_is_an_error(raw, term):
     with pytest.raises(ValueError, match="in row"):
         logreg.fit(f"y ~ {term}", raw)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_quantiles_from_chunks_are_exact_however_many_values_there_are(monkeypatch, encode, seed):
+    monkeypatch.setattr(quantiles, "MAX_DISTINCT", 400)
+    rng = np.random.default_rng(seed)
+    x = [
+        rng.normal(size=9000),
+        1e9 + rng.random(9000),
+        rng.normal(size=9000).clip(-1, 0.8),
+        -rng.lognormal(0, 30, 9000),
+    ][seed]
+    table = pd.DataFrame({"x": x, "y": rng.integers(0, 2, 9000)})
+    text = "y ~ fill(x) + qcut(x, 7) + I(x - median(x) + IQR(x)) + cut(x, quantile(x), include.lowest=TRUE)"
+    chunks = [table[at : at + 1000] for at in range(0, 9000, 1000)]
+    coding = learn(
+        Formula.parse(text, ["x", "y"]),
+        lambda function, *args, combine: reduce(combine, (function(chunk, *args) for chunk in chunks)),
+    )
+    assert write_coding(coding)["parts"] == write_coding(encode(text, table)[0])["parts"]
