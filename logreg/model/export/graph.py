@@ -144,6 +144,10 @@ def equal(a: Any, b: Any) -> Node:
     return call("equal", a, b)
 
 
+def is_text(x: Node) -> bool:
+    return x.op == "input" and x.value[1] in ("label", "text")
+
+
 def missing(x: Node) -> Node:
     return Node("constant", value=x.value != x.value) if x.op == "constant" else Node("missing", (x,))
 

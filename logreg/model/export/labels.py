@@ -10,7 +10,7 @@ import numpy as np
 from logreg.data.formula import factors
 from logreg.data.formula.levels import Coded, Level, as_level, as_text, find_levels, looks_numeric
 from logreg.data.formula.values import numbers
-from logreg.model.export.graph import NAN, Node, equal, lookup, missing, node, same, total, where
+from logreg.model.export.graph import NAN, Node, equal, is_text, lookup, missing, node, same, total, where
 
 # These stand for all the labels, and all the numbers, that a model does not mention.
 OTHER_TEXT, OTHER_NUMBER = "\0other", -1.2345678e300
@@ -35,7 +35,7 @@ class Factor:
     def of(cls, key: Node, labels: Iterable[Level]) -> "Factor":
         """The labels or numbers of `key` itself, of which only those given are told apart."""
         found: dict[Any, Level] = {}
-        if is_text := key.op == "input" and key.value[1] in ("label", "text"):
+        if is_text(key):
             for label in labels:
                 found.setdefault(as_text(label), label)
                 if isinstance(label, str) and len(label) == 10 and label[4::3] == "--":
@@ -44,7 +44,7 @@ class Factor:
             found = {x: as_level(x) for x in map(float, filter(looks_numeric, labels)) if x == x}
         places = {level: at for at, level in enumerate(dict.fromkeys(found.values()))}
         codes = np.array([*map(places.get, found.values()), len(places), -1])
-        return cls(key, list(found), Coded(codes, (*places, OTHER_TEXT if is_text else OTHER_NUMBER)))
+        return cls(key, list(found), Coded(codes, (*places, OTHER_TEXT if is_text(key) else OTHER_NUMBER)))
 
     @classmethod
     def constant(cls, value: Any) -> "Factor":
@@ -84,6 +84,17 @@ def pooled(*sides: Factor) -> list[Level]:
     return levels
 
 
+def are_equal(left: Factor, right: Factor) -> Node:
+    """1, 0 or missing. Two labels that are both new can be compared only as the columns' own text."""
+    levels = pooled(left, right)
+    a, b = left.places(levels), right.places(levels)
+    found = where(missing(a) | missing(b), NAN, where(equal(a, b), 1, 0))
+    if OTHER_TEXT not in levels:
+        return found
+    own = where(equal(left.key, right.key), 1, 0) if is_text(left.key) and is_text(right.key) else NAN
+    return where(equal(a, b) & equal(a, levels.index(OTHER_TEXT)), own, found)
+
+
 def chosen(test: Node, yes: Factor, no: Factor) -> Factor:
     """`test` is a number, and may be missing."""
     levels = pooled(yes, no)
@@ -94,4 +105,4 @@ def chosen(test: Node, yes: Factor, no: Factor) -> Factor:
 def interaction(sides: Sequence[Factor], **options: Any) -> Factor:
     sizes = [len(side.values.levels) for side in sides]
     key = total([side.places(side.values.levels) for side in sides], [prod(sizes[:at]) for at in range(len(sides))])
-    return Factor.of_codes(key, factors.interaction(*(side.values for side in sides), **options))
+    return Factor.of_codes(key, factors.interaction(*(side.values[:0] for side in sides), **options))

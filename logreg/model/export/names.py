@@ -4,14 +4,32 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from logreg.model.export.graph import Node
+
+_PATTERNS = {
+    "missing": "{} is missing",
+    "interval": "{} interval",
+    "lookup": "by {}",
+    "clip": "clipped {}",
+    **dict.fromkeys(("less", "less_equal", "equal", "not", "and", "or"), "test"),
+    **dict.fromkeys(("sum", "multiply", "divide", "where", "constant"), "value"),
+}
+
+
+def hint(each: Node) -> str:
+    """Its own name, or else what it does to which value."""
+    if each.name:
+        return each.name
+    return _PATTERNS.get(each.op, f"{each.op} {{}}").format(next((arg.name for arg in each.args if arg.name), "value"))
+
 
 class Names:
     def __init__(self, reserved: Iterable[str] = ()) -> None:
         self.taken = set(reserved)
         self.counts: Counter[str] = Counter()
 
-    def new(self, hint: str, numbered: bool = False) -> str:
-        stem = re.sub("[^a-z0-9]+", "_", hint.lower())[:32].strip("_") or "value"
+    def new(self, words: str, numbered: bool = False) -> str:
+        stem = re.sub("[^a-z0-9]+", "_", words.lower())[:32].strip("_") or "value"
         stem = stem if stem[0].isalpha() else f"x_{stem}"
         while True:
             self.counts[stem] += 1

@@ -8,7 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from logreg.data.formula.tree import plain_data
 from logreg.model.export.functions import lowered
-from logreg.model.export.graph import NAN, Node, in_order
+from logreg.model.export.graph import NAN, Node, in_order, is_text
 from logreg.model.export.names import Names
 from logreg.model.export.scoring import Scoring
 
@@ -91,10 +91,10 @@ class _Graph:
 
     def lookup(self, each: Node) -> str:
         table, default = each.value
-        is_text = isinstance(next(iter(table)), str)
-        keys = numpy_helper.from_array(np.array(list(table), dtype=object if is_text else float))
+        has_text = is_text(each.args[0])
+        keys = numpy_helper.from_array(np.array(list(table), dtype=object if has_text else float))
         # Adding 0 makes 0 of -0, which is another key.
-        key = self.of(each.args[0]) if is_text else self.add("Sum", self.of(each.args[0]), 0.0)
+        key = self.of(each.args[0]) if has_text else self.add("Sum", self.of(each.args[0]), 0.0)
         values, other = (numpy_helper.from_array(np.array(v, dtype=float)) for v in (list(table.values()), [default]))
         return self.add(
             "LabelEncoder", key, domain="ai.onnx.ml", keys_tensor=keys, values_tensor=values, default_tensor=other
@@ -114,7 +114,7 @@ class _Graph:
                 for arg in args[1:]:
                     result = add(each.op.capitalize(), result, arg)
                 return result
-            case "missing" if each.args[0].op == "input" and each.args[0].value[1] in ("label", "text"):
+            case "missing" if is_text(each.args[0]):
                 return add("RegexFullMatch", args[0], pattern=r"\s*" if each.args[0].value[1] == "label" else "")
             case "missing":
                 return add("IsNaN", args[0])

@@ -13,8 +13,8 @@ from logreg.data.formula.tree import plain_data
 from logreg.model.export import runtime
 from logreg.model.export.bounds import EXP_LIMIT, bounds_of
 from logreg.model.export.functions import lowered
-from logreg.model.export.graph import Node, in_order, in_series
-from logreg.model.export.names import Names
+from logreg.model.export.graph import Node, in_order, in_series, is_text
+from logreg.model.export.names import Names, hint
 from logreg.model.export.scoring import Scoring
 
 _HELPERS = {name: value for name, value in vars(runtime).items() if inspect.isfunction(value)}
@@ -70,7 +70,7 @@ class _Printer:
             self.codes[each] = code
 
     def assign(self, each: Node, code: _Code) -> _Code:
-        name = self.names.new(each.name)
+        name = self.names.new(hint(each))
         text = code.text.replace("\n", " ") if len(code.text) < _LINE else code.text
         text = f"(\n{indent(text, '    ', lambda _: True)}\n)" if "\n" in text else text
         (self.loop if each in self.inside else self.lines).extend(f"{name} = {text}".split("\n"))
@@ -81,8 +81,8 @@ class _Printer:
         text = text.replace("\n", " ")
         return text if own >= binding else f"({text})"
 
-    def table(self, hint: str, items: list[str], brackets: str) -> str:
-        name = self.tables.new(hint).upper()
+    def table(self, words: str, items: list[str], brackets: str) -> str:
+        name = self.tables.new(words).upper()
         self.constants.append(_listed(f"{name} = ", items, brackets))
         return name
 
@@ -104,11 +104,13 @@ class _Printer:
                 return _Code(f"math.exp({of(args[0])})")
             case "less" | "less_equal" | "equal":
                 return _Code(f"{of(args[0], _SUM)} {_SIGNS[each.op]} {of(args[1], _SUM)}", _COMPARISON)
+            case "not" if args[0].op == "missing" and is_text(args[0].args[0]):
+                return _Code(f"{of(args[0].args[0])} is not None", _COMPARISON)
             case "not":
                 return _Code(f"not {of(args[0], _SUM)}", _NOT)
             case "and" | "or":
                 return _Code(f"\n{each.op} ".join(of(arg, _NOT) for arg in args), _AND if each.op == "and" else _OR)
-            case "missing" if args[0].op == "input" and args[0].value[1] in ("label", "text"):
+            case "missing" if is_text(args[0]):
                 return _Code(f"{of(args[0])} is None", _COMPARISON)
             case "missing":
                 return _Code(f"math.isnan({of(args[0])})")
@@ -118,7 +120,7 @@ class _Printer:
                 return _Code(f"min(max({of(args[0])}, {each.value[0]!r}), {each.value[1]!r})")
             case "lookup":
                 entries = [f"{_key(key)!r}: {value!r}" for key, value in each.value[0].items()]
-                table = self.table(each.name or f"by {args[0].name}", entries, "{}")
+                table = self.table(hint(each), entries, "{}")
                 return _Code(f"{table}.get({of(args[0])}, {each.value[1]!r})")
             case "interval":
                 ends, x = self.table(f"{args[0].name} ends", list(map(repr, each.value[0])), "[]"), of(args[0])

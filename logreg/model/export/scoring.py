@@ -66,8 +66,9 @@ def scoring_of(equation: Equation, unseen: str, offset: str | None) -> Scoring:
         mean = groups.averaged(lambda eta: links.mean(family, [eta, *z[1:]], columns), z[0], variance).called("average")
         averages = [1 - clip(mean, 0, 1), clip(mean, 0, 1)] if family.classes else [mean]
         results = [where(variance > 0, *pair) for pair in zip(averages, results, strict=True)]
+    names = [f"p {label}" for label in equation.classes] or ["mean"]
     return Scoring(
-        results=[where(is_scored, result, NAN) for result in results],
+        results=[where(is_scored, result, NAN).called(name) for result, name in zip(results, names, strict=True)],
         classes=list(equation.classes),
         formula=coding.formula if coding else None,
         matrix=[] if coding else reader.array_columns,

@@ -36,8 +36,9 @@ class Basis:
         coefficients = np.linalg.solve(places[..., None] ** np.arange(degree + 1), values).swapaxes(0, 1)
         if is_natural:
             coefficients[2:, [0, -1]] = 0
-        piece = interval(x, edges[1:-1], right=False).called("piece")
-        centre, half = (lookup(piece, dict(enumerate(values))) for values in (centres, halves))
+        piece = interval(x, edges[1:-1], right=False).called(f"{x.name} piece")
+        centre = lookup(piece, dict(enumerate(centres))).called(f"{x.name} centre")
+        half = lookup(piece, dict(enumerate(halves))).called(f"{x.name} half width")
         return cls(piece, ((x - centre) / half).called("t"), coefficients)
 
     def __len__(self) -> int:
@@ -47,7 +48,8 @@ class Basis:
         """`weights` has a row for each value of `cell`."""
         tables = np.einsum("dpj,cj->dcp", self.coefficients, weights)
         key = self.piece + tables.shape[2] * cell
-        return polynomial(self.t, [look_up(key, table.ravel()) for table in tables])
+        found = [look_up(key, table.ravel()).called(f"{self.piece.name} c{k}") for k, table in enumerate(tables)]
+        return polynomial(self.t, found)
 
     def columns(self) -> list[Node]:
         def look_up(key: Node, values: np.ndarray) -> Node:

@@ -10,7 +10,7 @@ from sqlglot import exp
 from logreg.model.export.bounds import bounds_of
 from logreg.model.export.functions import lowered
 from logreg.model.export.graph import Node, in_order, in_series
-from logreg.model.export.names import Names
+from logreg.model.export.names import Names, hint
 from logreg.model.export.scoring import Scoring
 from logreg.model.export.sql_inputs import check_distinct, identifier, read
 from logreg.model.export.sql_values import FUNCTIONS, Sql, Values, binary, cast, function
@@ -59,11 +59,13 @@ class _Query(Values):
         self.reorders = any(each.op in ("series", "set_max") for each in order)
         uses, depth = Counter([*results, *(arg for each in order for arg in each.args)]), {}
         uses.update(arg for each in self.inside for arg in each.args if arg not in self.inside)
+        last = set(results)
         for each in order:
             depth[each] = 1 + max((depth[arg] for arg in each.args if arg not in self.columns), default=0)
             is_join = each.op == "lookup" and len(each.value[0]) > _LONGEST_CASE
             is_apart = each.op in ("input", "step", "series", "set_max", "set_sum") or len(each.args) >= _WIDEST // 2
-            if is_join or is_apart or uses[each] > 1 or depth[each] >= _DEEPEST:
+            is_term = each.op in ("where", "lookup") and each.name and each not in last
+            if is_join or is_apart or is_term or uses[each] > 1 or depth[each] >= _DEEPEST:
                 self.named(each)
 
     def of(self, each: Node) -> Sql:  # type: ignore[override]
@@ -75,7 +77,7 @@ class _Query(Values):
         if each not in self.columns:
             outer, self.needs = self.needs, set()
             value, join = self._definition(each)
-            self.columns[each] = _Column(self.names.new(each.name, numbered=True), value, self.needs, join)
+            self.columns[each] = _Column(self.names.new(hint(each), numbered=True), value, self.needs, join)
             self.needs = outer
         self.needs.add(self.columns[each].name)
         return _column(self.columns[each].name)
@@ -191,7 +193,7 @@ def query(
     check_distinct([*keep, *outputs], dialect)
 
     built.needs = set()
-    values = [built.double(built.without_nan(built.of(result))) for result in results]
+    values = [built.without_nan(built.of(result)) for result in results]
     own = [_Column(names.new(name, True), exp.column(identifier(name), exp.Identifier(this=_SOURCE))) for name in keep]
     pairs = zip([*(_column(column.name) for column in own), *values], [*keep, *outputs], strict=True)
     last = [_alias(value, identifier(name)) for value, name in pairs]

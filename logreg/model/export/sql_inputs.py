@@ -33,10 +33,10 @@ def read(values: Values, column: Callable[[], Sql], kind: str) -> Sql:
 
     def unless_blank(value: Sql) -> Sql:
         char = "CHAR" if dialect == "sqlite" else "CHR"
-        blanks = as_text()
+        blanks: Sql = string(" ")
         for code in (9, 10, 13):
-            blanks = function("REPLACE", blanks, function(char, exp.Literal.number(code)), string(""))
-        return case((binary(exp.NEQ, function("TRIM", blanks), string("")), value))
+            blanks = exp.DPipe(this=blanks, expression=function(char, exp.Literal.number(code)))
+        return case((binary(exp.NEQ, function("TRIM", as_text(), blanks), string("")), value))
 
     if kind in ("text", "label"):
         return as_text() if kind == "text" else unless_blank(as_text())

@@ -141,7 +141,8 @@ class Values:
             case "missing":
                 return is_null(self.compared(args[0], of))
             case "where":
-                return self.double(case((of(args[0]), of(args[1])), default=of(args[2])))
+                found = case((of(args[0]), of(args[1])), default=of(args[2]))
+                return self.double(found) if args[1].op == args[2].op == "constant" else found
             case "clip":
                 sides = zip((exp.LT, exp.GT), each.value, strict=True)
                 limits = (

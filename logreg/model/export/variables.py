@@ -16,7 +16,7 @@ from logreg.data.formula.tree import Node as Tree
 from logreg.data.formula.values import are_dates, dates, has_labels, has_zone, is_logical
 from logreg.model.export import arithmetic, labels
 from logreg.model.export import dates as calendar
-from logreg.model.export.graph import INF, NAN, Node, equal, interval, missing, negation, node, some, where
+from logreg.model.export.graph import INF, NAN, Node, equal, interval, is_text, missing, negation, node, some, where
 from logreg.model.export.labels import Factor
 from logreg.model.export.splines import Basis
 
@@ -120,6 +120,9 @@ class Translation:
         if name == "is.na":
             gaps = [first.is_in(first.values.codes < 0)] if isinstance(first, Factor) else None
             return Factor.logical(where(some(gaps or map(missing, self.columns(first))), 1, 0))
+        if name in ("round", "around") and tree.arguments[1:]:
+            digits = self.number(self.value(tree.arguments[1])).value
+            return [arithmetic.NUMERIC[name](column, digits) for column in self.columns(first)]
         values = [first, *map(self.value, tree.arguments[1:])]
         if name == "interaction":
             return labels.interaction(list(map(self.factor, values)), **tree.constants)
@@ -130,7 +133,7 @@ class Translation:
         key = self.inputs.variable(variable, self.mentioned if variable.kind == "other" and self.levels else ())
         if variable.levels and all(isinstance(level, bool) for level in variable.levels):
             return Factor.logical(key)
-        return key if key.value[1] in ("number", "flag") else Factor.of(key, self.mentioned)
+        return Factor.of(key, self.mentioned) if is_text(key) else key
 
     def _numeric(self, tree: Call, name: str, values: list[Value]) -> Value:
         function = (arithmetic.LOGICAL | arithmetic.NUMERIC).get(str(tree.function))
@@ -177,13 +180,11 @@ class Translation:
             return _result(right, tree.transform.apply(tree.arguments[0].value, right.values))
         if name == "fillna":
             return labels.chosen(left.giving(left.values.codes < 0), right, left)
-        ordered = [side.values.levels for side in (left, right) if side.values.ordered]
-        scale = ordered[0] if ordered and name not in ("==", "!=") else labels.pooled(left, right)
-        places = [side.places(scale) for side in (left, right)]
-        if labels.OTHER_TEXT in scale:  # two labels that are both new may be equal or not
-            other = scale.index(labels.OTHER_TEXT)
-            self.inputs.conditions.append(negation(equal(places[0], other) & equal(places[1], other)))
-        return Factor.logical(arithmetic.LOGICAL[str(tree.function)](*places))
+        if name in ("==", "!="):
+            is_equal = labels.are_equal(left, right)
+            return Factor.logical(is_equal if name == "==" else 1 - is_equal)
+        scale = (left if left.values.ordered else right).values.levels
+        return Factor.logical(arithmetic.LOGICAL[str(tree.function)](left.places(scale), right.places(scale)))
 
     def _binned(self, tree: Call, x: Node) -> Value:
         """The transform is shown one number from each interval."""

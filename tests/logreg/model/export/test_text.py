@@ -1,6 +1,7 @@
 """Names and labels stay text, columns are read as users store them, and what cannot be exported is refused."""
 
 import ast
+import inspect
 import sys
 
 import numpy as np
@@ -8,6 +9,8 @@ import pandas as pd
 import pytest
 
 import logreg
+from logreg.data.formula.transforms import DATE_PARTS, SPLINES, TRANSFORMS
+from logreg.model.export import arithmetic, variables
 
 AWKWARD = [
     "it's",
@@ -151,3 +154,10 @@ def test_what_cannot_be_exported_is_refused_by_name(formula, to, options, messag
     model = logreg.fit(formula, table().assign(X=lambda d: d.k, nul=lambda d: d.g + "\0."))
     with pytest.raises(ValueError, match=message):
         model.export(to, **options)
+
+
+def test_every_transform_has_a_translation():
+    source = inspect.getsource(variables)
+    known = {*arithmetic.NUMERIC, *arithmetic.LOGICAL, *SPLINES, *DATE_PARTS}
+    with_rows = {name for name, each in TRANSFORMS.items() if not each.is_statistic} - {"join", "item"}
+    assert not [name for name in with_rows - known if f'"{name.removeprefix("format 1 ")}"' not in source]
