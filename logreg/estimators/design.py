@@ -68,7 +68,9 @@ class Design(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         if is_records(X):
             X = from_records(X, dict.fromkeys([*column_names(X), *self._coding.optional]))
-        elif _is_array(X):
+        elif _is_array(X) or not (
+            hasattr(self, "feature_names_in_") or set(self._coding.columns) <= set(column_names(X))
+        ):
             X = _as_table(X)
             if X.shape[1] != self.n_features_in_:
                 raise ValueError(
