@@ -57,7 +57,9 @@ def formula_path(problem: Problem, count: int = 30) -> Contest:
         return [whole.but(alpha=a).objective((b, coef)) for a, b, coef in zip(alphas, *answer, strict=True)]
 
     def run(tol: float) -> Any:
-        model = peers.glum_model(whole, tol, drop_first=True, alpha_search=True).set_params(alpha=alphas / len(table))
+        model = peers.glum_model(whole, tol, drop_first=True, alpha_search=True).set_params(
+            alpha=None, alphas=(alphas / len(table)).tolist()
+        )
         return model.fit(table.drop(columns="y"), table.y)
 
     entrant = ours(lambda: logreg.path("y ~ .", table, alphas=alphas), lambda path: (path.intercepts, path.coefs))

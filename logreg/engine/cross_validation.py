@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from logreg.engine.further import separate_fits
 from logreg.engine.objective import Array
 from logreg.engine.path import Fit, follow
 from logreg.engine.penalties.penalty import Penalty
@@ -85,7 +86,10 @@ def strongest_first(
 ) -> Iterator[tuple[int, Fit]]:
     """Each alpha's index and fit. Warm starts and screening work from the strongest penalty down."""
     order = np.argsort(-alphas, kind="stable")
-    fits = follow(task, penalty, alphas[order], None if guide is None else guide[order], start)
+    if task.family.parameters:
+        fits = separate_fits(task, penalty, alphas[order])
+    else:
+        fits = follow(task, penalty, alphas[order], None if guide is None else guide[order], start)
     return zip(order.tolist(), fits, strict=True)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from logreg.data.predictors import Predictors
 from logreg.data.training import Training
+from logreg.engine.further import start_of
 from logreg.engine.newton.schedule import LARGEST_HESSIAN
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solution import Solution
@@ -19,7 +20,7 @@ from logreg.inference.fit import Fit
 from logreg.inference.sums import repeatable, total_loss
 from logreg.inference.totals import Totals, totals
 from logreg.model import null
-from logreg.model.further import check_parameters, explaining, start_of
+from logreg.model.further import check_parameters, explaining
 from logreg.model.options import Options
 from logreg.model.penalty_options import penalty_of, rests_on_a_bound, task_of
 from logreg.model.short_groups import bias_of_dummies

@@ -12,7 +12,6 @@ from logreg.engine.solution import Solution
 from logreg.engine.solve import Task
 from logreg.errors import ConvergenceError, SeparationError
 from logreg.families import Family
-from logreg.families.theta import Places
 from logreg.inference import sums
 from logreg.inference.covariance import score_covariances
 from logreg.rows.base import Largest
@@ -39,23 +38,6 @@ def explaining(family: Family) -> Iterator[None]:
             f"{error} A further parameter ({names}) may also have no best value, as a scale has none in a perfect fit. "
             'Simplify its formula, or if it only rescales the linear predictor, leave out its intercept: "~ z - 1".'
         ) from None
-
-
-def start_of(task: Task, penalty: Penalty) -> np.ndarray | None:
-    """The fit with constant parameters. From a cold start, their slopes could lead to a lower local maximum."""
-    if task.owners is None or not task.owners.any() or task.max_iter is not None:
-        return None
-    own, places = np.flatnonzero(task.owners == 0), Places(task.family, len(task.owners))
-    try:
-        plain = task.on(own).solve(penalty.select(own))
-    except (ValueError, ConvergenceError):  # the fit itself will say why
-        return None
-    theta = np.zeros(places.size)
-    constants, slopes = places.split(theta)
-    constants[:], slopes[:, own] = plain.intercept, plain.coef
-    for channel in plain.edges:  # where no slope would have any effect
-        constants[channel] = np.ravel(task.family.null_start(task.survey.totals, task.survey.outcomes))[channel]
-    return theta
 
 
 def check_parameters(training: Training, predictors: Predictors | None, solution: Solution) -> None:

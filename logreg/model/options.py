@@ -15,6 +15,7 @@ from logreg.engine.cross_validation import RULES
 from logreg.families import Family
 from logreg.inference.fit import Fit
 
+_MOST_FOLDS = 1000
 _CONFLICTS = (
     ("weights", "sampling_weights", "multiply them and pass the product as sampling_weights="),
     ("firth", "alpha", "each is a penalty of its own, so choose one"),
@@ -109,6 +110,8 @@ class Options(Spec):
         for name, value, least in (("folds", self.folds, 2), ("seed", self.seed, 0)):
             if value is not None and not (isinstance(value, Integral) and int(value) >= least):
                 raise ValueError(f"{name}= must be a whole number, {least} or more, not {value!r}")
+        if self.folds is not None and self.folds > _MOST_FOLDS:
+            raise ValueError(f"folds= may be at most {_MOST_FOLDS:,}, as each costs a path. 5 or 10 is usual")
         if self.rule is not None and not (isinstance(self.rule, str) and self.rule in RULES):
             raise ValueError(f"rule= must be {' or '.join(map(repr, RULES))}, not {self.rule!r}")
         if len(ways_of(self.cluster)) > 1:

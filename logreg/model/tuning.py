@@ -12,7 +12,7 @@ from logreg.engine.cross_validation import CrossValidation, Search, Split, cross
 from logreg.engine.path import Fit, largest_alpha
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solve import Task
-from logreg.errors import SeparationError
+from logreg.errors import ConvergenceError, SeparationError
 from logreg.inference.sums import total_loss
 from logreg.model.options import Options
 from logreg.rows.base import Rows
@@ -78,14 +78,20 @@ def _search(task: Task, penalty: Penalty, standardize: bool, folds: Folds, top: 
     """Down from `top`, a decade at a time, until the held-out loss has turned up or levelled off."""
     grid, ratios = _grid(top), np.array([penalty.l1_ratio])
     done, start, scores = 0, None, list[np.ndarray]()
+    search: Search | None = None
     for end in range(2 * _PER_DECADE, _MOST_ALPHAS + 1, _PER_DECADE):
         splits = _splits(task, penalty, standardize, folds)
-        part = cross_validate(splits, len(folds.weights), grid[done:end], ratios, start=start, keeps_all=False)
+        try:
+            part = cross_validate(splits, len(folds.weights), grid[done:end], ratios, start=start, keeps_all=False)
+        except ConvergenceError:
+            if search is None or search.choose("best")[1] == done - 1:
+                raise
+            break  # a penalty too weak for some fold to have an optimum, and past the best
         done, start, scores = end, part.thetas[0, 0, -1], [*scores, part.scores]
         search = part._replace(alphas=grid[:end], scores=np.concatenate(scores, axis=2), weights=folds.weights)
         if end >= len(grid) or _has_ended(-search.means[0], is_past_floor=grid[end - 1] <= 1.3 * floor):
             break
-    if not np.isfinite(search.means).any():
+    if search is None or not np.isfinite(search.means).any():
         raise ValueError('alpha="cv" found no penalty at which every held-out row is possible. Give alpha as a number')
     return search
 

@@ -52,6 +52,7 @@ def test_held_out_losses_equal_cv_glmnets(case, monkeypatch):
     X, y, options, alphas = stated(case)
     monkeypatch.setattr(tuning, "_grid", lambda top: alphas)
     curve = logreg.fit(X, y, alpha="cv", cluster=np.array(case["fold"]), **options).cv
+    # glmnet clips held-out probabilities at 1e-5, which about one generated case in a hundred reaches.
     if case["kind"] == "trials":  # glmnet's deviance leaves out each row's least loss
         assert_allclose(np.diff(2 * curve.loss), np.diff(case["deviance"]), atol=1e-4)
     else:

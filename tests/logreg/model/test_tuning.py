@@ -159,6 +159,7 @@ def test_the_search_is_saved_summarised_and_drawn(table, tmp_path):
     [
         ("y ~ a", {"alpha": "CV"}, 'a number or "cv"'),
         ("y ~ a", {"alpha": "cv", "folds": 1}, "folds= must be"),
+        ("y ~ a", {"alpha": "cv", "folds": 10**9}, "at most 1,000"),
         ("y ~ a", {"alpha": "cv", "seed": 0.5}, "seed= must be"),
         ("y ~ a", {"alpha": "cv", "rule": "min"}, "rule= must be"),
         ("y ~ a", {"alpha": 1, "folds": 5}, 'without alpha="cv"'),
