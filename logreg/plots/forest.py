@@ -11,6 +11,7 @@ from matplotlib.ticker import AutoLocator, FixedLocator, LogLocator, NullLocator
 from logreg.model.model import fit_of
 from logreg.plots.canvas import GUIDE, axes, plain
 from logreg.publication.estimates import Estimate, Estimates, printed
+from logreg.publication.grid import MARK
 from logreg.publication.layout import Entry, check_labels, chosen, entries_of
 from logreg.publication.terms import listed
 
@@ -23,6 +24,7 @@ class Row(NamedTuple):
     name: str
     value: Estimate
     group: tuple[int, str]  # its class and its term
+    is_marked: bool
 
 
 def odds_ratios(
@@ -42,8 +44,11 @@ def odds_ratios(
     fit = fit_of(model, "This plot")
     if not fit.family.has_odds:
         raise ValueError("odds ratios need the logit link, with no further parameter; plots.effect works with any")
-    (entries,) = chosen([entries_of(fit, check_labels([fit], labels))], terms)
-    estimates = Estimates(fit, level, method, exponentiate=True)
+    estimates, among = Estimates(fit, level, method, exponentiate=True), None
+    everything = estimates.values[0].ravel()
+    if fit.coding is None and terms is None and len(everything) > top:
+        among = np.unique(strongest(everything, top) % len(fit.columns)).tolist()
+    (entries,) = chosen([entries_of(fit, check_labels([fit], labels), among)], terms)
     rows = _rows(estimates, [entry for entry in entries if not entry.is_curve])
     ratios = [at for at, row in enumerate(rows) if row.value.kind == "estimate" and not math.isnan(row.value.estimate)]
     curves = [plain(entry.title) for entry in entries if entry.is_curve]
@@ -52,26 +57,30 @@ def odds_ratios(
     if not ratios or top < 1:
         raise ValueError("There is no odds ratio to draw: the model needs a predictor, and top must be 1 or more")
     title = "Odds ratios"
-    if len(ratios) > top:
+    if (n_ratios := np.count_nonzero(~np.isnan(everything)) if among else len(ratios)) > top:
         kept = {ratios[at] for at in strongest(np.array([rows[at].value.estimate for at in ratios]), top)}
         groups = {rows[at].group for at in kept}
         rows = [r for at, r in enumerate(rows) if at in kept or (r.value.kind == "reference" and r.group in groups)]
-        title = f"The {top} of {len(ratios)} odds ratios furthest from 1"
+        title = f"The {top} of {n_ratios} odds ratios furthest from 1"
 
     is_new, ax = ax is None, axes(ax)
-    if is_new:
-        fit_figure(ax, len(rows))
     _draw(ax, rows)
+    if is_new:
+        fit_figure(ax)
     label = "Odds ratio" + (f" with {estimates.table.caption} interval" if fit.covariance is not None else "")
+    if any(row.is_marked for row in rows):
+        label += f"\n{MARK} Not a plain odds ratio; logreg.table says why"
     if curves:
         label += f"\nCurves are not shown: {listed(curves) if len(curves) < 3 else f'{len(curves)} terms'}"
     ax.set(xlabel=label, ylim=(len(rows) - 0.4, -0.6), title=title)
     return ax
 
 
-def fit_figure(ax: Axes, n_rows: int) -> None:
+def fit_figure(ax: Axes) -> None:
     """Make the figure large enough for every name."""
-    ax.get_figure(root=True).set_size_inches(8.4, 1.5 + 0.26 * max(n_rows, 3))  # type: ignore[union-attr]
+    names, numbers = ([len(text.get_text()) for text in texts] for texts in (ax.get_yticklabels(), ax.texts))
+    size = 4.6 + 0.09 * (max(names) + max(numbers)), 1.5 + 0.26 * max(len(names), 3)
+    ax.get_figure(root=True).set_size_inches(size)  # type: ignore[union-attr]
 
 
 def strongest(ratios: np.ndarray, top: int) -> np.ndarray:
@@ -86,9 +95,10 @@ def _rows(estimates: Estimates, entries: list[Entry]) -> list[Row]:
         prefix = "" if label is None else f"{plain(label)} vs {plain(fit.classes[0])}, "
         for entry in entries:
             suffix = f" (at {plain(entry.condition)})" if entry.condition else ""
+            suffix += MARK * bool(entry.cautions)
             for line in entry.lines:
                 name = prefix + plain(entry.title) + (f": {plain(line.level)}" if line.level else "") + suffix
-                rows.append(Row(name, estimates.of(entry, line, fit.columns, k), (k, entry.name)))
+                rows.append(Row(name, estimates.of(entry, line, fit.columns, k), (k, entry.name), bool(entry.cautions)))
     return rows
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -36,9 +36,10 @@ class Entry:
     cautions: tuple[str, ...] = ()  # why they are not plain comparisons
 
 
-def entries_of(fit: Fit, labels: Mapping[Any, Any]) -> list[Entry]:
+def entries_of(fit: Fit, labels: Mapping[Any, Any], among: Iterable[int] | None = None) -> list[Entry]:
+    """Without a formula there may be a million columns, so `among` can choose some first."""
     if fit.coding is None:
-        names = enumerate(fit.columns)
+        names = enumerate(fit.columns) if among is None else ((j, fit.columns[j]) for j in among)
         return [Entry(name, str(labels.get(name, name)), (name,), [j], [Line("", j)]) for j, name in names]
     layout = _Layout(fit.coding, labels, "ratios of odds ratios" if fit.family.has_odds else "differences of effects")
     return [layout.entry(*pair) for pair in zip(fit.coding.terms, fit.coding.skips, strict=True)]

@@ -78,7 +78,7 @@ def figures(model: Model, ratios: Any, level: float, method: str | None) -> dict
 
 def _forest(model: Model, ratios: Any, level: float, method: str | None) -> Gallery:
     def draw(ax: Axes) -> None:
-        fit_figure(plots.odds_ratios(model, level=level, method=method, ax=ax), len(ax.get_yticks()))
+        fit_figure(plots.odds_ratios(model, level=level, method=method, ax=ax))
 
     gallery = Gallery()
     if ratios is not None and len(ratios):

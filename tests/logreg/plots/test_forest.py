@@ -38,3 +38,26 @@ def test_terms_are_chosen_and_the_strongest_keeps_its_reference(model):
     assert list(drawn(model, top=1)[0]) == ["dose: 40-79", "dose: 120+"]
     with pytest.raises(ValueError, match="for a curve"):
         drawn(model, terms="z")
+
+
+def test_ratios_that_are_no_plain_comparisons_are_labelled():
+    rng = np.random.default_rng(2)
+    data = {
+        "x": rng.normal(size=99),
+        "z": rng.normal(size=99),
+        "h": rng.choice(["f", "m"], 99),
+        "y": rng.random(99) > 0.5,
+    }
+    rows, ax = drawn(logreg.fit("y ~ z + I(z**2) + x * h", data))
+    assert list(rows) == ["z†", "I(z ** 2)†", "x (at h = f)", "h: f (at x = 0)", "h: m (at x = 0)", "x × h: m†"]
+    assert "†" in ax.get_xlabel()
+
+
+def test_of_many_columns_and_classes_the_strongest_are_drawn():
+    rng = np.random.default_rng(3)
+    model = logreg.fit(rng.normal(size=(90, 20)), rng.choice(list("abc"), 90), alpha=1)
+    ax = drawn(model, top=4)[1]
+    np.testing.assert_allclose(
+        np.sort(abs(np.log(ax.lines[-1].get_xdata()))), np.sort(abs(model.coef[:, 1:]), None)[-4:]
+    )
+    assert "4 of 40" in ax.get_title()
