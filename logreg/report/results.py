@@ -107,7 +107,7 @@ def _adjusted_rows(model: Model, name: str, level: float) -> list[list[str]]:
     if (margins["estimate"].dropna() > 0).all():
         compared.append(model.compare(name, given, scale="ratio", level=level))
     scale, digits = (100, 1) if fit.classes else (1, 3)
-    rows = []
+    rows: list[list[str]] = []
     for key, margin in margins.iterrows():
         *labels, value = key if isinstance(key, tuple) else (key,)
         cells = [_cell(margin * scale, False, digits), "", ""]
