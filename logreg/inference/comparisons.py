@@ -67,7 +67,7 @@ def margins(fit: Fit, names: Any, values: Any, by: Any, at: Any, level: float) -
         check_variable(name, fit.variables)
         given = at.pop(name, values)
         variable, own = _chosen(fit, name, given is not None or steps is not None)
-        settings[variable.name] = _usual_values(source, variable) if given is None else checked_values(variable, given)
+        settings[variable.name] = _usual_values(source, variable) if given is None else checked_values(fit, name, given)
         steps = steps or own
     scenarios = crossed(settings)
     found = source.average([partial(totals_if, scenarios, steps)], by, at)
@@ -96,7 +96,7 @@ def compare(fit: Fit, name: str, values: Any, step: Any, scale: str, by: Any, at
     variable, steps = _chosen(fit, name, values is not None or step is not None)
     if step is not None and variable.kind == "factor":
         raise ValueError(f"step= is for a number, and {name} is a factor: give two of its levels as values=")
-    chosen = checked_values(variable, values) if values is not None else [] if step else reference_first(variable)
+    chosen = checked_values(fit, name, values) if values is not None else [] if step else reference_first(variable)
     if len(chosen) == 1:
         raise ValueError(
             f"a comparison needs two values of {name} or more, as in values=(25, 35); step=10 moves a number by 10"
@@ -107,12 +107,11 @@ def compare(fit: Fit, name: str, values: Any, step: Any, scale: str, by: Any, at
     else:
         question, labels = partial(_totals_after, name, step or 1), [(f"{step or 1:+g}",)]
     found = source.average([question], by, at)
-    total, gaps = found.totals[0], {}
-    if scale == "ratio":
-        total = _logarithm(total)
-    elif scale == "odds_ratio":
-        gaps = _not_estimable(source.fit, total)
-    results = Results(["contrast"], labels, against_first(total), gaps)
+    if scale == "odds_ratio":
+        total, gaps = _log_odds_ratios(source.fit, found.totals[0])
+    else:
+        total, gaps = against_first(_logarithm(found.totals[0]) if scale == "ratio" else found.totals[0]), {}
+    results = Results(["contrast"], labels, total, gaps)
     frame = delta_table(source, found, results, level, f"comparison of {name}")
     frame = frame[[column for column in ("estimate", "se", "lower", "upper", "p") if column in frame]].copy()
     if scale != "difference":
@@ -143,13 +142,11 @@ def _logarithm(total: Total) -> Total:
     return Total(np.concatenate([np.log(value), gradient / value], axis=-1), total.broken)
 
 
-def _not_estimable(fit: Fit, total: Total) -> dict[int, str]:
-    """The log odds are linear in θ, so a difference of them is a combination of the coefficients."""
-    if fit.covariance is None or not fit.aliased:
-        return {}
-    gradients, gaps = total.values[..., 1:], {}
-    for j in range(1, gradients.shape[1]):
-        one, other = (gradients[:, k].reshape(-1, len(fit.theta)) for k in (j, 0))
-        if reason := why_not_estimable(fit, one - other, np.abs(one) + np.abs(other)):
-            gaps[j - 1] = reason
-    return gaps
+def _log_odds_ratios(fit: Fit, total: Total) -> tuple[Total, dict[int, str]]:
+    """The log odds are linear in θ, so a difference of them is estimable if that combination of coefficients is."""
+    ratios, gaps = against_first(total), {}
+    for cell, j in np.ndindex(ratios.values.shape[:2]) if fit.covariance is not None and fit.aliased else ():
+        sizes = np.abs(total.values[cell, [0, 1 + j], :, 1:]).sum(axis=0)
+        if reason := why_not_estimable(fit, ratios.values[cell, j, :, 1:], sizes):
+            ratios.values[cell, j], gaps[j] = np.nan, reason
+    return ratios, gaps

@@ -39,7 +39,7 @@ def curve(fit: Fit, name: str, values: Any, level: float, by: Any, at: Any) -> p
     if name in settings:
         raise ValueError(f"the curve runs along {name}, so by= and at= cannot hold it. Give its points as values=")
     variable = _described(fit, name)
-    values = _usual_values(variable, few=False) if values is None else checked_values(variable, values)
+    values = _usual_values(variable, few=False) if values is None else checked_values(fit, name, values)
     curves = crossed(settings)
     if len(curves) * len(values) > _MOST_ROWS:
         raise ValueError(f"the curves may have up to {_MOST_ROWS:,} points in all. Give fewer values")

@@ -19,14 +19,13 @@ class Results(NamedTuple):
     titles: list[str]
     labels: Sequence[tuple]
     total: Total
-    gaps: dict[int, str]  # why some of them have no estimate
+    gaps: dict[int, str]  # why some of them are NaN
 
 
 def delta_table(population: Population, averages: Averages, results: Results, level: float, noun: str) -> pd.DataFrame:
     """The columns of a Wald table, with a row for each class, cell and result."""
     fit, covariance, (values, broken) = population.fit, population.covariance, results.total
     values = np.moveaxis(np.where(broken.any(axis=2)[..., None, None], np.nan, values), 2, 0)
-    values[:, :, list(results.gaps)] = np.nan
     columns = {"estimate": values[..., 0]}
     if covariance is not None:
         is_estimated = np.append(fit.free, np.ones(len(covariance.root) - len(fit.free), bool))
@@ -37,12 +36,12 @@ def delta_table(population: Population, averages: Averages, results: Results, le
     notes = []
     for j in np.flatnonzero(np.isnan(columns["estimate"] + columns.get("se", 0)).any(axis=(0, 1))):
         subject = f"The {noun} {', '.join(map(str, results.labels[j]))}".strip()
+        where = "" if np.isnan(values[:, :, j, 0]).all() else " in some rows"
         if broken[:, j].any():
-            where = "" if broken[:, j].any(axis=1).all() else " in some rows"
             reason = fit.aliasing.reason(broken[:, j].sum(axis=0).argmax(), fit.columns)
             notes.append(f"{subject} is NaN{where}: {reason}.")
         elif np.isnan(values[:, :, j, 0]).any():
-            notes.append(f"{subject} is NaN: {results.gaps.get(j, 'the model has no prediction for some rows')}.")
+            notes.append(f"{subject} is NaN{where}: {results.gaps.get(j, 'the model has no prediction there')}.")
         else:
             notes.append(f"{subject} has no standard error: {SINGULAR}.")
 

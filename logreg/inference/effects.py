@@ -17,7 +17,7 @@ from logreg.inference.delta import Results, delta_table
 from logreg.inference.fit import Fit
 from logreg.inference.grid import Total, means
 from logreg.inference.normal import critical_value
-from logreg.inference.settings import check_variable, zero_one
+from logreg.inference.settings import check_variable, variable_of, zero_one
 
 _FLAT = "no term has a slope in it at the rows of the fit"
 
@@ -57,7 +57,7 @@ def marginal_effects(fit: Fit, level: float, chosen: Sequence[str] | None, by: A
             total = against_first(total)
             if variable.kind == "number" and not variable.binary:
                 gaps[len(labels)] = _FLAT
-        totals.append(total)
+        totals.append(total._replace(values=total.values * np.nan) if len(labels) in gaps else total)
         labels += [(label,) for label in own]
     frame = delta_table(source, found, Results(["name"], labels, Total.join(totals), gaps), level, "effect of")
     frame.index.name = None
@@ -67,7 +67,7 @@ def marginal_effects(fit: Fit, level: float, chosen: Sequence[str] | None, by: A
 def _effects(fit: Fit, source: Population, chosen: Sequence[str], plain: dict[str, int]) -> Iterator[_Effect]:
     binary, step = zero_one(fit), cache(partial(slopes.relative_step, source))
     for name in chosen:
-        variable = fit.coding.variables[name] if fit.coding else Variable(name, "number", binary=name in binary)
+        variable = variable_of(fit, name) if fit.coding else Variable(name, "number", binary=name in binary)
         if variable.kind == "factor" or variable.binary:
             yield _change(variable, None)
         elif name in plain:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logreg.data.formula import Coding, Frame
-from logreg.data.formula.changes import ChangedColumns, Changes
+from logreg.data.formula.changes import ChangedColumns, Changes, can_share
 from logreg.data.formula.steps import Steps
 from logreg.inference import sums
 from logreg.inference.fit import Fit
@@ -115,9 +115,11 @@ class Grid:
         return Total.join([self.total(batch, self.block.weight) for batch in self.predict(scenarios)])
 
     def predict(self, scenarios: Sequence[Changes]) -> Iterator[Predictions]:
-        """Some scenarios at a time. Only the columns that hold a changed variable are made again."""
+        """Some at a time of these scenarios, which change the same variables. Only their columns are made again."""
         fit, size = self.fit, max(_LINES // self.fit.family.channels**2, 1)
-        for many in _batches(len(scenarios), _SCENARIOS):
+        for many in _batches(
+            len(scenarios), _SCENARIOS if scenarios[1:] and can_share(self.coding, scenarios[0]) else 1
+        ):
             if self.coding is None:
                 changed = ChangedColumns.of_array(fit.columns, scenarios[many])
             else:

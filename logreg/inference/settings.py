@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from difflib import get_close_matches
 from itertools import product
 from numbers import Real
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from logreg.data.formula import Variable
+from logreg.data.formula.level_order import shown_order
 from logreg.data.formula.levels import as_level, find_levels, list_some
 from logreg.inference import sums
 from logreg.inference.fit import Fit
@@ -38,23 +40,31 @@ def _count_ones(block: Block) -> np.ndarray:
 
 
 def variable_of(fit: Fit, name: str) -> Variable:
-    return Variable(name, "number", binary=name in zero_one(fit)) if fit.coding is None else fit.coding.variables[name]
+    """A factor that the model reads only through lump() or fill() has their levels, which it can be set to."""
+    if fit.coding is None:
+        return Variable(name, "number", binary=name in zero_one(fit))
+    variable = fit.coding.variables[name]
+    parts = [part for part in fit.coding.parts if name in part.expression.columns] if variable.levels else []
+    calls = {call.function for part in parts for call in part.expression.calls} - {"C", "known"}
+    if not (calls and calls <= {"lump", "fill"} and all(part.levels == parts[0].levels != () for part in parts)):
+        return variable
+    levels = tuple(parts[0].levels[at] for at in shown_order(parts[0], fit.coding))
+    return replace(variable, levels=levels, ordered=True, reference=parts[0].levels[0])
 
 
-def checked_values(variable: Variable, given: Any) -> list:
+def checked_values(fit: Fit, name: str, given: Any) -> list:
     """One value or several, as the model's own levels or as numbers."""
     values = list(given) if np.ndim(given) == 1 else [given]
     if not values:
-        raise ValueError(f"give at least one value of {variable.name}")
-    if variable.kind == "factor":
-        places = find_levels(map(as_level, values), variable.levels)
-        if -1 in places:
-            unknown = values[places.index(-1)]
-            raise ValueError(f"{unknown!r} is not a level of {variable.name}, which has {list_some(variable.levels)}")
-        return [variable.levels[place] for place in places]
+        raise ValueError(f"give at least one value of {name}")
+    if fit.coding and fit.coding.variables[name].kind == "factor":
+        levels = list(dict.fromkeys([*variable_of(fit, name).levels, *fit.coding.variables[name].levels]))
+        if -1 in (places := find_levels(map(as_level, values), levels)):
+            raise ValueError(f"{values[places.index(-1)]!r} is not a level of {name}, which has {list_some(levels)}")
+        return [levels[place] for place in places]
     for value in values:
         if not (isinstance(value, Real | np.bool_) and math.isfinite(value)):
-            raise ValueError(f"{variable.name} is a number, so it cannot be set to {value!r:.60}")
+            raise ValueError(f"{name} is a number, so it cannot be set to {value!r:.60}")
     return [float(value) for value in values]
 
 
@@ -66,7 +76,7 @@ def settings_of(fit: Fit, at: Any) -> dict[str, list]:
     known = [name for name, each in variables.items() if each.kind != "other"] if fit.coding else fit.columns
     for name in at or ():
         check_variable(name, known)
-    return {name: checked_values(variables.get(name, Variable(name, "number")), at[name]) for name in at or ()}
+    return {name: checked_values(fit, name, at[name]) for name in at or ()}
 
 
 def crossed(settings: Mapping[str, list]) -> list[dict[str, Any]]:

@@ -13,6 +13,13 @@ from logreg.rows.matrix import Matrix
 Changes = Mapping[str, Any]  # for each variable one value, or an array with a value for each row
 
 
+def can_share(coding: Coding | None, changes: Changes) -> bool:
+    """Whether other values of these variables only scale the same columns, as those of x in I(x * u) do not."""
+    reads = (set(part.expression.columns) for part in coding.parts) if coding else ()
+    is_apart = all(names <= changes.keys() or names.isdisjoint(changes) for names in reads)
+    return is_apart and not any(map(np.ndim, changes.values()))
+
+
 class ChangedColumns(NamedTuple):
     """In scenario s, column `columns[j]` of the design is `scales[s, j]` times column `sources[j]` of (1, rest).
 
@@ -36,7 +43,7 @@ class ChangedColumns(NamedTuple):
 
     @classmethod
     def of_formula(cls, coding: Coding, frame: Frame, scenarios: Sequence[Changes]) -> "ChangedColumns":
-        """The scenarios change the same variables, and may differ only in those that they set to one value."""
+        """Several scenarios must pass `can_share`."""
         first = scenarios[0]
         single = {name: [each[name] for each in scenarios] for name, value in first.items() if not np.ndim(value)}
         table = Frame({}, len(scenarios)).assign(single)
