@@ -1,13 +1,12 @@
 """What each odds ratio means, in a sentence."""
 
 import math
-from itertools import chain
 from typing import Any, NamedTuple
 
 from logreg.data.formula import Call, Coding, Column, Part
+from logreg.data.formula.level_order import shown_columns
 from logreg.inference.fit import Fit
 from logreg.plots.forest import strongest
-from logreg.publication.layout import entries_of
 from logreg.publication.members import members
 from logreg.publication.terms import Overlaps, cells, is_curve, listed, name_of, varied
 
@@ -51,10 +50,7 @@ def meanings(fit: Fit, ratios: Any) -> list[Meaning]:
 def _in_order_shown(fit: Fit, positions: list[int]) -> list[int]:
     if fit.coding is None:
         return positions
-    in_order = (
-        entry.columns if entry.is_curve else [line.column for line in entry.lines] for entry in entries_of(fit, {})
-    )
-    ranks, width = {column: rank for rank, column in enumerate(chain(*in_order))}, len(fit.columns)
+    ranks, width = {column: rank for rank, column in enumerate(shown_columns(fit.coding))}, len(fit.columns)
     return sorted(positions, key=lambda position: (position // width, ranks[position % width]))
 
 

@@ -69,3 +69,17 @@ def shown_order(part: Part, coding: Coding) -> list[int]:
         if order and places.count(-1) <= (len(levels) > 2):
             break
     return sorted(range(len(levels)), key=lambda at: (places[at] < 0, places[at]))
+
+
+def shown_columns(coding: Coding) -> list[int]:
+    """The design's columns, with those of each term in the order of its levels."""
+    orders = [shown_order(part, coding) if part.levels else [] for part in coding.parts]
+    shown: list[int] = []
+    for term, skips in zip(coding.terms, coding.skips, strict=True):
+        columns, stride = [term.columns.start], 1
+        for index, skip in skips.items():
+            width = (part := coding.parts[index]).size - skip
+            steps = [at - skip for at in orders[index] if at >= skip] if part.is_marks(skip) else range(width)
+            columns, stride = [column + step * stride for step in steps for column in columns], stride * width
+        shown += columns
+    return shown

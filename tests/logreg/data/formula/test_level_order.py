@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from logreg.data.formula import Formula, build
-from logreg.data.formula.level_order import natural_order, shown_levels, shown_order
+from logreg.data.formula.level_order import natural_order, shown_columns, shown_levels, shown_order
 
 BANDS = ["0-39", "40-79", "80-119", "120+"]
 
@@ -70,3 +70,10 @@ def test_a_declared_order_and_the_reference_are_kept(term, column, reference, ex
     assert [part.levels[at] for at in shown_order(part, coding)] == expected
     if term == "g":
         assert shown_levels(coding.variables["g"]) == expected
+
+
+def test_a_terms_columns_follow_its_levels():
+    coding = coding_of("x * g + g:poly(x, 2)", BANDS)
+    main = [f"g[T.{band}]" for band in BANDS[1:]]
+    curves = [f"g[{band}]:poly(x, 2)[{k}]" for k in (1, 2) for band in BANDS]
+    assert [coding.names[j] for j in shown_columns(coding)] == ["x", *main, *(f"x:{name}" for name in main), *curves]
