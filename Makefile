@@ -13,7 +13,7 @@ INSTALLED := build/installed
 # Where these two are set they slow the peers down.
 FAIR := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 
-.PHONY: help demo test lint format derive regenerate bench sweep stress mutants lowest
+.PHONY: help demo test lint format derive regenerate bench sweep stress mutants lowest sklearn
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -53,6 +53,9 @@ sweep: $(VENV)/has-bench ## Time every feature on many shapes, worst ratio first
 
 stress: $(VENV)/has-test ## Fit thousands of awkward problems and check each answer
 	$(RUN) -m tests.stress $(ARGS)
+
+sklearn: $(VENV)/has-test ## Run scikit-learn's own tests of logistic regression on our estimators
+	$(RUN) -m tests.scikit_learn $(ARGS)
 
 mutants: $(VENV)/has-test ## Change the stable forms and the emitter, and see that each change is caught
 	$(RUN) -m tests.derive.mutants $(ARGS)

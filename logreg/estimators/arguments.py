@@ -10,12 +10,15 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import sklearn
 
 from logreg.families import Family
 
 # scikit-learn's marks for "not given" arrive here through `get_params`.
 UNSET = ("auto", "deprecated", "warn")
 SOLVERS = ("auto", "lbfgs", "liblinear", "newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky", "sag", "saga")
+# Before 1.10, the legacy attributes have an axis for l1_ratios only if it is given.
+DEFAULT_L1_RATIOS = "auto" if sklearn.__version__.startswith("1.9.") else (0.0,)
 RATIO_OF_PENALTY = {"l1": 1.0, "l2": 0.0}
 
 

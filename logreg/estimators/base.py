@@ -212,9 +212,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         """The penalty that cross-validation chose, or else the one that the arguments give."""
         if "alpha_" in (given := vars(self)):
             return float(np.ravel(given["alpha_"])[0]), float(np.ravel(given["l1_ratio_"])[0])
-        return alpha_for(given["penalty"], given["alpha"], given["C"]), l1_ratio_for(
-            given["penalty"], given["l1_ratio"]
-        )
+        alpha = alpha_for(given["penalty"], given["alpha"], given["C"])
+        return alpha, l1_ratio_for(given["penalty"], given["l1_ratio"])
 
     def to_state(self) -> dict[str, Any]:
         check_is_fitted(self)

@@ -71,7 +71,7 @@ class LogisticRegressionCV(LinearClassifier):
         *,
         alphas: Any = 10,
         Cs: Any = None,
-        l1_ratios: Any = (0.0,),
+        l1_ratios: Any = arguments.DEFAULT_L1_RATIOS,
         penalty: str = "auto",
         cv: Any = None,
         scoring: str | Callable | None = None,

@@ -68,6 +68,7 @@ def test_takes_all_of_scikit_learns_defaults(problem, name):
         ({"C": np.inf}, {"alpha": 0}),
         ({"penalty": None}, {"alpha": 0}),
         ({"penalty": "l2", "n_jobs": 2, "solver": "saga"}, {}),
+        ({"solver": "newton-cd-gram"}, {}),
         ({"penalty": "l1", "C": 0.1}, {"alpha": 10, "l1_ratio": 1}),
         ({"penalty": "elasticnet", "l1_ratio": 0.3}, {"l1_ratio": 0.3}),
     ],
@@ -104,6 +105,16 @@ def test_older_arguments_work_through_set_params_and_clone(problem, old, new):
 def test_bad_arguments(problem, options, message):
     with pytest.raises(ValueError, match=message):
         LogisticRegression(**options).fit(*problem())
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_legacy_attributes_have_the_installed_versions_shapes_by_default(problem):
+    ours, theirs = (
+        home.LogisticRegressionCV(Cs=2, cv=2, use_legacy_attributes=True).fit(*problem())
+        for home in (logreg, linear_model)
+    )
+    assert ours.scores_[1].shape == theirs.scores_[1].shape
+    assert ours.coefs_paths_[1].shape == theirs.coefs_paths_[1].shape
 
 
 def test_liblinear_is_explained_once(problem):
