@@ -23,6 +23,8 @@ def code_uses(formula: Formula, spec: Spec) -> dict[str, CodeUse]:
         if not (call.is_own or call.function in _TAKE_LABELS or _has_text(call)):
             names = compared if call.function in _COMPARISONS else computed
             names += filter(None, map(_column_in, call.arguments))
+        elif call.function == "C" and not any(isinstance(v, str) for v in as_list(call.constants.get("levels", ""))):
+            compared += filter(None, [_column_in(call.arguments[0])])
     numbers = list(formula.offsets)
     if spec.trials is not None or len(formula.outcome) > 1 or not has_classes(spec.family):
         numbers += formula.outcome

@@ -145,13 +145,27 @@ def test_prediction_reads_labels_or_codes_as_the_fit_did(frame, path):
 
 
 @pytest.mark.parametrize(
-    "term", ["I(grade == 2)", "I(grade > 1)", "I(grade %in% c(1, 2))", "log(grade)", "cut(grade, 2)"]
+    "term",
+    [
+        *("I(grade == 2)", "I(grade > 1)", "I(grade %in% c(1, 2))", "log(grade)", "cut(grade, 2)"),
+        *("factor(grade, levels=c(10, 2, 1), labels=c('a', 'b', 'c'))", "qcut(grade, 2)", "as.numeric(grade)"),
+    ],
 )
 def test_a_formula_that_computes_with_codes_is_not_given_labels(frame, path, term):
     model = logreg.fit(f"y ~ {term}", saved(path, frame, grade=GRADES))
     expected = logreg.fit(f"y ~ {term}", frame)
     assert_allclose(model.coef, expected.coef)
     assert_allclose(model.predict_proba(path), expected.predict_proba(frame))
+
+
+@pytest.mark.parametrize(
+    "term", ["I(grade == 'fair')", "C(grade, levels=c('good', 'fair', 'poor'))", "fill(grade)", "lump(grade, 5)"]
+)
+def test_a_formula_that_works_on_labels_is_given_them(frame, path, term):
+    named = frame.assign(grade=pd.Categorical(frame.grade.map(GRADES), [*GRADES.values()]))
+    model, expected = logreg.fit(f"y ~ {term}", saved(path, frame, grade=GRADES)), logreg.fit(f"y ~ {term}", named)
+    assert model.names == expected.names
+    assert_allclose(model.predict_proba(path), expected.predict_proba(named))
 
 
 def test_a_factor_stays_one_when_its_codes_choose_the_rows(frame, path):
