@@ -126,7 +126,8 @@ def test_the_command_fits_saves_and_reports(run, reference, tmp_path):
 def test_the_library_fits_without_the_extras_or_sympy(run, reference):
     script = """
 import sys
-sys.modules.update(dict.fromkeys(["dask", "jinja2", "matplotlib", "python_calamine", "sympy"]))
+extras = "dask docx jinja2 matplotlib onnx pylatexenc pyreadstat python_calamine sqlglot sympy"
+sys.modules.update(dict.fromkeys(extras.split()))
 import logreg
 logreg.fit("cured ~ dose + group", "data.csv").save("model.json")
 print(logreg.load("model.json").predict_proba("data.csv")[:, 1].tolist())
