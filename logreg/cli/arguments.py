@@ -81,6 +81,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         command = commands.add_parser(name, help=purpose, description=purpose, epilog=epilog)
         command.set_defaults(command=name)
         getattr(options, name)(command)
+        if name in ("fit", "path", "predict", "evaluate"):  # listing every option would fill the first screen
+            operands = 'DATA ["FORMULA"]' if name in ("fit", "path") else "MODEL.json DATA"
+            command.usage = f"logreg {name} {operands} [options]"
     if argv and argv[0] in commands.choices:
         # Only a command's own parser can take the formula after an option.
         return commands.choices[argv[0]].parse_intermixed_args(argv[1:])

@@ -79,13 +79,13 @@ def path(command: ArgumentParser) -> None:
 
 
 def predict(command: ArgumentParser) -> None:
-    add = _scoring(command, "NEW")
+    add = _scoring(command)
     add("-o", "--output", metavar="OUT.csv", default="-", help="by default, standard output")
     add("--keep", metavar="COLUMN", action="append", default=[], help="copy to the output; repeatable")
 
 
 def evaluate(command: ArgumentParser) -> None:
-    add = _scoring(command, "TEST")
+    add = _scoring(command)
     add("--weights", metavar="COLUMN", help="how many copies each row stands for")
     add("--sampling-weights", metavar="COLUMN", help="survey weights")
     add("--cluster", metavar="COLUMN", help="for intervals that allow for clusters")
@@ -194,10 +194,10 @@ def _table_layout(add: Any) -> None:
     add("--p-values", **_ON, help="add a column of p-values")
 
 
-def _scoring(command: ArgumentParser, data: str) -> Any:
+def _scoring(command: ArgumentParser) -> Any:
     add = command.add_argument
     add("model", metavar="MODEL.json", help="a saved model")
-    add("data", metavar=data, help=_DATA)
+    add("data", metavar="DATA", help=_DATA)
     add("--threshold", metavar="P", type=float, default=0.5, help="predict the second of two classes above P (0.5)")
     add(
         "--unseen",
