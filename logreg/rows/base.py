@@ -21,6 +21,7 @@ class Request(NamedTuple):
     rate: float = 0.0  # a row's chance, per unit of curvature, to join the Hessian: 0 for none, inf for all
     step: int = 1  # only every step-th block of rows counts
     extents: bool = False  # also each column's largest |x - centre|
+    single: bool = False  # whether matrix products may be rounded to float32
 
 
 class Largest:

@@ -168,10 +168,10 @@ class Block(Rows):
         return self.matrix.restore(flat[size : 2 * size], family.channels, family.predictors)
 
     def _sweep(self, request: Request, against: int, terms: int) -> tuple[np.ndarray, Any, Any]:
-        (family, theta, centre, _, rate, step, measures), matrix = request, self.matrix
+        (family, theta, centre, _, rate, step, measures, single), matrix = request, self.matrix
         shape = channels, predictors = family.channels, family.predictors
         centre, kernel = matrix.arrange_centre(centre), family.address("loss")
-        arranged, (parts, block, unit) = matrix.arrange(theta, *shape), matrix.plan(predictors, step)
+        arranged, (parts, block, unit) = matrix.arrange(theta, *shape), matrix.plan(predictors, step, single)
         vectors = self.vectors()
         head = (parts, centre, arranged, *vectors, kernel, *shape, against, terms, rate)
 

@@ -79,12 +79,17 @@ class Storage:
         """Rough nanoseconds for one row to join a Gram matrix."""
         return 4 + 0.025 * (self.width + 10) ** 2 + self.entries * (1.2 * self.entries + 0.3 * self.width + 3)
 
-    def plan(self, predictors: int, step: int = 1) -> tuple[np.ndarray, int, int]:
+    def is_tiled(self, predictors: int) -> bool:
+        """Whether a pass multiplies the dense part as a matrix, and so takes longer than reading it."""
+        return predictors >= _MANY and self.width >= 2 * LANES
+
+    def plan(self, predictors: int, step: int = 1, single: bool = False) -> tuple[np.ndarray, int, int]:
         """For a pass: the parts, a block's rows, and the distance between blocks."""
         parts, block = self.parts, self.block
-        if predictors >= _MANY and self.width >= 2 * LANES:
-            parts, block = parts.copy(), tiles.SIDE
-            parts[0, [FORWARD, BACKWARD, INDEX]] = *tiles.addresses(self.column(0).dtype), self.by_row
+        if self.is_tiled(predictors):
+            parts, block = parts.copy(), tiles.ROWS if step == 1 else tiles.ROWS // 5
+            code = tiles.addresses(self.column(0).dtype, np.float32 if single else np.float64)
+            parts[0, [FORWARD, BACKWARD, INDEX]] = *code, self.by_row
         elif step > 1:  # a sample takes short blocks, so that it spreads
             block = min(block, 16 if self.by_row else 64)
         return parts, block, block * step
@@ -97,9 +102,10 @@ class Storage:
         """For each entry of theta as the layouts read it, its place in theta. None if they are the same."""
         if (channels, predictors) not in self._places:
             places = None
-            if self.order is not None or (self.sparse is not None and predictors > 1):
+            if self.order is not None or (self.sparse is not None and predictors > 1) or self.is_tiled(predictors):
                 slopes = self._slopes(channels, predictors)
-                dense, sparse = slopes[:, : self.width].ravel(), slopes[:, self.width :].T.ravel()
+                dense = slopes[:, : self.width].ravel("F" if self.is_tiled(predictors) else "C")
+                sparse = slopes[:, self.width :].ravel("F")
                 places = np.concatenate([np.arange(channels), dense, sparse])
             self._places[channels, predictors] = places
         return self._places[channels, predictors]

@@ -1,6 +1,8 @@
 """Forward and backward for dense X and many predictors, where the work is a matrix product and not a read of X.
 
-These stand in for a dense layout's own two functions. In place of `index` they are told whether X lies by row.
+These stand in for a dense layout's own two functions. In place of `index` they are told whether X lies by row, and
+their coefficients run column by column. A block of X is copied out, centred, a few columns at a time, in the
+precision of the products: float32 is twice as fast, and serves until a fit is nearly done.
 """
 
 from functools import cache
@@ -9,79 +11,101 @@ import numpy as np
 from numba import from_dtype, types
 from numba.extending import register_jitable
 
-from logreg.compile.instructions import Ptr, scratch
+from logreg.compile.instructions import Ptr
 from logreg.compile.jit import compile_kernel
-from logreg.compile.simd import LANES, fetch, fma, splat, store
+from logreg.compile.tile import MOST_TILE_ROWS, TILE_BYTES, add_tile, tile_rows
 from logreg.families import STRIDE
 from logreg.rows.layouts import SQUARE
 
-SIDE = 64  # rows to a block, and columns to the piece of it that is copied out
+Array = np.ndarray
+ROWS, _COLUMNS = 20 * MOST_TILE_ROWS, 8 * MOST_TILE_ROWS  # of a block, and of the piece of it that is copied out
 
 
 @register_jitable(forceinline=True)
-def _multiply(
-    a: Ptr, a_at: int, a_step: int, piece: Ptr, depth: int, length: int, lines: int, c: Ptr, c_at: int, c_step: int
-) -> None:
-    """c[line, :length] += Σ a[line, d] piece[d, :length], for d up to `depth`, in tiles of 4 lines by 8."""
-    for k in range(0, lines, 4):
-        k1, k2, k3 = k + 1 if k + 1 < lines else k, k + 2 if k + 2 < lines else k, k + 3 if k + 3 < lines else k
-        for j in range(0, length, LANES):
-            s0 = s1 = s2 = s3 = splat(0.0)
-            for d in range(depth):
-                v, at = fetch(piece, d * SIDE + j), a_at + d
-                s0, s1 = fma(splat(a[at + k * a_step]), v, s0), fma(splat(a[at + k1 * a_step]), v, s1)
-                s2, s3 = fma(splat(a[at + k2 * a_step]), v, s2), fma(splat(a[at + k3 * a_step]), v, s3)
-            for line, sums in ((k, s0), (k + 1, s1), (k + 2, s2), (k + 3, s3)):
-                if line < lines:
-                    store(c, c_at + line * c_step + j, fetch(c, c_at + line * c_step + j) + sums)
+def _room(count: int, length: int, like: Array) -> tuple[Array, int]:
+    """Zeros for whole tiles over `count` rows, and the step between rows. An odd number of cache lines spreads them."""
+    lanes = TILE_BYTES // like.itemsize
+    step = -(-length // lanes) * lanes
+    step += lanes if step % (8 * lanes) == 0 else 0
+    room = np.zeros((count + MOST_TILE_ROWS) * step + lanes, like.dtype)
+    return room[-np.intp(room.ctypes.data) % TILE_BYTES // like.itemsize :], step
 
 
 @register_jitable(forceinline=True)
 def _copy_out(
-    x: Ptr, by_row: bool, starts: Ptr, centre: Ptr, first: int, rows: int, column: int, columns: int,
-    piece: Ptr, down: int, across: int,
+    x: Ptr, by_row: int, starts: Ptr, centre: Ptr, first: int, rows: int, column: int, columns: int,
+    piece: Array, step: int,
 ) -> None:  # fmt: skip
-    """Put X[first + i, column + j], centred, at piece[i * down + j * across], with zeros around."""
-    for at in range(SIDE * SIDE if rows % LANES or columns % LANES else 0):
-        piece[at] = 0.0
-    if by_row:
-        for i in range(rows):
-            start = (first + i) * starts[0] + column
-            for j in range(columns):
-                piece[i * down + j * across] = x[start + j] - centre[column + j]
-    else:
+    """Put X[first + i, column + j], centred, in `piece`, which lies as X does."""
+    for i in range(rows if by_row else 0):
+        start, target = (first + i) * starts[0] + column, piece[i * step :]
         for j in range(columns):
-            start, middle = starts[column + j] + first, centre[column + j]
-            for i in range(rows):
-                piece[i * down + j * across] = x[start + i] - middle
+            target[j] = x[start + j] - centre[column + j]
+    for j in range(0 if by_row else columns):
+        start, middle, target = starts[column + j] + first, centre[column + j], piece[j * step :]
+        for i in range(rows):
+            target[i] = x[start + i] - middle
 
 
-def forward(
-    x: Ptr, by_row: int, starts: Ptr, width: int, centre: Ptr,
-    first: int, rows: int, predictors: int, ahead: int, coef: Ptr, lines: Ptr,
-) -> None:  # fmt: skip
-    piece = scratch(SIDE * SIDE)
-    for column in range(0, width, SIDE):
-        columns = min(SIDE, width - column)
-        _copy_out(x, by_row != 0, starts, centre, first, rows, column, columns, piece, 1, SIDE)
-        _multiply(coef, column, width, piece, columns, rows, predictors, lines, 0, STRIDE)
-
-
-def backward(
-    x: Ptr, by_row: int, starts: Ptr, width: int, centre: Ptr,
-    first: int, rows: int, predictors: int, ahead: int, sums: Ptr, lines: Ptr,
-) -> None:  # fmt: skip
-    piece = scratch(SIDE * SIDE)
-    for column in range(0, width, SIDE):
-        columns = min(SIDE, width - column)
-        _copy_out(x, by_row != 0, starts, centre, first, rows, column, columns, piece, SIDE, 1)
-        for at in range(rows * SIDE if ahead == SQUARE else 0):
-            piece[at] *= piece[at]
-        _multiply(lines, 0, STRIDE, piece, rows, columns, predictors, sums, column, width)
+@register_jitable(forceinline=True)
+def _multiply(
+    a: Array, across: int, deeper: int, count: int, depth: int, b: Array, c: Array, step: int, length: int
+) -> None:
+    """c[:count, :length] += a[:count, :depth] b[:depth, :length]"""
+    for k in range(0, length, TILE_BYTES // a.itemsize):
+        for i in range(0, count, tile_rows()):
+            add_tile(a, (i * across, across, deeper), b, c, (k, i * step + k, step), depth)
 
 
 @cache
-def addresses(values: np.dtype) -> tuple[int, ...]:
+def addresses(values: np.dtype, precision: type[np.floating]) -> tuple[int, ...]:
+    """Forward and backward for X of type `values`, with products in this precision."""
+    tiny = 1e-25 if precision is np.float32 else 0.0  # smaller slopes would make subnormal products, which are slow
+
+    def forward(
+        x: Ptr, by_row: int, starts: Ptr, width: int, centre: Ptr,
+        first: int, rows: int, predictors: int, ahead: int, coef: Ptr, lines: Ptr,
+    ) -> None:  # fmt: skip
+        most, like = min(width, _COLUMNS), np.empty(0, precision)
+        piece, inner = _room(rows if by_row else most, most if by_row else rows, like)
+        (slopes, step), (scores, _) = _room(most, predictors, like), _room(rows, predictors, like)
+        for column in range(0, width, _COLUMNS):
+            columns = min(_COLUMNS, width - column)
+            _copy_out(x, by_row, starts, centre, first, rows, column, columns, piece, inner)
+            for j in range(columns):
+                target = slopes[j * step :]
+                for k in range(predictors):
+                    target[k] = coef[(column + j) * predictors + k]
+            across, deeper = (inner, 1) if by_row else (1, inner)
+            _multiply(piece, across, deeper, rows, columns, slopes, scores, step, predictors)
+        for k in range(predictors):
+            for i in range(rows):
+                lines[k * STRIDE + i] += scores[np.uintp(i * step + k)]
+
+    def backward(
+        x: Ptr, by_row: int, starts: Ptr, width: int, centre: Ptr,
+        first: int, rows: int, predictors: int, ahead: int, sums: Ptr, lines: Ptr,
+    ) -> None:  # fmt: skip
+        most, like = min(width, _COLUMNS), np.empty(0, precision)
+        piece, inner = _room(rows if by_row else most, most if by_row else rows, like)
+        (slopes, step), (totals, _) = _room(rows, predictors, like), _room(most, predictors, like)
+        for k in range(predictors):
+            for i in range(rows):
+                slope = lines[k * STRIDE + i]
+                slopes[np.uintp(i * step + k)] = 0.0 if abs(slope) < tiny else slope
+        for column in range(0, width, _COLUMNS):
+            columns = min(_COLUMNS, width - column)
+            _copy_out(x, by_row, starts, centre, first, rows, column, columns, piece, inner)
+            for at in range(len(piece) if ahead == SQUARE else 0):
+                piece[at] *= piece[at]
+            across, deeper = (1, inner) if by_row else (inner, 1)
+            _multiply(piece, across, deeper, columns, rows, slopes, totals, step, predictors)
+            for j in range(columns):
+                source = totals[j * step :]
+                for k in range(predictors):
+                    sums[(column + j) * predictors + k] += source[k]
+                    source[k] = 0.0
+
     whole, real = types.intp, types.CPointer(types.float64)
     head = types.CPointer(from_dtype(values)), whole, types.CPointer(whole), whole, real
     signature = types.void(*head, whole, whole, whole, whole, real, real)
