@@ -4,6 +4,7 @@ import subprocess
 import sys
 import warnings
 from functools import cache
+from importlib.util import find_spec
 from os import environ
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,19 @@ def sklearn(problem: Problem, solver: str) -> Entrant:
         return model.fit(problem.X, problem.y, problem.weight)
 
     return Entrant(f"scikit-learn {solver}", run, attributes, DECADES)
+
+
+def intelex(problem: Problem) -> Entrant:
+    """It ignores a loose `tol`, so a tolerance of 10^-k stands for a cap of 2k iterations."""
+
+    def run(tol: float) -> Any:
+        from sklearnex.linear_model import LogisticRegression  # in the fork, which its threads would not survive
+
+        C, cap = 1 / problem.alpha if problem.alpha else np.inf, round(-2 * np.log10(tol))
+        return LogisticRegression(C=C, tol=1e-15, max_iter=cap).fit(problem.X, problem.y)
+
+    caps = np.unique(np.geomspace(3, 600, 40).round())
+    return Entrant("scikit-learn-intelex", run, attributes, tuple(10 ** (-caps / 2)), prepare=lambda: run(0.1))
 
 
 def glum_model(problem: Problem, tol: float, **options: Any) -> Any:
@@ -204,6 +218,8 @@ def for_fit(problem: Problem) -> list[Entrant]:
         peers = [sklearn(problem, solver) for solver in solvers] + [glum(problem)] * (binary and small)
         if binary and plain and problem.alpha and (problem.is_sparse or n * p <= 1e6):
             peers.append(liblinear(problem, 0))
+        if plain and not problem.is_sparse and n * p > 1e6 and find_spec("sklearnex"):
+            peers.append(intelex(problem))
         if not problem.alpha and not problem.is_sparse and (binary or plain):
             peers.append(statsmodels(problem))
     return peers

@@ -169,6 +169,14 @@ class Generator:
         X = self.columns(self.size(n), p, 0.7)
         return Problem(X, self.classes(X, count))
 
+    def embeddings(self, n: int, p: int, count: int, decay: float = 0.0) -> Problem:
+        """Rows of unit length around a centre for each class. The variance in direction j is j to the power -decay."""
+        y = self.random.permutation(self.size(n, 20 * count)) % count
+        X = 0.15 * self.columns(count, p)[y] + self.columns(len(y), p)
+        if decay:
+            X = (X + self.columns(1, p) / 2) * np.arange(1, p + 1) ** (-decay / 2) @ np.linalg.qr(self.columns(p, p)).Q
+        return Problem(X / np.linalg.norm(X, axis=1, keepdims=True), y, alpha=0.1).laid_out("float32")
+
     def ordinal(self, n: int, p: int, levels: int) -> Problem:
         X = self.columns(self.size(n), p, 0.3)
         latent = self.signal(X) + self.random.logistic(size=len(X))

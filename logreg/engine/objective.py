@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from logreg.engine.correlation import Correlation
 from logreg.engine.linalg import Cholesky
 from logreg.engine.penalties.penalty import Kinks
 from logreg.rows.by_column import ByColumn
@@ -25,6 +26,7 @@ class Diagonal(NamedTuple):
     inverse: Array  # over theta, and 0 for an entry that is fixed
     means: Array  # a line for each predictor
     balanced: bool  # the slopes of a column sum to 0 over the predictors, and steps must keep that
+    correlation: Correlation | None = None  # of the columns, where it pays to allow for it
 
     @property
     def entries(self) -> Array:
@@ -42,6 +44,7 @@ class Point(NamedTuple):
     root: Array | None = None  # R with RᵀR = the Hessian, where the Hessian itself has lost digits
     pivot: float = 1.0  # how far above rounding R's weakest direction is
     by_column: ByColumn | None = None
+    is_single: bool = False  # whether its products were rounded to float32
 
     def factor(self, places: Array, floor: Array | None = None) -> Cholesky:
         if self.root is not None:
@@ -59,6 +62,7 @@ class Objective(ABC):
     channels = 1  # the constants at the head of theta
     steepness = 1.0  # how fast a row's curvature can change with its predictor, relative to itself
     has_hessian = True  # whether the Hessian is small enough to be formed
+    is_single = False  # whether evaluations may round their products to float32; no run may end on such a point
 
     @abstractmethod
     def evaluate(self, theta: Array, effort: Effort) -> Point:
@@ -66,6 +70,10 @@ class Objective(ABC):
 
     @property
     def class_slopes(self) -> Array | None:
+        return None
+
+    def sample_of_rows(self) -> "Objective | None":
+        """A cheap estimate of the function, if its passes are dear enough to try a long step on that first."""
         return None
 
     def far_places(self) -> Array | None:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from logreg.engine.basis import typical_sizes
+from logreg.engine.correlation import Correlation
 from logreg.engine.linalg import dot
 from logreg.engine.objective import (
     BY_COLUMN,
@@ -24,9 +25,15 @@ from logreg.families.theta import Places
 from logreg.rows.base import Request, Rows, Sums
 from logreg.rows.block import Block, Survey
 from logreg.rows.by_column import by_column
+from logreg.rows.deviations import deviations
 from logreg.rows.movement import movement
 
 FARTHEST = 1e10  # times its column's typical size, beyond which a value is far out
+_SINGLE_TERMS = 3e3  # what the terms of a linear predictor may add up to, in size, for float32 to sum them
+_SINGLE_RANGE = 1e8  # columns and weights must lie within this factor of 1, so that products stay within float32's
+_SAMPLE_ROWS = 1000
+_LIGHT_TAILS = 8.0  # the standard deviations from the centre within which such a column stays
+_CORRELATION_PASSES = 12  # the most that the columns' correlation may cost
 
 
 class Problem(Objective):
@@ -83,8 +90,12 @@ class Problem(Objective):
 
     def sample(self, step: int) -> "Problem":
         sample = copy(self)
-        sample.step = step
+        sample.step, sample.is_single = step, self.is_single and self.known_extents is not None
         return sample
+
+    def sample_of_rows(self) -> "Problem | None":
+        step = min(self.rows.n_rows // _SAMPLE_ROWS, 128)
+        return self.sample(step) if self.is_single and self.step == 1 and step >= 8 else None
 
     def select(self, columns: Array, rows: Rows) -> tuple["Problem", Array]:
         """The problem on `rows`, which hold these columns alone, and its places in theta."""
@@ -97,6 +108,13 @@ class Problem(Objective):
         part.known_extents = None if self.known_extents is None else self.known_extents[columns]
         return part, places
 
+    def learn_from(self, earlier: "Problem") -> None:
+        """Take over what a problem with another penalty has found out about the same rows."""
+        if earlier.centre is self.centre:
+            self.known_extents, self.goes_by_column = earlier.known_extents, earlier.goes_by_column
+            known = vars(earlier) if earlier.penalty.smooth == self.penalty.smooth else {}
+            vars(self).update({name: known[name] for name in ("_variances", "_correlation") if name in known})
+
     def slopes(self, theta: Array) -> Array:
         return self.places.split(theta)[1]
 
@@ -104,12 +122,23 @@ class Problem(Objective):
         """The loss alone, over the rows that are visited. A pass that `measures` also finds the extents."""
         measures = measures and self.known_extents is None and self.step == 1
         request = Request(self.family, theta, self.centre, effort == DIAGONAL, self._rate(effort), self.step, measures)
+        if self.is_single:
+            request = request._replace(single=True, squares=effort != DIAGONAL or self._variances is None)
         sums = self.rows.reduce(Block.sums, request)
         if sums.extents is not None:
             self.known_extents = sums.extents.values
+        if self.is_single and not self._suits_single(theta):
+            self.is_single = False
+            return self.sums(theta, effort)
         if effort is not None and 0 < (seen := abs(sums.curvature) * self.step) < np.inf:
             self.curvature = min(seen, 4 * self.curvature or seen)  # a trial step may have gone wild
         return sums
+
+    def _suits_single(self, theta: Array) -> bool:
+        extents = self.extents()
+        sizes = np.append(extents[extents != 0], [self.survey.lightest, self.weight / self.rows.n_rows])
+        is_in_range = sizes.min() * _SINGLE_RANGE > 1 and sizes.max() < _SINGLE_RANGE
+        return bool(is_in_range and (np.abs(self.slopes(theta)) * extents).sum(axis=1).max() < _SINGLE_TERMS)
 
     def _rate(self, effort: Effort) -> float:
         if not effort:
@@ -142,8 +171,10 @@ class Problem(Objective):
             for group in self.shifts:  # the gradient has no part along a shift, so any curvature there will do
                 stiffness = hessian.diagonal()[group].min(axis=1) / group.shape[1]
                 hessian[group[:, :, None], group[:, None, :]] += stiffness[:, None, None]
-        diagonal = None if sums.diagonal is None else self._diagonal(sums)
-        return Point(theta, sums.loss + self.cost(theta), gradient, hessian, diagonal, exact, rate)
+        diagonal = None if sums.moments is None else self._diagonal(sums)
+        return Point(
+            theta, sums.loss + self.cost(theta), gradient, hessian, diagonal, exact, rate, is_single=self.is_single
+        )
 
     def cost(self, theta: Array) -> float:
         """The penalty's value."""
@@ -151,17 +182,40 @@ class Problem(Objective):
         return ridge if self.kinks is None else ridge + dot(self.kinks.l1, np.abs(theta))
 
     def _diagonal(self, sums: Sums) -> Diagonal:
-        assert sums.moments is not None and sums.diagonal is not None
+        assert sums.moments is not None
         predictors, moments = self.family.predictors, self.slopes(sums.moments)
         totals = np.where(self.pinned[:predictors], np.inf, sums.moments[:predictors] + 1e-300)
-        means, centred = moments / totals[:, None], np.abs(sums.diagonal)
-        slopes = self.slopes(centred)
-        np.maximum(slopes - means * moments, 1e-12 * slopes, out=slopes)
+        means = moments / totals[:, None]
+        if sums.diagonal is None:
+            centred = np.abs(sums.moments)
+            self.slopes(centred)[:] = np.outer(centred[:predictors], self._variances)
+        else:
+            slopes = self.slopes(centred := np.abs(sums.diagonal))
+            np.maximum(slopes - means * moments, 1e-12 * slopes, out=slopes)
         if self.ridge is not None:
             centred += self.ridge
         centred = np.maximum(centred, sums.gradient**2 / (4 * (abs(sums.loss) + self.size)))
         inverse = np.where(self.pinned | (centred < 1e-300), 0.0, 1 / centred)
-        return Diagonal(inverse, means, len(self.shifts) > 1 and len(self.shifts[1]) > 0)
+        correlation = self._correlation and self._correlation.beside(self._column_ridge, sums.moments[:predictors])
+        return Diagonal(inverse, means, len(self.shifts) > 1 and len(self.shifts[1]) > 0, correlation)
+
+    @property
+    def _column_ridge(self) -> Array:
+        return np.zeros(self.rows.n_columns) if self.ridge is None else self.slopes(self.ridge)[0]
+
+    @cached_property
+    def _variances(self) -> Array | None:
+        """The columns' own, if they have light tails. Each class's rows then have about the same, at any θ."""
+        if self.centre is None or self.family.outcome != "nominal":
+            return None
+        spreads, extents = deviations(self.rows, self.centre)
+        return spreads**2 if (extents <= _LIGHT_TAILS * spreads).all() else None
+
+    @cached_property
+    def _correlation(self) -> Correlation | None:
+        is_cheap = Correlation.cost(self.rows.n_columns) < _CORRELATION_PASSES * self.survey.costs.sweep
+        suits = is_cheap and self.family.outcome == "nominal" and self.kinks is None
+        return Correlation.of(self.rows, self.centre, self._column_ridge) if suits else None
 
     def reach(self, step: Array) -> float:
         """The largest change that a step makes to any visited row's linear predictor."""
@@ -209,7 +263,8 @@ class Problem(Objective):
             return gap
         relative = slope * self._softness
         if penalty.l1_ratio < 1:
-            gap = dot(relative, slope) / (2 * (1 - penalty.l1_ratio))
+            softer = relative if penalty.scale is None else relative / self.places.spread(penalty.scale, 1.0)
+            gap = dot(softer, slope) / (2 * (1 - penalty.l1_ratio))
         if penalty.l1_ratio > 0:
             worst = float(max(relative.max(), -relative.min())) / penalty.l1_ratio
             gap = min(gap, 0.1 * worst * worst * (abs(point.value) + self.size))

@@ -63,7 +63,7 @@ class Setup:
     def standardized(self, penalty: Penalty) -> Penalty:
         """The penalty on columns of variance 1 in these rows. As in glmnet, a constant column is left out."""
         assert self.survey.centre is not None  # some row has weight
-        scale = deviations(self.rows, self.survey.centre)
+        scale = deviations(self.rows, self.survey.centre)[0]
         if not (is_finite := np.isfinite(scale)).all():
             self.check_finite()
             j = int(is_finite.argmin())

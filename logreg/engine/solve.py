@@ -141,8 +141,8 @@ class Task(Setup):
     ) -> Run:
         tolerance, max_iter = self.tolerance(problem), np.inf if self.max_iter is None else self.max_iter
         descent = Descent(self.names, self.information and not problem.penalty.alpha, repairs=may_repair)
-        if self._last is not None and self._last.centre is problem.centre:
-            problem.known_extents, problem.goes_by_column = self._last.known_extents, self._last.goes_by_column
+        if self._last is not None:
+            problem.learn_from(self._last)
         self._last = problem
         if working_set.suits(problem) and max_iter:
             return self._past_edges(

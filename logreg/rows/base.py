@@ -21,6 +21,7 @@ class Request(NamedTuple):
     rate: float = 0.0  # a row's chance, per unit of curvature, to join the Hessian: 0 for none, inf for all
     step: int = 1  # only every step-th block of rows counts
     extents: bool = False  # also each column's largest |x - centre|
+    squares: bool = True  # if not, `diagonal` leaves out Σ curve·x²
     single: bool = False  # whether matrix products may be rounded to float32
 
 
@@ -49,6 +50,7 @@ class Costs(NamedTuple):
 
     sweep: float
     gram: float  # for one pair of predictors, over all rows
+    in_products: float  # the part of a sweep that is a product of matrices, which float32 would halve
 
 
 class Rows(ABC):

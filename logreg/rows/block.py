@@ -103,7 +103,8 @@ class Block(Rows):
 
     def costs(self, family: Family) -> Costs:
         row = self.matrix.pass_cost(family.predictors) + 4 * family.channels
-        return Costs(self.n_rows * row, self.n_rows * self.matrix.gram_cost)
+        tiled = 0.2 * self.matrix.width * family.predictors if self.matrix.is_tiled(family.predictors) else 0.0
+        return Costs(self.n_rows * row, self.n_rows * self.matrix.gram_cost, self.n_rows * tiled)
 
     def survey(self, family: Family) -> Survey:
         totals = np.zeros(max(family.classes, 1))
@@ -146,13 +147,15 @@ class Block(Rows):
     def sums(self, request: Request) -> Sums:
         family, matrix = request.family, self.matrix
         shape = channels, predictors = family.channels, family.predictors
-        terms = 3 if request.diagonal else 1
+        terms = 2 + request.squares if request.diagonal else 1
         flat, hessian, extents = self._sweep(request, -1, terms)
         size = (len(flat) - 1 - channels) // terms
         gradient = matrix.restore(flat[:size], *shape)
         moments = diagonal = None
         if request.diagonal:
-            moments, diagonal = (matrix.restore(flat[i * size : (i + 1) * size], *shape) for i in (1, 2))
+            moments = matrix.restore(flat[size : 2 * size], *shape)
+        if moments is not None and request.squares:
+            diagonal = matrix.restore(flat[2 * size : 3 * size], *shape)
             diagonal[:channels] = moments[:channels]
         for shared in range(predictors, channels if request.rate else 0):
             hessian[shared] = hessian[:, shared] = self.hessian_row(request, shared)
@@ -168,7 +171,7 @@ class Block(Rows):
         return self.matrix.restore(flat[size : 2 * size], family.channels, family.predictors)
 
     def _sweep(self, request: Request, against: int, terms: int) -> tuple[np.ndarray, Any, Any]:
-        (family, theta, centre, _, rate, step, measures, single), matrix = request, self.matrix
+        (family, theta, centre, _, rate, step, measures, _, single), matrix = request, self.matrix
         shape = channels, predictors = family.channels, family.predictors
         centre, kernel = matrix.arrange_centre(centre), family.address("loss")
         arranged, (parts, block, unit) = matrix.arrange(theta, *shape), matrix.plan(predictors, step, single)

@@ -8,17 +8,19 @@ precision of the products: float32 is twice as fast, and serves until a fit is n
 from functools import cache
 
 import numpy as np
-from numba import from_dtype, types
+from numba import carray, from_dtype, types
 from numba.extending import register_jitable
 
 from logreg.compile.instructions import Ptr
 from logreg.compile.jit import compile_kernel
-from logreg.compile.tile import MOST_TILE_ROWS, TILE_BYTES, add_tile, tile_rows
+from logreg.compile.simd import LANES, fetch, load, prefetch, splat, store
+from logreg.compile.tile import MOST_TILE_ROWS, TILE_BYTES, add_tile, put, tile_rows
 from logreg.families import STRIDE
 from logreg.rows.layouts import SQUARE
 
 Array = np.ndarray
 ROWS, _COLUMNS = 20 * MOST_TILE_ROWS, 8 * MOST_TILE_ROWS  # of a block, and of the piece of it that is copied out
+_AHEAD = 8  # lines of the piece
 
 
 @register_jitable(forceinline=True)
@@ -34,17 +36,19 @@ def _room(count: int, length: int, like: Array) -> tuple[Array, int]:
 @register_jitable(forceinline=True)
 def _copy_out(
     x: Ptr, by_row: int, starts: Ptr, centre: Ptr, first: int, rows: int, column: int, columns: int,
-    piece: Array, step: int,
+    piece: Array, step: int, squares: bool,
 ) -> None:  # fmt: skip
     """Put X[first + i, column + j], centred, in `piece`, which lies as X does."""
-    for i in range(rows if by_row else 0):
-        start, target = (first + i) * starts[0] + column, piece[i * step :]
-        for j in range(columns):
-            target[j] = x[start + j] - centre[column + j]
-    for j in range(0 if by_row else columns):
-        start, middle, target = starts[column + j] + first, centre[column + j], piece[j * step :]
-        for i in range(rows):
-            target[i] = x[start + i] - middle
+    lines, length = (rows, columns) if by_row else (columns, rows)
+    for line in range(lines):
+        ahead = min(line + _AHEAD, lines - 1)
+        start = (first + line) * starts[0] + column if by_row else starts[column + line] + first
+        later = (first + ahead) * starts[0] + column if by_row else starts[column + ahead] + first
+        for at in range(0, length, LANES):
+            prefetch(x, later + at)
+            values = load(x, start + at, length - at)
+            values = values - (fetch(centre, column + at) if by_row else splat(centre[column + line]))
+            put(piece, line * step + at, values * values if squares else values)
 
 
 @register_jitable(forceinline=True)
@@ -60,22 +64,24 @@ def _multiply(
 @cache
 def addresses(values: np.dtype, precision: type[np.floating]) -> tuple[int, ...]:
     """Forward and backward for X of type `values`, with products in this precision."""
-    tiny = 1e-25 if precision is np.float32 else 0.0  # smaller slopes would make subnormal products, which are slow
+    is_single = precision is np.float32
+    tiny = 1e-25 if is_single else 0.0  # smaller slopes would make subnormal products, which are slow
 
     def forward(
         x: Ptr, by_row: int, starts: Ptr, width: int, centre: Ptr,
         first: int, rows: int, predictors: int, ahead: int, coef: Ptr, lines: Ptr,
     ) -> None:  # fmt: skip
+        if is_single and not carray(coef, width * predictors).any():
+            return  # a fit's first pass
         most, like = min(width, _COLUMNS), np.empty(0, precision)
         piece, inner = _room(rows if by_row else most, most if by_row else rows, like)
         (slopes, step), (scores, _) = _room(most, predictors, like), _room(rows, predictors, like)
         for column in range(0, width, _COLUMNS):
             columns = min(_COLUMNS, width - column)
-            _copy_out(x, by_row, starts, centre, first, rows, column, columns, piece, inner)
+            _copy_out(x, by_row, starts, centre, first, rows, column, columns, piece, inner, False)
             for j in range(columns):
-                target = slopes[j * step :]
-                for k in range(predictors):
-                    target[k] = coef[(column + j) * predictors + k]
+                for k in range(0, predictors, LANES):
+                    put(slopes, j * step + k, fetch(coef, (column + j) * predictors + k))
             across, deeper = (inner, 1) if by_row else (1, inner)
             _multiply(piece, across, deeper, rows, columns, slopes, scores, step, predictors)
         for k in range(predictors):
@@ -95,16 +101,14 @@ def addresses(values: np.dtype, precision: type[np.floating]) -> tuple[int, ...]
                 slopes[np.uintp(i * step + k)] = 0.0 if abs(slope) < tiny else slope
         for column in range(0, width, _COLUMNS):
             columns = min(_COLUMNS, width - column)
-            _copy_out(x, by_row, starts, centre, first, rows, column, columns, piece, inner)
-            for at in range(len(piece) if ahead == SQUARE else 0):
-                piece[at] *= piece[at]
+            _copy_out(x, by_row, starts, centre, first, rows, column, columns, piece, inner, ahead == SQUARE)
             across, deeper = (1, inner) if by_row else (inner, 1)
             _multiply(piece, across, deeper, columns, rows, slopes, totals, step, predictors)
             for j in range(columns):
-                source = totals[j * step :]
-                for k in range(predictors):
-                    sums[(column + j) * predictors + k] += source[k]
-                    source[k] = 0.0
+                for k in range(0, predictors, LANES):
+                    at = (column + j) * predictors + k
+                    store(sums, at, fetch(sums, at) + load(totals, j * step + k, predictors - k))
+                    put(totals, j * step + k, splat(0.0))
 
     whole, real = types.intp, types.CPointer(types.float64)
     head = types.CPointer(from_dtype(values)), whole, types.CPointer(whole), whole, real

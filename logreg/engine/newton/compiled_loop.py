@@ -31,7 +31,7 @@ _STEPS, _GAP, _PIVOT, _LOSS, _MOVE, _HISTORY = range(6)  # the columns of the no
 
 
 def suits(problem: Problem) -> bool:
-    cost = sum(problem.survey.costs) + len(problem.free) ** 3 / 50
+    cost = problem.survey.costs.sweep + problem.survey.costs.gram + len(problem.free) ** 3 / 50
     return cost < _LONGEST_STEP and problem.family.channels == 1 and problem.rows.is_local
 
 

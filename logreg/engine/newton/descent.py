@@ -21,6 +21,7 @@ _MOST_REPAIRS = 5
 _TO_SATURATE = 30  # the steps that a row takes to be predicted perfectly again, once it is drawn in
 _TO_LEAVE = 8  # the steps after which a far-out row shows whether it is on its way out
 _UNCHANGED = 5e-9
+_WORTH_SINGLE = 2e7  # nanoseconds of matrix products in a pass, from which float32 repays its compilation
 
 
 class Descent(NamedTuple):
@@ -45,12 +46,14 @@ class Descent(NamedTuple):
             if run.converged:
                 return run
             theta, steps = run.theta, len(run.history)
+        problem.is_single = problem.survey.costs.in_products > _WORTH_SINGLE and not self.always_exact
         schedule = Schedule() if self.always_exact else CostSchedule(problem, self.end_exact)
         point = first_point(problem, theta, schedule, cold and not steps)
         if not is_sound(point):
             point = self.mend(problem, point, schedule.effort, cold)
         limits = max_iter - steps, schedule, max(patience - steps, 1)
         run = minimize(problem, point, tolerance, *limits, may_repair=True, checks_rows=not self.rough).after(run)
+        problem.is_single = False
         if not (run.needs_repair and self.repairs):
             return run
         return self.go_on(problem, run, tolerance, max_iter - len(run.history), patience)

@@ -168,8 +168,18 @@ class Model:
         if factor is not None:
             return factor.solve(vector)
         assert self.diagonal is not None
-        inverse, means, balanced = self.diagonal
-        return _scale_centred(vector, inverse if moving is None else inverse * moving, means, balanced)
+        inverse, means, balanced, correlation = self.diagonal
+        scaled = _scale_centred(vector, inverse if moving is None else inverse * moving, means, balanced)
+        if correlation is None:
+            return scaled
+        # The diagonal is applied on both sides of the correlation's inverse, so each side gives back half of it.
+        channels = len(means)
+        slopes, root = (v[channels:].reshape(means.shape) for v in (scaled, np.sqrt(self.diagonal.entries)))
+        slopes[:] = root * correlation.solve(root * slopes)
+        scaled[:channels] = 0.0
+        scaled = _scale_centred(scaled, inverse, means, balanced)
+        scaled[:channels] += vector[:channels] * inverse[:channels]
+        return scaled
 
 
 def _convex(hessian: Array, free: Array, floor: Array) -> Array:

@@ -7,12 +7,27 @@ from logreg.engine.newton.directions import Step
 from logreg.engine.objective import Effort, Objective, Point
 
 WALL = 1e-7  # a step that must be cut to less has met a row that the Hessian did not see
+_LONG = 0.1  # a decrement, relative to the value, beyond which the quadratic model is a poor guide
 _UNSEEN = 1e-18  # a decrease, relative to the value, whose very sign may be rounding
 
 
 def first_length(step: Step, scale: float) -> float:
     """The whole step, unless it promises several times more than there is to gain."""
     return 8 * scale / step.decrement if step.decrement > 8 * scale else 1.0
+
+
+def tried_on_sample(objective: Objective, point: Point, step: Step) -> Step | None:
+    """A long step, stretched or cut to where a sample of the rows bends enough to level it. None if none is tried."""
+    is_long = step.low is None and step.decrement > _LONG * (abs(point.value) + objective.size)
+    if not is_long or (sample := objective.sample_of_rows()) is None:
+        return None
+    start, length = sample.evaluate(point.theta, None).gradient, 1.0
+    for power in (1.0, 0.7, 0.5):  # the bend grows about as the length does, or as its square
+        bend = dot(sample.evaluate(step.take(point.theta, length), None).gradient - start, step.direction)
+        if not bend > 0:
+            break
+        length *= min(max((step.decrement / bend) ** power, 0.5), 2.0)
+    return step._replace(direction=length * step.direction, decrement=length * step.decrement)
 
 
 def search(objective: Objective, point: Point, step: Step, effort: Effort, insist: bool) -> tuple[Point, float]:
@@ -73,6 +88,7 @@ def _is_finite(point: Point) -> bool:
 
 def _is_level(point: Point, trial: Point, promised: float, scale: float) -> bool:
     """Near the minimum the value is lost in rounding, but the gradient still shows that a step did not overshoot."""
-    if promised > 1e-9 * scale or trial.value - point.value > 1e-10 * scale:
+    rounding = (1e-7 if point.is_single else 1e-10) * scale
+    if promised > 10 * rounding or trial.value - point.value > rounding:
         return False
     return dot(trial.gradient - point.gradient, trial.theta - point.theta) <= 1.9 * promised

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from logreg.engine.linalg import Cholesky
 from logreg.engine.newton.directions import Model, Step
-from logreg.engine.newton.line_search import WALL, first_length, search
+from logreg.engine.newton.line_search import WALL, first_length, search, tried_on_sample
 from logreg.engine.newton.schedule import Schedule
 from logreg.engine.newton.stopping import StoppingRule
 from logreg.engine.objective import Array, Effort, Objective, Point
@@ -17,6 +17,8 @@ TO_ROUNDING = 1e-18  # a tolerance that leaves only rounding error
 _LEAVING = 3  # steps that only carry a row further out
 _DAMPED = 3  # steps that a damped Hessian serves for
 _ILL = 8  # exact Hessians in a row that are ill conditioned
+# Products in float32 end a step before the last, or at a gap that their rounding could hide, or without progress.
+_LAST_STEP, _SINGLE_GAP, _IDLE = 6.0, 1e-10, 20
 
 
 class Run(NamedTuple):
@@ -99,7 +101,7 @@ class _Newton:
     def test(self, step: Step) -> Run | None:
         """Apply the stopping rule. If the curvature is why it fails, ask for better."""
         point, model, rule, schedule = self.point, self.model, self.rule, self.schedule
-        is_close, self.effort = not model.is_damped and rule.is_close(step), None
+        is_close, self.effort = not (model.is_damped or point.is_single) and rule.is_close(step), None
         if self.may_repair and (
             self.doubts >= (1 if is_close else _ILL)
             or schedule.is_spent
@@ -121,7 +123,11 @@ class _Newton:
         """Search along the step, and take in the point that is found."""
         point, model, rule, schedule = self.point, self.model, self.rule, self.schedule
         effort = self._next_effort(step)
+        self.objective.is_single &= rule.gap > max(_LAST_STEP * rule.target, _SINGLE_GAP * rule.scale)
+        step = (long := tried_on_sample(self.objective, point, step)) or step
         found, length = search(self.objective, point, step, effort, schedule.always)
+        if point.is_single and (not length or rule.idle > _IDLE):
+            return self._start_over_in_double(found, schedule.refresh())
         if not length and rule.exact and rule.gap <= 1e-9 * rule.scale and rule.leaves_rows(point, step, model):
             return self.finish(True)
         is_wall = length < WALL * first_length(step, rule.scale) and step.decrement > 1e-9 * rule.scale
@@ -133,9 +139,14 @@ class _Newton:
         if length < 1 and not (schedule.always and length):
             effort = schedule.after_setback(length, effort, is_wall)
             found = found if effort is None else self.objective.evaluate(found.theta, effort)
-        model.learn(found, point if length else None)
+        model.learn(found, point if length and long is None else None)  # a long step says little of the curvature here
         self.point = found
         return None
+
+    def _start_over_in_double(self, point: Point, effort: Effort) -> None:
+        self.objective.is_single = False
+        self.point = self.objective.evaluate(point.theta, effort)
+        self.model.learn(self.point)
 
     def _next_effort(self, step: Step) -> Effort:
         rule, effort = self.rule, self.effort

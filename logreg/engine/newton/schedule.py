@@ -14,6 +14,7 @@ from logreg.rows.sweeps import LEAST_CHANCE
 
 _CALL = 40e3  # nanoseconds of Python in an iteration
 _STALE = 0.25
+_SAVED_IN_SINGLE = 0.6
 _COLUMN_STEP = 25  # passes that a step of coordinate descent costs
 _COLUMN_STEPS = 12  # such steps that converge, or show that they will not
 _MOST_CURVATURES = 5e7  # numbers that coordinate descent may hold for the rows
@@ -56,7 +57,8 @@ class CostSchedule(Schedule):
         family, size, costs = problem.family, len(problem.pinned), problem.survey.costs
         self.end_exact, self.size = end_exact, size
         self.rows, self.columns = problem.rows.n_rows / problem.step, problem.rows.n_columns + 1
-        sweep, shared = costs.sweep / problem.step, family.channels - family.predictors
+        sweep = (costs.sweep - _SAVED_IN_SINGLE * costs.in_products * problem.is_single) / problem.step
+        shared = family.channels - family.predictors
         self.memory = int(min(max(sweep / (8 * size), 4), 20))
         self.sweep = sweep + problem.rows.latency + _CALL + size * (8 + 2 * self.memory)
         self.gram = costs.gram / problem.step * family.predictors * (family.predictors + 1) / 2

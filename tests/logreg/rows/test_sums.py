@@ -77,7 +77,7 @@ def test_loss_gradient_and_hessian(layout, seed, n, p, family):
 
 
 @pytest.mark.parametrize("layout", ["C", "F", "float32", "view", "polars", "mixed"])
-@pytest.mark.parametrize(("n", "p"), [(3, 33), (203, 150)])
+@pytest.mark.parametrize(("n", "p"), [(3, 33), (203, 150), (501, 97)])
 def test_many_classes(layout, n, p):
     rng, X = draw(5, n, p)
     family, y, coef = builtin("multinomial", "logit", 21), rng.integers(21, size=n), rng.normal(size=(21, p)) / 9
@@ -86,6 +86,19 @@ def test_many_classes(layout, n, p):
     np.testing.assert_allclose(sums.loss, value.sum(), rtol=1e-13)
     np.testing.assert_allclose(sums.gradient[21:], (slope @ X).ravel(), atol=1e-12)
     np.testing.assert_allclose(sums.diagonal[21:], (curve @ X**2).ravel(), atol=1e-12)
+
+
+@pytest.mark.parametrize("layout", ["float32", "float32 F"])
+def test_products_in_float32_are_right_to_its_rounding(layout):
+    rng, X = draw(6, 500, 203)
+    block, theta = (
+        Block(as_matrix(LAYOUTS[layout](X + 1000)), rng.integers(21, size=500)),
+        rng.normal(size=21 * 204) / 9,
+    )
+    request = Request(builtin("multinomial", "logit", 21), theta, np.full(203, 1000.0), True)
+    exact, single = block.sums(request), block.sums(request._replace(single=True))
+    assert 0 < abs(single.gradient - exact.gradient).max() < 1e-6 * abs(exact.gradient).max()
+    np.testing.assert_allclose(single.diagonal, exact.diagonal, rtol=1e-5)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
