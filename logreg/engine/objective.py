@@ -63,6 +63,7 @@ class Objective(ABC):
     steepness = 1.0  # how fast a row's curvature can change with its predictor, relative to itself
     has_hessian = True  # whether the Hessian is small enough to be formed
     is_single = False  # whether evaluations may round their products to float32; no run may end on such a point
+    is_convex = True
 
     @abstractmethod
     def evaluate(self, theta: Array, effort: Effort) -> Point:

@@ -64,6 +64,7 @@ class Problem(Objective):
         self.edges: dict[int, float] = {}  # the channels that are held at an end of their range, and its sign
         self.loose_pivot = 1.0  # how well conditioned the columns without a penalty are
         self.size = 0.0 if family.classes and not family.is_derived else self.weight
+        self.is_convex = not family.is_derived
         self.step = 1  # a sample visits every step-th block, and counts it step times
         self.curvature = 0.0  # the rows' total when last seen; it sets the rate at which a Hessian samples them
         self.shifts = self._shifts() if family.is_shift_invariant else []

@@ -103,6 +103,9 @@ class Model:
         if objective.kinks is None:
             self.factor = Cholesky.of(hessian, objective.free, floor)
         else:
+            if not objective.is_convex and Cholesky.of(hessian, objective.free, floor).damping:
+                _, low, high = piece(point.theta, point.gradient, objective.kinks)
+                hessian = _definite(hessian, objective.free[(low < high)[objective.free]], floor)
             self.quadratic = _convex(hessian, objective.free, floor), Face.empty(len(objective.free))
 
     def learn(self, point: Point, previous: Point | None = None) -> None:
@@ -180,6 +183,17 @@ class Model:
         scaled = _scale_centred(scaled, inverse, means, balanced)
         scaled[:channels] += vector[:channels] * inverse[:channels]
         return scaled
+
+
+def _definite(hessian: Array, moving: Array, floor: Array) -> Array:
+    """For a Hessian that is indefinite, on which coordinate descent would run away.
+
+    The entries that rest on a kink are cut loose from the others, since damping for their sake would last to the end.
+    """
+    definite, damping = np.zeros_like(hessian), Cholesky.of(hessian, moving, floor).damping if len(moving) else 0.0
+    definite[np.ix_(moving, moving)] = hessian[np.ix_(moving, moving)]
+    np.fill_diagonal(definite, (1 + damping) * np.maximum(abs(hessian.diagonal()), floor))
+    return definite
 
 
 def _convex(hessian: Array, free: Array, floor: Array) -> Array:
