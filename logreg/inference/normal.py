@@ -22,11 +22,3 @@ def chi_squared_p(statistic: float, df: int) -> float:
     from scipy.special import chdtrc
 
     return float(chdtrc(df, statistic)) if df else math.nan
-
-
-def wald(estimate: np.ndarray, se: np.ndarray, level: float) -> dict[str, np.ndarray]:
-    """The columns of a Wald table that follow the estimate."""
-    margin = critical_value(level) * se
-    with np.errstate(invalid="ignore", divide="ignore"):
-        z = estimate / se
-    return {"se": se, "z": z, "p": two_sided_p(z), "lower": estimate - margin, "upper": estimate + margin}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from logreg.data.clustering import Clustering
 from logreg.families import Family
 from logreg.families.theta import Places
 from logreg.inference import sums
+from logreg.inference.covariance import score_roots
 from logreg.inference.whitening import whiten, whitened_sum
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
@@ -18,6 +19,7 @@ from logreg.rows.products import group_sums
 from logreg.rows.threads import one_blas_thread
 
 _MOST_SCORES = 1 << 21
+_FEW_SCORES = 1 << 14  # for fewer, a sparse product takes longer to set up than to do
 MOST_COMBINATIONS = 20_000_000
 
 
@@ -49,6 +51,8 @@ class Scores:
     def of_clusters(self, ways: tuple[int, ...], factors: np.ndarray | None = None) -> tuple[np.ndarray, int]:
         """Over the combinations of labels in these ways; and their number."""
         rows, size, at = self.rows, len(self.theta), self._at(factors)
+        if rows.is_local and rows.n_rows * size * self.family.channels <= _FEW_SCORES:
+            return self._of_few(ways, at.scales)
         centre = sums.centre_of(rows, self.family)
         root = Places(self.family, rows.n_columns).centred(self.root, centre)
         keys = rows.reduce(_keys, self.clustering, ways, combine=_union)
@@ -70,6 +74,22 @@ class Scores:
                     total += whitened.T @ whitened
         return total, len(keys)
 
+    @cached_property
+    def _each_row(self) -> tuple[Block, np.ndarray]:
+        """The rows that have weight, and their scores as [row, column of the root]."""
+        block = self.rows.reduce(_with_weight)
+        values = self._at().slopes(block) * sums.weight_of(block)
+        return block, np.einsum("cn,cnm->nm", values, score_roots(block.matrix, self.family, self.root))
+
+    def _of_few(self, ways: tuple[int, ...], scales: np.ndarray | None) -> tuple[np.ndarray, int]:
+        block, scores = self._each_row
+        if scales is not None:
+            scores = scores * scales[self.clustering.keys(block, (0,)), None]
+        keys = self.clustering.keys(block, ways)
+        keys = keys[order := np.argsort(keys, kind="stable")]
+        totals = np.add.reduceat(scores[order], np.flatnonzero(np.append(True, keys[1:] != keys[:-1])))
+        return np.einsum("cj,ck->jk", totals, totals), len(totals)
+
 
 class _At(NamedTuple):
     """What goes to where the rows are."""
@@ -82,6 +102,10 @@ class _At(NamedTuple):
     def slopes(self, block: Block) -> np.ndarray:
         slopes = self.family.loss(sums.scores(block, self.family, self.theta), block.outcomes)[1]
         return slopes if self.scales is None else slopes * self.scales[self.clustering.keys(block, (0,))]
+
+
+def _with_weight(block: Block) -> Block:
+    return block if block.weight is None or block.weight.all() else block.take(np.flatnonzero(block.weight))
 
 
 def _n_rows(block: Block) -> int:

@@ -34,7 +34,8 @@ def assert_same(model, expected):
 
 @pytest.mark.parametrize("r", [r for r in FROM_R if KINDS[r["seed"] % 6] != "pool"], ids=lambda r: r["seed"])
 @pytest.mark.filterwarnings("ignore:There are no p-values")
-def test_generated_designs_agree_with_survey_sandwich_and_fixest(r):
+def test_generated_designs_agree_with_survey_sandwich_and_fixest(r, monkeypatch):
+    monkeypatch.setattr("logreg.inference.scores._FEW_SCORES", 10**9 * (r["seed"] // 6 % 2))  # each way to add up
     (data,), formula, options = case(r["seed"])
     model = logreg.fit(formula, data, **options)
     assert fit_of(model).distribution.df == (max(r["df"], 0) if "df" in r else None)
@@ -243,7 +244,9 @@ def test_the_ways_may_be_given_in_any_form(rows):
     )
 
 
-def test_more_combinations_than_a_whole_number_can_count(rows, monkeypatch):
+@pytest.mark.parametrize("few", [0, 10**9])
+def test_more_combinations_than_a_whole_number_can_count(rows, monkeypatch, few):
+    monkeypatch.setattr("logreg.inference.scores._FEW_SCORES", few)
     expected = logreg.fit(FORMULA, rows, cluster=["unit", "year", "kind"])
     monkeypatch.setattr("logreg.data.clustering.Clustering", lambda sizes, *rest: Clustering((2**32,) * 3, *rest))
     assert_same(logreg.fit(FORMULA, rows, cluster=["unit", "year", "kind"]), expected)

@@ -54,6 +54,14 @@ def test_a_singular_sandwich_is_recognised_in_either_format(version):
     assert list(table["p"].isna()) == [False, True]
 
 
+def test_sampling_weights_in_format_1_keep_their_errors_and_normal_tests():
+    model = logreg.load(FOLDER / "sampling_weights.json")
+    as_saved = [0.623001532101, 0.140152640205, 4.44516443779, 8.78246653211e-06, 0.348307404962, 0.897695659241]
+    for each in (model, loads(dumps(model))):
+        assert_allclose(each.table().loc["x"], as_saved, rtol=1e-10)
+        assert "clustered (12 clusters)" in each.summary()
+
+
 def test_the_file_alone_gives_the_predictions():
     document = json.loads((FOLDER / "binomial_logit.json").read_text())
     scale = document["state"]["coding"]["parts"][3]["expression"]["options"]
