@@ -167,4 +167,4 @@ def _block(rows: Checked, coding: Coding, coder: Coder, is_stored: bool) -> Fram
         offset = design.offset if offset is None else design.offset + offset
     if is_stored:  # in a file or on a cluster, so only what effects read
         frame = frame.select(coding.columns)
-    return Framed(coder.block(rows, design.matrix, y, offset), frame, design.offset)
+    return Framed(coder.block(rows, design.matrix, y, offset), frame, design.offset, coding)

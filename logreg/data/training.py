@@ -20,11 +20,24 @@ if TYPE_CHECKING:
 class Framed(Block):
     """A formula's block, with the variables that its columns and its offset() terms were made from."""
 
-    def __init__(self, block: Block, frame: "Frame", offset_terms: np.ndarray | None) -> None:
+    def __init__(self, block: Block, frame: "Frame", offset_terms: np.ndarray | None, coding: "Coding") -> None:
         vars(self).update(vars(block))
         self.frame, self._offset_terms = frame, None if offset_terms is None else offset_terms.copy()
+        # A basis is slow to make again, so checksums stand in for that, unless a user's function could have changed.
+        calls = (call for each in (*coding.offsets, *(part.expression for part in coding.parts)) for call in each.calls)
+        is_slow = any(part.width > 1 for part in coding.parts) and not any(call.is_own for call in calls)
+        self._checksums = self._checksums_now() if is_slow else None
+
+    def _checksums_now(self) -> np.ndarray:
+        """NaN for a column that has none, and so equal to nothing."""
+        ramp, columns = np.arange(1.0, self.n_rows + 1), (getattr(x, "codes", x) for x in self.frame.columns.values())
+        numbers = (x if isinstance(x, np.ndarray) and x.dtype.kind in "biuf" else None for x in columns)
+        with np.errstate(all="ignore"):
+            return np.array([np.nan if x is None else np.einsum("n,n", x, ramp) for x in numbers])
 
     def follows_from_frame(self, coding: "Coding") -> bool:
+        if self._checksums is not None and (self._checksums - self._checksums_now() == 0).all():
+            return True
         try:
             design = coding.encode(self.frame)
         except ValueError:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from numbers import Real
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -63,7 +63,8 @@ def pool_fits(fits: Sequence[Fit], df: float | None = None) -> PooledFit:
     elif isinstance(df, bool) or not (isinstance(df, Real) and df >= 0):
         raise ValueError(f"df must be a number of degrees of freedom, or math.inf for a large sample, not {df!r}")
     thetas, parts = np.array([fit.theta for fit in fits]), [fit.require_covariance() for fit in fits]
-    own = {each.name: getattr(fits[0], each.name) for each in fields(Fit)} | dict.fromkeys(_NOT_POOLED, math.nan)
+    own: dict[str, Any] = {each.name: getattr(fits[0], each.name) for each in fields(Fit)}
+    own |= dict.fromkeys(_NOT_POOLED, math.nan)
     for name in ("total_weight", "class_counts", "column_means"):
         own[name] = np.mean([getattr(fit, name) for fit in fits], axis=0).tolist()
     sizes = sorted(fit.n_obs for fit in fits)
