@@ -1,5 +1,6 @@
 """What each piece of the data holds, what they hold together, and the coding that all then follow."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from logreg.data.chunks.pieces import merge_present
 from logreg.data.clustering import Clustering, Sample, clustering_of, merge_labels
 from logreg.data.outcome import Choice, Labels, recode
-from logreg.data.per_row import LABELS
+from logreg.data.per_row import LABELS, Groups
 from logreg.data.spec import Spec
 from logreg.families.theta import Places
 from logreg.rows.block import Block
@@ -74,13 +75,21 @@ class Coder:
     def __init__(self, choice: Choice, census: Census, outcome: str, spec: Spec) -> None:
         self.family, self.classes, self.class_weights = choice
         self.outcome, self.copies, self.clustering = outcome, spec.outlives_the_call, _INDEPENDENT
-        self.indexes: dict[str, Any] = {}
-        if census.clusters:
-            from pandas import Index
-
-            self.indexes = {name: Index(labels) for name, labels in census.clusters.items()}
+        self.labels = census.clusters or {}
         if census.clusters or census.sample:
-            self.clustering = clustering_of(self.indexes, census.sample, spec.lonely_cluster)
+            self.clustering = clustering_of(self.labels, census.sample, spec.lonely_cluster)
+
+    @cached_property
+    def _indexes(self) -> dict[str, Any]:
+        from pandas import Index
+
+        return {name: Index(labels) for name, labels in self.labels.items()}
+
+    def _codes(self, name: str, groups: Groups) -> np.ndarray:
+        """A row without weight may be in no cluster that counts."""
+        if groups.ids is self.labels[name]:  # the one piece of data in memory
+            return groups.codes
+        return np.maximum(self._indexes[name].get_indexer(groups.ids), 0)[groups.codes]
 
     def block(self, rows: Checked, matrix: Matrix, y: np.ndarray, offset: np.ndarray | None) -> Block:
         weight, trials, cluster = rows.weight, rows.per_row.get("trials"), None
@@ -90,9 +99,8 @@ class Coder:
                 factors = np.array([self.class_weights[label] for label in labels]).take(y.astype(np.intp))
                 weight = factors if weight is None else factors * weight
             y = recode(y, labels, self.classes)
-        if self.indexes:  # a row without weight may be in no cluster that counts
-            pairs = ((index, rows.per_row[name]) for name, index in self.indexes.items())
-            ways = [np.maximum(index.get_indexer(groups.ids), 0)[groups.codes] for index, groups in pairs]
+        if self.labels:
+            ways = [self._codes(name, rows.per_row[name]) for name in self.labels]
             cluster = np.column_stack(ways) if ways[1:] or self.clustering.has_strata else ways[0]
         if offset is not None:
             offset = Places(self.family, matrix.shape[1]).first_channel(offset)

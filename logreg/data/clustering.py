@@ -77,12 +77,14 @@ class Sample(NamedTuple):
         _check_count(len(merged.n_rows))
         return merged
 
-    def drawn(self, strata: Any) -> np.ndarray:
-        """The units in each stratum of this pandas index. They are the clusters, or without those the rows."""
+    def drawn(self, strata: np.ndarray | None) -> np.ndarray:
+        """The units in each of these strata. They are the clusters, or without those the rows."""
         units = np.ones(len(self.n_rows)) if WAYS[0] in self.labels else self.n_rows
         if strata is None:
             return np.atleast_1d(units.sum())
-        return np.bincount(strata.get_indexer(self.labels[STRATA]) + 1, units, len(strata) + 1)[1:]
+        from pandas import Index
+
+        return np.bincount(Index(strata).get_indexer(self.labels[STRATA]) + 1, units, len(strata) + 1)[1:]
 
 
 def sample_of(vectors: dict[str, Any], n_rows: int) -> Sample | None:
@@ -112,15 +114,15 @@ def _check_count(n_clusters: int) -> None:
         )
 
 
-def clustering_of(indexes: dict[str, Any], sample: Sample | None, lonely: str) -> Clustering:
-    """`indexes` has the labels that occur in the rows used, by argument and in the order of `LABELS`."""
-    strata = indexes.get(STRATA)
+def clustering_of(labels: dict[str, np.ndarray], sample: Sample | None, lonely: str) -> Clustering:
+    """`labels` has those that occur in the rows used, by argument and in the order of `LABELS`."""
+    strata = labels.get(STRATA)
     drawn = None if sample is None else sample.drawn(strata)
-    for name, index in indexes.items() if strata is None else ():
-        if len(index) < 2:
+    for name, ids in labels.items() if strata is None else ():
+        if len(ids) < 2:
             raise ValueError(f"{name}= has one value only; clustered errors need at least two clusters")
     if strata is not None and drawn is not None and (is_lonely := drawn < 2).any():
-        unit = "cluster" if WAYS[0] in indexes else "row"
+        unit = "cluster" if WAYS[0] in labels else "row"
         if is_lonely.all():
             raise ValueError(
                 f"every stratum has one {unit} only, which shows nothing of its variance. sampling_strata= takes the "
@@ -133,4 +135,4 @@ def clustering_of(indexes: dict[str, Any], sample: Sample | None, lonely: str) -
                 "nothing of its variance. If rows were removed before the fit, pass them all and choose with subset=. "
                 'Otherwise merge such a stratum with a similar one, or pass lonely_cluster="adjust"'
             )
-    return Clustering(tuple(map(len, indexes.values())), strata is not None, drawn, lonely)
+    return Clustering(tuple(map(len, labels.values())), strata is not None, drawn, lonely)

@@ -24,7 +24,8 @@ class Groups(NamedTuple):
     ids: np.ndarray
 
     def present(self, weight: np.ndarray | None) -> np.ndarray:
-        return self.ids[np.bincount(self.codes, weight, len(self.ids)) > 0]
+        has_weight = np.bincount(self.codes, weight, len(self.ids)) > 0
+        return self.ids if has_weight.all() else self.ids[has_weight]
 
 
 def _weights(vector: np.ndarray, name: str) -> np.ndarray:

@@ -86,7 +86,7 @@ def _mean_root(roots: list[np.ndarray]) -> np.ndarray:
     total = roots[0][:, :0]
     for root in roots:
         with repeatable(root):
-            total = np.linalg.qr(np.hstack([total, root]).T, mode="r").T
+            total = np.transpose(np.linalg.qr(np.hstack([total, root]).T, mode="r"))
     return total / math.sqrt(len(roots))
 
 
