@@ -198,7 +198,12 @@ def _scoring(command: ArgumentParser) -> Any:
     add = command.add_argument
     add("model", metavar="MODEL.json", help="a saved model")
     add("data", metavar="DATA", help=_DATA)
-    add("--threshold", metavar="P", type=float, default=0.5, help="predict the second of two classes above P (0.5)")
+    add(
+        "--threshold",
+        metavar="P",
+        type=float,
+        help="predict the second of two classes above P (0.5; after strata(), the likeliest)",
+    )
     add(
         "--unseen",
         choices=("error", "missing", "average"),

@@ -6,5 +6,5 @@ from logreg.saving import load
 
 
 class Scorer(scoring.Scorer):
-    def __init__(self, path: str, threshold: float, unseen: str = "error") -> None:
+    def __init__(self, path: str, threshold: float | None, unseen: str = "error") -> None:
         super().__init__(load(path), threshold, lambda note: tell(f"note: {note}"), unseen)

@@ -103,7 +103,7 @@ def has_classes(family: str | Family | None) -> bool:
     return family.classes > 0 if isinstance(family, Family) else family != "fractional"
 
 
-def is_fractional(family: str | Family | None) -> bool:
+def is_pseudo_likelihood(family: str | Family | None) -> bool:
     """Whether the loss is not the outcome's likelihood, as with shares, which borrow the binomial's, or a focal one."""
     return not family.is_likelihood if isinstance(family, Family) else family == "fractional"
 

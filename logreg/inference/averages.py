@@ -146,7 +146,7 @@ def _by_subgroup(
     labels = [read(name) if given is None else given for name, given in groups.items()]
     order = counted[np.lexsort([each.codes[counted] for each in labels])]
     codes = np.array([each.codes[order] for each in labels])
-    starts = np.flatnonzero(np.diff(codes, prepend=-2).any(axis=0))
+    starts = np.flatnonzero(np.diff(codes, prepend=-2).any(axis=0)).tolist()
     _check_count(len(starts))
     grid, found = _take(grid, order), _Sums()
     for start, stop in zip(starts, [*starts[1:], len(order)], strict=True):

@@ -25,7 +25,7 @@ class Results(NamedTuple):
 def delta_table(population: Population, averages: Averages, results: Results, level: float, noun: str) -> pd.DataFrame:
     """The columns of a Wald table, with a row for each class, cell and result."""
     fit, covariance, (values, broken) = population.fit, population.covariance, results.total
-    values = np.moveaxis(np.where(broken.any(axis=2)[..., None, None], np.nan, values), 2, 0)
+    values = np.moveaxis(np.where(broken.sum(axis=2)[..., None, None] > 0, np.nan, values), 2, 0)
     columns = {"estimate": values[..., 0]}
     if covariance is not None:
         is_estimated = np.append(fit.free, np.ones(len(covariance.root) - len(fit.free), bool))
@@ -34,7 +34,7 @@ def delta_table(population: Population, averages: Averages, results: Results, le
         columns |= fit.distribution.wald(values[..., 0], errors, level)
 
     notes = []
-    for j in np.flatnonzero(np.isnan(columns["estimate"] + columns.get("se", 0)).any(axis=(0, 1))):
+    for j in np.flatnonzero(np.isnan(columns["estimate"] + columns.get("se", 0)).any(axis=(0, 1))).tolist():
         subject = f"The {noun} {', '.join(map(str, results.labels[j]))}".strip()
         where = "" if np.isnan(values[:, :, j, 0]).all() else " in some rows"
         if broken[:, j].any():

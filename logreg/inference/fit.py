@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from logreg.data.new_rows import NewRows, Reader
-from logreg.data.outcome import is_fractional
+from logreg.data.outcome import is_pseudo_likelihood
 from logreg.data.predictors import Predictors
 from logreg.data.training import Training
 from logreg.engine.cross_validation import CrossValidation
@@ -159,7 +159,7 @@ class Fit(Equation):
     @property
     def is_pseudo(self) -> bool:
         """Whether the objective is not the likelihood of the data, though its maximum is a sound estimate."""
-        return self.weighting == "sampling_weights" or is_fractional(self.family)
+        return self.weighting == "sampling_weights" or is_pseudo_likelihood(self.family)
 
     @property
     def penalised(self) -> bool:

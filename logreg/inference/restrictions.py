@@ -56,7 +56,8 @@ def _with_numbered_names(text: str, places: dict[str, np.ndarray]) -> tuple[str,
     candidates = sorted((each for each in spellings if each and each in text), key=len, reverse=True)
     names = "|".join(re.escape(each) for each in candidates) or "(?!)"
     tokens = re.finditer(rf"(?P<name>{names})(?![\w.:\[])|(?P<sign>{_NUMBER.pattern}|[-+*/()=\s])|[^-+*/=\s]+", text)
-    pieces, found = [], []
+    pieces: list[str] = []
+    found: list[np.ndarray] = []
     for token in tokens:
         if token["name"]:
             pieces.append(f" v{len(found)} ")
@@ -65,7 +66,10 @@ def _with_numbered_names(text: str, places: dict[str, np.ndarray]) -> tuple[str,
             pieces.append(" " if token["sign"].isspace() else token["sign"])
         else:
             nearest = ", ".join(map(repr, get_close_matches(token[0], places, n=10, cutoff=0)))
-            raise ValueError(f"{token[0]!r:.200} is not a term or a coefficient of the model, which has {nearest}")
+            raise ValueError(
+                f"{token[0]!r:.200} is not a coefficient of the model, which has {nearest}. To test a term, give its "
+                "name alone, as drop1() shows it"
+            )
     return "".join(pieces), found
 
 

@@ -76,7 +76,7 @@ def settings_of(fit: Fit, at: Any) -> dict[str, list]:
     known = [name for name, each in variables.items() if each.kind != "other"] if fit.coding else fit.columns
     for name in at or ():
         check_variable(name, known)
-    return {name: checked_values(fit, name, at[name]) for name in at or ()}
+    return {name: checked_values(fit, name, values) for name, values in (at or {}).items()}
 
 
 def crossed(settings: Mapping[str, list]) -> list[dict[str, Any]]:

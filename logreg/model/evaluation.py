@@ -81,7 +81,7 @@ def evaluate(
     cluster: Any = None,
     offset: Any = None,
     unseen: str = "error",
-    threshold: float = 0.5,
+    threshold: float | None = None,
     level: float = 0.95,
 ) -> Evaluation:
     """Score a model or an estimator on rows with known outcomes: its loss, accuracy, AUC and calibration.
@@ -94,7 +94,8 @@ def evaluate(
         cluster: Each row's cluster, for intervals that allow for them.
         offset: For a model that was fitted with one.
         unseen: For a level that the fit never saw: "error", "missing" to leave its rows out, or "average".
-        threshold: Of two classes, the second is predicted where its probability exceeds this.
+        threshold: Of two classes, the second is predicted where its probability exceeds this. By default that is
+            0.5 or, after strata(), each set's likeliest row gets the event.
         level: Of the intervals.
     """
     notes: list[str] = []
@@ -112,18 +113,18 @@ def evaluate_with(scorer: Scorer, data: Any, y: Any, given: Mapping[str, Any], l
     if data is not None:
         if y is not None and scorer.has_formula:
             raise ValueError("y= is for a model without a formula: this one finds its outcome in the data")
-        cases, values, n_rows = gather(scorer, data, y, given)
+        cases, values, chosen, n_rows = gather(scorer, data, y, given)
     elif not isinstance(equation, Fit):
         raise ValueError("an estimator keeps no rows, so give the data and the outcomes: evaluate(estimator, X, y)")
     elif given or y is not None:
         raise ValueError(f"{next(iter(given), 'y')}= goes with new data; the rows of the fit have their own")
     else:
         cases, values = own_cases(equation, "evaluate() without new data")
-        n_rows = equation.n_obs
+        chosen, n_rows = scorer.chosen(values, None) if scorer.classes else np.empty(0), equation.n_obs
     if not (classes := scorer.classes):
         means = Means(values, equation.family.has_mean)
         return Evaluation(rows=n_rows, **dict(zip(means.names(classes), means.scores(cases), strict=True)))
-    counts = confusion(cases, scorer.choose(values, scorer.threshold), len(classes))
+    counts = confusion(cases, chosen, len(classes))
     scores = Probabilities(values).with_intervals(cases, classes, critical)
     shown = counts.round(6)
     return Evaluation(

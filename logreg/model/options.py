@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from logreg.data.clustering import LONELY
-from logreg.data.outcome import Choice, Outcome, check_family, is_fractional
+from logreg.data.outcome import Choice, Outcome, check_family, is_pseudo_likelihood
 from logreg.data.per_row import ways_of
 from logreg.data.spec import Spec
 from logreg.engine.cross_validation import RULES
@@ -153,4 +153,4 @@ class Options(Spec):
             return "cluster"
         if self.sampling_weights is not None:
             return "sampling"
-        return "robust" if self.robust or is_fractional(self.family) else "model"
+        return "robust" if self.robust or is_pseudo_likelihood(self.family) else "model"

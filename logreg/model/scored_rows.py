@@ -16,7 +16,7 @@ from logreg.inference.validation.cases import Cases
 from logreg.model import prediction
 from logreg.model.scoring import Scorer, counting_from
 
-Gathered = tuple[Cases, np.ndarray, int]  # the cases, what was predicted for them, and the number of rows used
+Gathered = tuple[Cases, np.ndarray, np.ndarray, int]  # the cases, their predictions and classes, and the rows used
 
 
 def gather(scorer: Scorer, data: Any, y: Any, given: Mapping[str, Any]) -> Gathered:
@@ -78,10 +78,12 @@ def _from_batches(
     for table, rows in batches:
         with counting_from(done), scorer.keeping_reason():
             scored = _scored(scorer, table, rows, y, offset)
-        parts.append([*scored, *(_column(table, column) for column in named.values())])
+        chosen = scorer.chosen(scored[0], rows) if scorer.classes else np.zeros(len(scored[0]))
+        parts.append([*scored, chosen, *(_column(table, column) for column in named.values())])
         done += len(scored[0])
     scorer.finish(source and source.notes)
-    values, outcomes, trials, *read = map(np.concatenate, zip(*parts, strict=True)) if done else [np.empty((0, 1))] * 3
+    joined = map(np.concatenate, zip(*parts, strict=True)) if done else [np.empty((0, 1))] * 4
+    values, outcomes, trials, chosen, *read = joined
     per_row = {**given, **dict(zip(named, read, strict=False))}
     weights = per_row.get("sampling_weights", per_row.get("weights")) if done else None
     copies = np.ones(done) if weights is None else as_numbers(spanning(weights, done, "weights"), "weights")
@@ -99,7 +101,12 @@ def _from_batches(
             unit = CHECKS["cluster"](spanning(per_row["cluster"], done, "cluster")[used], "cluster").codes
     elif "sampling_weights" in per_row or (copies[used] % 1).any():  # fractions of a row cannot be counts
         unit = np.arange(np.count_nonzero(used))
-    return Cases(outcomes[used], (copies * trials)[used], unit), values[used], int(np.count_nonzero(known))
+    return (
+        Cases(outcomes[used], (copies * trials)[used], unit),
+        values[used],
+        chosen[used],
+        int(np.count_nonzero(known)),
+    )
 
 
 def _scored(scorer: Scorer, table: Any, rows: Any, y: Any, offset: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -27,11 +27,21 @@ class Scored(NamedTuple):
 class Scorer(Fitted):
     """With the threshold that chooses between two classes, and a function that passes notes on to the user."""
 
-    def __init__(self, fitted: Any, threshold: float, note: Callable[[str], None], unseen: str = "error") -> None:
+    def __init__(
+        self, fitted: Any, threshold: float | None, note: Callable[[str], None], unseen: str = "error"
+    ) -> None:
         super().__init__(fitted, unseen)
         self.threshold, self.note = threshold, note
         self._not_estimable: str | None = None
-        self.choose(np.empty((0, len(self.classes) or 1)), threshold)  # refuses a bad threshold before the work
+        self.chosen(np.empty((0, len(self.classes) or 1)), None)  # refuses a bad threshold before the work
+
+    def chosen(self, probabilities: np.ndarray, table: Any) -> np.ndarray:
+        """The position of each row's class, for a table or, if that is None, for the rows of the fit."""
+        if self.threshold is None and self.equation.reader.needs_all_rows:
+            from logreg.model.groups.choice import likeliest_in_sets
+
+            return likeliest_in_sets(self.equation, table, probabilities)  # type: ignore[arg-type]
+        return self.choose(probabilities, 0.5 if self.threshold is None else self.threshold)
 
     @property
     def why_unscored(self) -> str:
@@ -44,7 +54,7 @@ class Scorer(Fitted):
         for table, rows in self.read(source, extra):
             with counting_from(done), self.keeping_reason():
                 probabilities = self.predict_proba(rows)
-            yield Scored(table, probabilities, self.choose(probabilities, self.threshold))
+            yield Scored(table, probabilities, self.chosen(probabilities, rows))
             done += len(probabilities)
         self.finish(source.notes)
 

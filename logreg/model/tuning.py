@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from logreg.data.folds import Folds
-from logreg.data.outcome import is_fractional
+from logreg.data.outcome import is_pseudo_likelihood
 from logreg.engine.cross_validation import CrossValidation, Search, Split, cross_validate
 from logreg.engine.path import Fit, largest_alpha
 from logreg.engine.penalties.penalty import Penalty
@@ -31,7 +31,7 @@ def tuned_penalty(task: Task, penalty: Penalty, options: Options) -> tuple[Penal
         return scaled, None
     top, floor = _span(task, scaled)
     # A share's weight is mostly its denominator, and its copies in two folds would give the answer away.
-    are_counts = options.sampling_weights is None and not is_fractional(task.family)
+    are_counts = options.sampling_weights is None and not is_pseudo_likelihood(task.family)
     folds = Folds(task.rows, task.family, options.folds or _FOLDS, options.seed or 0, are_counts)
     if len(folds.weights) < 2:
         raise ValueError(

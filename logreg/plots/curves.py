@@ -74,7 +74,7 @@ def _head(ax: Axes, title: str, held: dict[str, Any]) -> None:
     text = "Held fixed: " + ", ".join(fact.replace(" ", "\N{NO-BREAK SPACE}") for fact in facts) + more
     letters = max(int(15 * ax.bbox.width / ax.figure.dpi), 30)
     lines = textwrap.wrap(text, letters, break_long_words=False, break_on_hyphens=False) if held else []
-    ax.set_title(title, pad=6 + 10.5 * len(lines))
+    ax.set_title(title, pad=6 + 11.5 * len(lines))
     if lines:
         note, look = "\n".join(lines).replace("\N{NO-BREAK SPACE}", " "), {"fontsize": "small", "color": "0.35"}
         ax.annotate(note, (0.5, 1), (0, 3), "axes fraction", "offset points", ha="center", va="bottom", **look)  # type: ignore[arg-type]

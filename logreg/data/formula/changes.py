@@ -47,18 +47,20 @@ class ChangedColumns(NamedTuple):
         first = scenarios[0]
         single = {name: [each[name] for each in scenarios] for name, value in first.items() if not np.ndim(value)}
         table = Frame({}, len(scenarios)).assign(single)
-        columns, scales, sources, rests, width = [], [], [], [], 1
+        columns: list[int] = []
+        scales, sources, rests, width = [], [], [], 1
         for term, skips in zip(coding.terms, coding.skips, strict=True):
             if first.keys().isdisjoint(term.variables):
                 continue
             sizes = {index: coding.parts[index].size - skip for index, skip in skips.items()}
             places = np.unravel_index(np.arange(len(term.columns)), list(sizes.values()), order="F")
-            scale, source, rest = np.ones((len(scenarios), len(term.columns))), np.zeros_like(places[0]), {}
+            scale, source = np.ones((len(scenarios), len(term.columns))), np.zeros_like(places[0])
+            rest: dict[int, int] = {}
             for (index, skip), place in zip(skips.items(), places, strict=True):
                 if single.keys() >= set(coding.parts[index].expression.columns):
                     scale *= coding.product_matrix([{index: skip}], table).toarray()[:, place]
                 else:
-                    source += place * prod(sizes[other] for other in rest)
+                    source += place * int(prod([sizes[other] for other in rest]))
                     rest[index] = skip
             if rest:
                 rests.append(rest)

@@ -8,6 +8,7 @@ from logreg.data.chunks.kinds import is_dask
 from logreg.data.formula import read_frame
 from logreg.data.groups import Levels
 from logreg.data.new_rows import spread
+from logreg.inference import sums
 from logreg.inference.groups.fit import GroupedFit
 from logreg.inference.predictions import predictions
 from logreg.model import prediction
@@ -29,15 +30,17 @@ def predicted_events(fit: GroupedFit, new: Any, offset: Any, unseen: str) -> np.
 def likeliest_in_sets(fit: GroupedFit, table: Any, probabilities: np.ndarray) -> np.ndarray:
     """1 in each set's likeliest row, and 0 in the others and in rows without a prediction.
 
-    With `table` None these are the rows of the fit, and as many rows get 1 as the set had events.
+    With `table` None these are the rows of the fit, or their copies, and as many get 1 as the set had events.
     """
     chosen, known = np.zeros(len(probabilities), np.intp), np.flatnonzero(~np.isnan(probabilities[:, 1]))
     if not len(known):
         return chosen
     if table is None:
         training, seen = fit.own("predicting without new data")
-        sets = seen.rows.factors[0].codes[seen.kept]
-        events = np.bincount(sets, training.block().y[seen.kept]).round().clip(1)[sets]
+        block = training.block().take(seen.kept)
+        copies = 1 if len(chosen) == block.n_rows else sums.copies_of(block).round().astype(int)
+        sets = seen.rows.factors[0].codes[seen.kept].repeat(copies)
+        events = np.bincount(sets, block.y.repeat(copies)).round().clip(1)[sets]
     else:
         columns = fit.groupings[0].levels.columns
         sets = Levels.of(read_frame(table, columns).take(known), columns)[1].codes

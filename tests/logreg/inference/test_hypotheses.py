@@ -80,8 +80,8 @@ def test_aliased_columns(survey, case):
 @pytest.mark.parametrize(
     ("hypotheses", "message"),
     [
-        (["z"], "'z' is not a term or a coefficient"),
-        (["g = 0"], "'g' is not a term or a coefficient|g is a term"),
+        (["z"], "'z' is not a coefficient"),
+        (["g = 0"], "give its name alone"),
         (["xx = 0"], "'xx' is not"),
         (["x * u = 0"], "not a linear restriction"),
         (["x / 0 = 1"], "not a linear restriction"),

@@ -86,3 +86,12 @@ def test_refusals(cases, focal, rows):
             LogisticRegression(family=family).fit(X, y)
     with pytest.raises(ValueError, match="Only binary classification"):
         LogisticRegression(family=focal).fit(X, np.arange(len(y)) % 3)
+
+
+def test_a_focal_loss_has_sandwich_errors_and_no_aic(focal, rows):
+    model = logreg.fit(*rows, family=focal)
+    assert_allclose(model.se, logreg.fit(*rows, family=focal, robust=True).se)
+    assert np.isnan([model.aic, model.bic]).all()
+    assert [label for label, _ in model.summary().quality] == ["Loss", "Test of all slopes"]
+    with pytest.raises(ValueError, match="robust"):
+        model.conf_int(method="profile")

@@ -1,0 +1,37 @@
+"""The effect plot of an interaction."""
+
+import matplotlib.pyplot as plt
+import pytest
+from numpy.testing import assert_allclose
+
+import logreg
+from logreg import plots
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+def test_each_level_has_a_curve_and_the_rest_is_said_to_be_held(survey):
+    model = logreg.fit("y ~ x * g + u + s", survey.assign(g=survey.g.replace("c", r"$\frac$")), offset="o")
+    ax = plots.effect(model, "x", by="g", at={"u": 2})
+    ax.figure.canvas.draw()
+    curves = model.effect("x", by="g", at={"u": 2}).groupby("g", sort=False)["probability"]
+    for line, (level, expected) in zip(ax.lines, curves, strict=True):
+        assert line.get_label() == level.replace("$", r"\$")
+        assert_allclose(line.get_ydata(), expected)
+    assert ax.texts[0].get_text() == f"Held fixed: o = 0, u = 2, s = {survey.s.mean():.4g}"
+
+
+def test_classes_differ_in_colour_and_values_in_marker(survey):
+    ax = plots.effect(logreg.fit("kind ~ x * g", survey), "g", at={"x": [-1, 1.5]})
+    assert [line.get_label() for line in ax.lines[:3]] == ["p, -1", "p, 1.5", "q, -1"]
+    assert len({(line.get_color(), line.get_marker()) for line in ax.lines}) == 6
+    assert not ax.texts
+
+
+def test_too_many_curves_are_refused(survey):
+    with pytest.raises(ValueError, match="25 curves"):
+        plots.effect(logreg.fit("y ~ x + C(school)", survey, alpha=1), "x", by="school")
