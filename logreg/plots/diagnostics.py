@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from logreg.inference.validation.cases import Cases
+from logreg.inference.validation.smoothing import calibration_curve
 from logreg.model.model import fit_of
 from logreg.plots.canvas import GUIDE, MANY_POINTS, axes, legend, plain
 from logreg.plots.outcomes import Contest, contests
@@ -21,7 +23,7 @@ def roc(fitted: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) ->
     if not curves:
         raise ValueError("A ROC curve needs rows of at least two classes, but these all have the same")
     ax = axes(ax)
-    for label, happened, probability, weight in curves:
+    for label, happened, probability, weight, _ in curves:
         false, true, _ = roc_curve(happened, probability, sample_weight=weight)
         ax.plot(false, true, label=f"{plain(label)} (AUC = {auc(false, true):.3f})")
     ax.plot([0, 1], [0, 1], **GUIDE)
@@ -31,27 +33,37 @@ def roc(fitted: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) ->
     return ax
 
 
-def calibration(fitted: Any, X: Any = None, y: Any = None, *, bins: int = 10, ax: Axes | None = None) -> Axes:
-    """Draw observed against predicted frequency, in groups of about equal weight. X and y: see roc."""
+def calibration(
+    fitted: Any, X: Any = None, y: Any = None, *, bins: int = 10, level: float = 0.95, ax: Axes | None = None
+) -> Axes:
+    """Draw observed against predicted frequency: in groups of about equal weight, and as a curve with its band.
+
+    X and y: see roc.
+    """
     if not isinstance(bins, int | np.integer) or bins < 1:
         raise ValueError(f"bins must be a whole number, 1 or more, not {bins!r}")
-    curves = list(contests(fitted, X, y))
+    classes = list(contests(fitted, X, y))
+    curves = [calibration_curve(c.probability, Cases(1.0 * c.happened, c.weight, c.unit), level) for c in classes]
     ax = axes(ax)
-    for contest in curves:
-        ax.plot(*_grouped(contest, bins), marker="o", markersize=5, label=plain(contest.label))
-    # A rare outcome fills only a corner of the unit square.
+    marks = [ax.plot(*_grouped(each, bins), "o", markersize=5, label=plain(each.label))[0] for each in classes]
+    drawn = [(curve, mark.get_color()) for curve, mark in zip(curves, marks, strict=True) if curve is not None]
+    for curve, colour in drawn:
+        ax.plot(*curve[:2], color=colour)
+    # A rare outcome fills only a corner of the unit square. The bands may run out of it.
     top = min(1.0, 1.1 * max(ax.dataLim.x1, ax.dataLim.y1))
+    for curve, colour in drawn:
+        ax.fill_between(curve[0], *curve[2:], color=colour, alpha=0.18, linewidth=0)
     ax.axline((0, 0), slope=1, **GUIDE)
     limits = (-0.02 * top, 1.02 * top)
-    ax.set(xlim=limits, ylim=limits, aspect="equal", title="Calibration")
-    ax.set(xlabel="Mean predicted probability", ylabel="Observed frequency")
+    ax.set(xlim=limits, ylim=limits, aspect="equal", title="Calibration" + f", with a {100 * level:g}% band" * bool(drawn))
+    ax.set(xlabel="Predicted probability", ylabel="Observed frequency")
     legend(ax, loc="upper left")
     return ax
 
 
 def _grouped(contest: Contest, bins: int) -> tuple[np.ndarray, np.ndarray]:
     """Each group's mean prediction and observed frequency. calibration_curve would take no weights."""
-    _, happened, probability, weight = contest
+    _, happened, probability, weight, _ = contest
     edges = np.quantile(probability, np.arange(1, bins + 1) / bins, weights=weight, method="inverted_cdf")
     group = np.searchsorted(edges[:-1], probability)
     total, observed, predicted = (np.bincount(group, weight * part) for part in (1, happened, probability))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from logreg.inference.validation.own_rows import own_cases
 from logreg.model.fitted import Fitted
 from logreg.model.model import Model
 
@@ -16,6 +17,7 @@ class Contest(NamedTuple):
     happened: np.ndarray
     probability: np.ndarray
     weight: np.ndarray
+    unit: np.ndarray | None  # numbers the independent units, unless the weights count them
 
 
 def predictor_of(fitted: Any) -> Any:
@@ -51,7 +53,10 @@ def contests(fitted: Any, X: Any, y: Any) -> Iterator[Contest]:
     if not hasattr(fitted, "predict_proba"):
         raise ValueError(f"This plot needs probabilities, and a {type(fitted).__name__} gives only labels")
     knows_outcome, fitted = isinstance(fitted, Model), predictor_of(fitted)
-    if y is None and knows_outcome:
+    unit = None
+    if X is None and y is None and knows_outcome:
+        (outcome, weight, unit), probabilities = own_cases(fitted.equation, "a plot without new data")
+    elif y is None and knows_outcome:
         outcome, weight = fitted.observed(X)
         probabilities = fitted.predict_proba(X)
     elif X is None or y is None:
@@ -67,4 +72,5 @@ def contests(fitted: Any, X: Any, y: Any) -> Iterator[Contest]:
         used = (weights > 0) & ~np.isnan(probability)
         if not used.any():
             raise ValueError("No row has both an outcome and a prediction: all have missing values")
-        yield Contest(classes[k], np.repeat([True, False], len(share))[used], probability[used], weights[used])
+        happened, units = np.repeat([True, False], len(share)), None if unit is None else np.tile(unit, 2)[used]
+        yield Contest(classes[k], happened[used], probability[used], weights[used], units)
