@@ -1,5 +1,6 @@
 """Residuals, leverage and Cook's distance. With `weights=`, each is that of one copy of the row."""
 
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -81,8 +82,20 @@ def influence(fit: Fit) -> "pd.DataFrame":
         columns[kind] = _residuals(fit, block, fitted, kind)
     columns["leverage"], columns["cooks"] = _leverage_and_cooks(fit, block)
     used = training.marks()
-    index = pd.Index(np.flatnonzero(used)) if training.index is None else training.index[used]
-    return ResultFrame(columns, index.rename("row") if list(index.names) == [None] else index)
+    if training.index is None:
+        index = pd.Index(np.flatnonzero(used))
+    else:
+        index = training.index.view() if used.all() else training.index[used]
+    index = index.rename("row") if list(index.names) == [None] else index
+    return ResultFrame(np.array(list(columns.values())).T, index, _headings(*columns).view(), copy=False)
+
+
+@cache
+def _headings(*names: str) -> "pd.Index":
+    """Making an index of text takes pandas longer than a small model's influence does."""
+    import pandas as pd
+
+    return pd.Index(names)
 
 
 def _information(fit: Fit, block: Block) -> np.ndarray:
@@ -109,7 +122,10 @@ def _leverage_and_cooks(fit: Fit, block: Block) -> tuple[np.ndarray, np.ndarray]
     else:
         own = np.ones(block.n_rows) if block.trials is None else block.trials
     information = _information(fit, block)
-    root = inverse_root(block, family, lambda _: lambda c, d, rows: weight[rows] * information[c, d, rows], fit.free)
+    if family.is_canonical and not family.is_derived and fit.errors == "model":  # observed and expected are the same
+        root = fit.require_covariance().root
+    else:
+        root = inverse_root(block, family, lambda _: lambda c, d, at: weight[at] * information[c, d, at], fit.free)
 
     information *= own
     slope = own * family.loss(sums.scores(block, family, fit.theta), block.outcomes)[1]

@@ -25,8 +25,7 @@ from logreg.inference.validation.scores import Means, Probabilities
 from logreg.model.summary import WIDTH, printable
 from logreg.rows.block import Block
 
-# Of a round's fit, and of its calibration. Both leave errors far below the bootstrap's own.
-_TOLERANCE, _CALIBRATION_TOLERANCE = 1e-4, 3e-3
+_TOLERANCE = 1e-3  # it leaves an error of about a thousandth of a standard error
 _NOTABLE = 0.1  # a share of failed rounds
 
 
@@ -54,7 +53,9 @@ class _Refits:
         self.fit, penalty = fit, fit.require_training("").penalty or Penalty()
         baseline = fit.family.outcome == "nominal" and (penalty.bounded or not penalty.alpha)
         levels = None if fit.coding is None else fit.coding.level_indicators
-        settings = (block, fit.family, fit.has_constant, baseline, None if fit.firth else _TOLERANCE)
+        size = fit.n_obs if fit.weighting == "sampling_weights" else sums.total_weight(block)
+        tolerance = min(_TOLERANCE, 0.5 / size**0.5)  # with more rows, samples differ less
+        settings = (block, fit.family, fit.has_constant, baseline, None if fit.firth else tolerance)
         self.task = Task(*settings, names=fit.columns, levels=levels, **task_settings(fit.predictors))
         self.block, self.penalty, self.theta = block, penalty, fit.theta
         if fit.aliasing:
@@ -79,10 +80,10 @@ class _Refits:
             raise _NoEstimate("left a coefficient undetermined", [(task.names or ())[j] for j in solution.aliased])
         return solution.theta
 
-    def predictions(self, theta: np.ndarray) -> Probabilities | Means:
+    def predictions(self, theta: np.ndarray, rough: bool = False) -> Probabilities | Means:
         family = self.fit.family
         values = predicted(self.block, family, theta)
-        return Probabilities(values) if family.classes else Means(values, family.has_mean)
+        return Probabilities(values, rough) if family.classes else Means(values, family.has_mean)
 
 
 def validate(fit: Fit, bootstrap: int = 200, seed: int | None = 0) -> ValidationTable:
@@ -103,14 +104,14 @@ def validate(fit: Fit, bootstrap: int = 200, seed: int | None = 0) -> Validation
     gaps, causes, columns = [], Counter[str](), Counter[str]()
     for sample in islice(drawn, bootstrap):
         try:
-            round_ = refits.predictions(refits.estimate(sample))
+            round_ = refits.predictions(refits.estimate(sample), rough=True)
         except _NoEstimate as failure:
             causes[failure.args[0]] += 1
             columns.update(failure.args[1])
             if causes.total() > bootstrap / 2:
                 raise ValueError(f"validate() has too few rounds to go on. {_failed(fit, causes, columns)}") from None
         else:
-            gaps.append([round_.scores(cases, _CALIBRATION_TOLERANCE) for cases in (sample, whole)])
+            gaps.append([round_.scores(sample), round_.scores(whole)])
     notes = [f"The optimism is the mean of {len(gaps):,} bootstrap rounds, which resample {unit}; se is its error."]
     if causes:
         notes.append(

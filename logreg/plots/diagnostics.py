@@ -55,7 +55,9 @@ def calibration(
         ax.fill_between(curve[0], *curve[2:], color=colour, alpha=0.18, linewidth=0)
     ax.axline((0, 0), slope=1, **GUIDE)
     limits = (-0.02 * top, 1.02 * top)
-    ax.set(xlim=limits, ylim=limits, aspect="equal", title="Calibration" + f", with a {100 * level:g}% band" * bool(drawn))
+    ax.set(
+        xlim=limits, ylim=limits, aspect="equal", title="Calibration" + f", with a {100 * level:g}% band" * bool(drawn)
+    )
     ax.set(xlabel="Predicted probability", ylabel="Observed frequency")
     legend(ax, loc="upper left")
     return ax

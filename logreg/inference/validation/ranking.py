@@ -7,6 +7,8 @@ import numpy as np
 from logreg.compile.jit import jit
 from logreg.inference.validation.cases import Cases, between_units
 
+BINS = 2048
+
 
 @jit()
 def area(p: np.ndarray, order: np.ndarray, share: np.ndarray, weight: np.ndarray) -> float:
@@ -22,6 +24,33 @@ def area(p: np.ndarray, order: np.ndarray, share: np.ndarray, weight: np.ndarray
         tied_others += weight[i] * (1.0 - share[i])
     pairs = (events + tied_events) * (below + tied_others)
     return (wins + tied_events * (below + tied_others / 2)) / pairs if pairs > 0.0 else np.nan
+
+
+def bins_of(z: np.ndarray) -> np.ndarray:
+    """Bins so narrow that taking each as a tie moves the area by about 1e-6. Unlike sorting, they cost one pass."""
+    some = np.sort(z[:: max(len(z) // BINS, 1)])
+    low, high = some[len(some) // 1000], some[~(len(some) // 1000)]
+    return _bins(z, low, (BINS - 3) / (high - low) if high > low else 1e300)
+
+
+@jit()
+def _bins(z: np.ndarray, low: float, scale: float) -> np.ndarray:
+    bins = np.empty(len(z), np.uint16)
+    for i in range(len(z)):
+        place = (z[i] - low) * scale + 1.0
+        bins[i] = min(place, BINS - 1.0) if place > 0.0 else 0.0
+    return bins
+
+
+@jit()
+def binned_area(bins: np.ndarray, share: np.ndarray, weight: np.ndarray) -> float:
+    events, totals = np.zeros(BINS), np.zeros(BINS)
+    for i in range(len(bins)):
+        events[bins[i]] += weight[i] * share[i]
+        totals[bins[i]] += weight[i]
+    for j in range(BINS):
+        events[j] = events[j] / totals[j] if totals[j] else 0.0
+    return area(np.arange(float(BINS)), np.arange(BINS), events, totals)
 
 
 def pulls(p: np.ndarray, order: np.ndarray, share: np.ndarray, weight: np.ndarray, auc: float) -> np.ndarray:

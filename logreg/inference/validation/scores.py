@@ -5,52 +5,59 @@ from typing import Any
 
 import numpy as np
 
+from logreg.compile.jit import jit
 from logreg.inference.sums import EPSILON, weighted_sum
 from logreg.inference.validation import calibration, ranking
 from logreg.inference.validation.cases import Cases, contested
 
 CALIBRATION = ("calibration_slope", "calibration_intercept", "calibration_in_the_large")
-_EXACT = 1e-7
+_EXACT, _ROUGH = 1e-7, 3e-3  # the last step of a calibration's fit
 
 
 class Probabilities:
-    """Predictions of classes, sorted once, to be scored under any outcomes and weights."""
+    """Predictions of classes, ranked once, to be scored under any outcomes and weights.
 
-    def __init__(self, values: np.ndarray) -> None:
-        self.n_classes, self.lines = values.shape[1], np.ascontiguousarray(values.T, dtype=np.float64)
-        self.logs = np.log(np.maximum(self.lines, EPSILON))
-        self.orders = {k: self.lines[k].argsort() for k in contested(self.n_classes)}
-        if self.n_classes == 2:
-            self.logits = {1: self.logs[1] - self.logs[0]}
-        else:
-            self.logits = dict(enumerate(self.logs - np.log(np.maximum(1 - self.lines, EPSILON))))
+    If they are `rough`, the area and the calibration are right to about 1e-5, which is ample for a bootstrap round.
+    """
+
+    def __init__(self, values: np.ndarray, rough: bool = False) -> None:
+        self.n_classes, self.tolerance = values.shape[1], _ROUGH if rough else _EXACT
+        self.is_binned = rough and len(values) > 2 * ranking.BINS
+        self.lines = {k: np.ascontiguousarray(values[:, k]) for k in contested(self.n_classes)}
+        self.logits = {}
+        for k, p in self.lines.items():
+            odds = _odds(p, 1 - p if self.n_classes > 2 else np.ascontiguousarray(values[:, 0]))
+            self.logits[k] = np.log(odds, out=odds)
+        self.ranks = {
+            k: ranking.bins_of(self.logits[k]) if self.is_binned else p.argsort() for k, p in self.lines.items()
+        }
+        self.logs = {k: np.log(np.maximum(p, EPSILON)) for k, p in self.lines.items()}
 
     def names(self, classes: list) -> list[str]:
         """Of what `scores` returns."""
         suffixes = [""] if self.n_classes == 2 else [f"[{label}]" for label in classes]
         return ["log_loss", "brier", "auc", *(name + suffix for suffix in suffixes for name in CALIBRATION)]
 
-    def scores(self, cases: Cases, tolerance: float = _EXACT) -> list[float]:
+    def scores(self, cases: Cases) -> list[float]:
         weight, loss, brier, areas, lines = cases.weight, 0.0, 0.0, [], []
-        for k, order in self.orders.items():
-            share, p = cases.share(k, self.n_classes), self.lines[k]
-            events = weight * share
-            loss -= weighted_sum(self.logits[k] if self.n_classes == 2 else self.logs[k], events)
-            brier += weighted_sum(p, weight * p - 2 * events) + events.sum()
-            areas.append(ranking.area(p, order, share, weight))
-            lines += calibration.recalibrate(self.logits[k], share, weight, tolerance)
-        loss -= weighted_sum(self.logs[0], weight) if self.n_classes == 2 else 0
-        total, areas = float(weight.sum()), [each for each in areas if not math.isnan(each)]
-        auc = sum(areas) / len(areas) if areas else math.nan
-        return [max(loss, 0.0) / total, max(float(brier), 0.0) / total, auc, *lines]
+        for k, p in self.lines.items():
+            share, ranks = cases.share(k, self.n_classes), self.ranks[k]
+            own, rest, squares = _means(p, self.logs[k], self.logits[k], share, weight)
+            loss, brier = loss + own + rest * (self.n_classes == 2), brier + squares
+            area = (
+                ranking.binned_area(ranks, share, weight) if self.is_binned else ranking.area(p, ranks, share, weight)
+            )
+            areas += [] if math.isnan(area) else [area]
+            lines += calibration.recalibrate(self.logits[k], share, weight, self.tolerance)
+        return [loss, brier, sum(areas) / len(areas) if areas else math.nan, *lines]
 
     def with_intervals(self, cases: Cases, classes: list, critical: float) -> dict[str, Any]:
         """The scores by name, with their limits. Of more than two classes, each has its own under "by_class"."""
         loss, brier, auc, *lines = self.scores(cases)
         by_class, pulls = [], []
-        for k, line in zip(self.orders, np.reshape(lines, (-1, 3)).tolist(), strict=True):
+        for k, line in zip(self.ranks, np.reshape(lines, (-1, 3)).tolist(), strict=True):
             own, error = cases._replace(y=cases.share(k, self.n_classes)), math.nan
-            ranked = self.lines[k], self.orders[k], own.y, own.weight
+            ranked = self.lines[k], self.ranks[k], own.y, own.weight
             if not math.isnan(area := ranking.area(*ranked)):
                 pull = ranking.pulls(*ranked, area)
                 error = ranking.delong_error(own, pull)
@@ -68,6 +75,25 @@ class Probabilities:
         return {"log_loss": loss, "brier": brier, **_area_with_limits(auc, critical * error), "by_class": labelled}
 
 
+@jit()
+def _odds(p: np.ndarray, rest: np.ndarray) -> np.ndarray:
+    odds = np.empty(len(p))
+    for i in range(len(p)):
+        odds[i] = max(p[i], EPSILON) / max(rest[i], EPSILON)
+    return odds
+
+
+@jit(fastmath={"reassoc"})
+def _means(p: np.ndarray, log: np.ndarray, logit: np.ndarray, share: np.ndarray, weight: np.ndarray) -> tuple:
+    """The parts of the mean log loss from a class and from the rest, and the mean squared error."""
+    own = rest = squares = total = 0.0
+    for i in range(len(p)):
+        events, others = weight[i] * share[i], weight[i] * (1.0 - share[i])
+        own, rest = own - events * log[i], rest - others * (log[i] - logit[i])
+        squares, total = squares + events * (1.0 - p[i]) ** 2 + others * p[i] ** 2, total + weight[i]
+    return own / total, rest / total, squares / total
+
+
 class Means:
     """Predictions of a number: each row's mean and then its loss. Some likelihoods state no mean."""
 
@@ -77,7 +103,7 @@ class Means:
     def names(self, classes: list) -> list[str]:
         return ["log_loss", "rmse", "mae"] if self.has_mean else ["log_loss"]
 
-    def scores(self, cases: Cases, tolerance: float = _EXACT) -> list[float]:
+    def scores(self, cases: Cases) -> list[float]:
         share, miss = cases.weight / cases.weight.sum(), np.abs(cases.y - self.mean)
         errors = [math.sqrt(weighted_sum(miss**2, share)), weighted_sum(miss, share)] if self.has_mean else []
         return [weighted_sum(self.loss, share), *errors]

@@ -1,0 +1,64 @@
+"""Contests for the checks of a fit, its scores and their validation."""
+
+import numpy as np
+import statsmodels.api as sm
+from scipy import special, stats
+from sklearn import metrics
+from statsmodels.stats.diagnostic_gen import test_chisquare_binning
+from statsmodels.stats.outliers_influence import variance_inflation_factor
+
+import logreg
+from benchmarks import peers
+from benchmarks.contest import Contest, Entrant, agreement
+from benchmarks.fitting import ours
+from benchmarks.problems import Problem
+
+
+def check(problem: Problem) -> Contest:
+    """Against statsmodels' Hosmer–Lemeshow test and its VIFs. Those take the information's weights from the caller."""
+    design = peers.with_ones(problem)
+    model, result = logreg.fit(problem.X, problem.y), sm.Logit(problem.y, design).fit(disp=0)
+
+    def theirs() -> list[float]:
+        p, y = result.predict(), problem.y
+        test_chisquare_binning(np.column_stack([1 - y, y]), np.column_stack([1 - p, p]), p)
+        weight = p * (1 - p)
+        scaled = (design[:, 1:] - np.average(design[:, 1:], axis=0, weights=weight)) * np.sqrt(weight)[:, None]
+        return [variance_inflation_factor(scaled, j) for j in range(scaled.shape[1])]
+
+    entrant = ours(model.check, lambda table: table["statistic"][table["check"] == "GVIF"])
+    rival = Entrant("statsmodels", lambda _: theirs())
+    return Contest(str(problem), entrant, lambda: [rival], agreement(theirs()), 1e-4, 1.0)
+
+
+def evaluate(problem: Problem) -> Contest:
+    """Against scikit-learn's scores, DeLong's variance from SciPy's ranks, and statsmodels' calibration."""
+    X, y = problem.X, problem.y
+    estimator = logreg.LogisticRegression().fit(X[::2], y[::2])
+
+    def theirs() -> list[float]:
+        p = estimator.predict_proba(X)[:, 1]
+        z, ranks = special.logit(p), stats.rankdata(p)
+        places = [(ranks[y == k] - stats.rankdata(p[y == k])) / np.sum(y != k) for k in (0, 1)]
+        error = np.sqrt(sum(each.var(ddof=1) / len(each) for each in places))
+        metrics.confusion_matrix(y, p > 0.5)
+        return [
+            metrics.log_loss(y, p),
+            metrics.brier_score_loss(y, p),
+            metrics.roc_auc_score(y, p) - stats.norm.isf(0.025) * error,
+            sm.Logit(y, sm.add_constant(z)).fit(disp=0, start_params=[0, 1]).params[1],
+            sm.Logit(y, np.ones(len(y)), offset=z).fit(disp=0).params[0],
+        ]
+
+    keys = ("log_loss", "brier", "auc_lower", "calibration_slope", "calibration_in_the_large")
+    entrant = ours(lambda: logreg.evaluate(estimator, X, y), lambda scores: [scores[key] for key in keys])
+    rival = Entrant("scikit-learn, statsmodels", lambda _: theirs())
+    return Contest(str(problem), entrant, lambda: [rival], agreement(theirs()), 1e-6, 1.0)
+
+
+def validate(problem: Problem, rounds: int = 200) -> Contest:
+    """No Python library offers this, so the rival is as many of our own fits, which it must not exceed."""
+    model = logreg.fit(problem.X, problem.y)
+    entrant = ours(lambda: model.validate(rounds), lambda table: table["rounds"].min())
+    rival = Entrant(f"{rounds} fits", lambda _: sum(logreg.fit(problem.X, problem.y).converged for _ in range(rounds)))
+    return Contest(str(problem), entrant, lambda: [rival], agreement(rounds), optimum=1.0)
