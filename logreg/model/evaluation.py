@@ -9,7 +9,7 @@ from logreg.inference.fit import Fit
 from logreg.inference.normal import critical_value
 from logreg.inference.validation.own_rows import own_cases
 from logreg.inference.validation.scores import CALIBRATION, Means, Probabilities, confusion
-from logreg.model.scored_rows import gather
+from logreg.model.scored_rows import gather, past_pipeline
 from logreg.model.scoring import Scorer
 from logreg.model.summary import printable
 
@@ -100,7 +100,8 @@ def evaluate(
     """
     notes: list[str] = []
     given = {"weights": weights, "sampling_weights": sampling_weights, "cluster": cluster, "offset": offset}
-    scores = evaluate_with(Scorer(model, threshold, notes.append, unseen), data, y, given, level)
+    model, data, given = past_pipeline(model, data, {"y": y, **given})
+    scores = evaluate_with(Scorer(model, threshold, notes.append, unseen), data, given.pop("y"), given, level)
     scores.notes = tuple(notes)
     return scores
 

@@ -9,11 +9,12 @@ import pandas as pd
 
 from logreg.data.chunks.kinds import is_dask
 from logreg.data.files import Source, open_data
-from logreg.data.formula.frame import column_names, require_columns
+from logreg.data.formula.frame import column_names, is_records, require_columns
 from logreg.data.per_row import CHECKS, among, check_aligned, spanning
 from logreg.data.vectors import as_numbers, as_vector, is_blank
 from logreg.inference.validation.cases import Cases
 from logreg.model import prediction
+from logreg.model.model import Model
 from logreg.model.scoring import Scorer, counting_from
 
 Gathered = tuple[Cases, np.ndarray, np.ndarray, int]  # the cases, their predictions and classes, and the rows used
@@ -49,6 +50,22 @@ def gather(scorer: Scorer, data: Any, y: Any, given: Mapping[str, Any]) -> Gathe
         return _from_batches(scorer, scorer.read(source, like), y, given, source.title, source)
 
 
+def past_pipeline(model: Any, data: Any, named: Mapping[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
+    """A pipeline's last step, the data as it reaches that step, and the arguments with their columns' values."""
+    while hasattr(model, "steps") and data is not None:
+        if isinstance(data, str | os.PathLike):
+            raise ValueError("a pipeline takes a table or an array, not a file: read the file first")
+        check_aligned(data, dict(named))
+        named = {name: _column(data, each) if isinstance(each, str) else each for name, each in named.items()}
+        model, data = model[-1], model[:-1].transform(data) if len(model) > 1 else data
+    if not (isinstance(model, Model) or hasattr(model, "to_state")):
+        raise ValueError(
+            "evaluate() needs a Model from logreg.fit, one of logreg's estimators, or a pipeline that ends in one "
+            f"with the data to score, not a {type(model).__name__}"
+        )
+    return model, data, dict(named)
+
+
 def _names(*arguments: Any) -> list[str]:
     return [each for each in arguments if isinstance(each, str)]
 
@@ -67,6 +84,8 @@ def _column(table: Any, name: str) -> np.ndarray:
     if isinstance(table, np.ndarray) or hasattr(table, "tocsr"):
         raise ValueError(f"an array has no column named {name!r}: pass the values themselves")
     require_columns([name], names := column_names(table))
+    if is_records(table):
+        return as_vector([row.get(name) for row in table])
     return as_vector(table.iloc[:, names.index(name)] if hasattr(table, "iloc") else table[name])
 
 

@@ -10,19 +10,21 @@ from numbers import Integral
 
 import numpy as np
 
-from logreg.data.predictors import task_settings
+from logreg.data.chunks.pieces import identity
 from logreg.engine.penalties.penalty import Penalty
-from logreg.engine.solve import Task
 from logreg.errors import ConvergenceError, SeparationError
 from logreg.inference import sums
 from logreg.inference.firth import solve_firth
 from logreg.inference.fit import Fit
 from logreg.inference.frames import ResultFrame
 from logreg.inference.validation.cases import Cases
-from logreg.inference.validation.own_rows import predicted
+from logreg.inference.validation.own_rows import clusters_of, predicted
 from logreg.inference.validation.resampling import samples
 from logreg.inference.validation.scores import Means, Probabilities
+from logreg.model.options import Options
+from logreg.model.penalty_options import task_of
 from logreg.model.summary import WIDTH, printable
+from logreg.model.tuning import tuned_penalty
 from logreg.rows.block import Block
 
 _TOLERANCE = 1e-3  # it leaves an error of about a thousandth of a standard error
@@ -50,32 +52,37 @@ class _Refits:
     """The fit's own method, on its rows under other weights. Columns that were aliased are left out."""
 
     def __init__(self, fit: Fit, block: Block) -> None:
-        self.fit, penalty = fit, fit.require_training("").penalty or Penalty()
-        baseline = fit.family.outcome == "nominal" and (penalty.bounded or not penalty.alpha)
-        levels = None if fit.coding is None else fit.coding.level_indicators
+        training = fit.require_training("validate()")
+        penalty = replace(training.penalty or Penalty(), scale=None, excluded=None)
         size = fit.n_obs if fit.weighting == "sampling_weights" else sums.total_weight(block)
-        tolerance = min(_TOLERANCE, 0.5 / size**0.5)  # with more rows, samples differ less
-        settings = (block, fit.family, fit.has_constant, baseline, None if fit.firth else tolerance)
-        self.task = Task(*settings, names=fit.columns, levels=levels, **task_settings(fit.predictors))
-        self.block, self.penalty, self.theta = block, penalty, fit.theta
+        tolerance = None if fit.firth else min(_TOLERANCE, 0.5 / size**0.5)  # with more rows, samples differ less
+        self.options, self.units = Options(alpha=fit.alpha, standardize=fit.standardized, tol=tolerance), None
+        if fit.cv is not None:  # the copies of a row, were they in two folds, would give each other away
+            self.options = replace(self.options, alpha="cv", folds=fit.cv.folds, rule=fit.cv.rule, tol=None)
+            self.units = clusters_of(block, training.clustering)
+            self.units = np.arange(block.n_rows) if self.units is None else self.units
+        baseline = fit.family.outcome == "nominal" and (penalty.bounded or not penalty.alpha)
+        self.task = replace(task_of(training, self.options, baseline), rows=block)
+        self.fit, self.block, self.penalty, self.theta = fit, block, penalty, fit.theta
         if fit.aliasing:
             kept = np.setdiff1d(np.arange(block.n_columns), fit.aliasing.columns)
             self.task, self.penalty = replace(self.task.on(kept), tol=self.task.tol), penalty.select(kept)
             self.theta = np.delete(fit.theta, fit.places.of_columns(fit.aliasing.columns))
-            self.block = self.task.rows.reduce(lambda own: own)
+            self.block = self.task.rows.reduce(identity)
 
     def estimate(self, sample: Cases) -> np.ndarray:
-        block = self.block
+        block = Block(self.block.matrix, sample.y, sample.weight, self.block.offset, self.units, extra=self.block.extra)
         try:
-            task = replace(self.task, rows=Block(block.matrix, *sample[:2], block.offset, extra=block.extra))
+            task = replace(self.task, rows=block)
         except ValueError:
             raise _NoEstimate("lacked a class", []) from None
         try:
-            solution = solve_firth(task) if self.fit.firth else task.solve(self.penalty, self.theta)
+            penalty = tuned_penalty(task, self.penalty, self.options)[0]
+            solution = solve_firth(task) if self.fit.firth else task.solve(penalty, self.theta)
         except SeparationError as error:
             raise _NoEstimate("were separated", error.columns) from None
-        except ConvergenceError:
-            raise _NoEstimate("did not converge", []) from None
+        except (ConvergenceError, ValueError) as error:
+            raise _NoEstimate(f"could not be fitted ({str(error).split(':')[0].rstrip('.')})", []) from None
         if len(solution.aliased):
             raise _NoEstimate("left a coefficient undetermined", [(task.names or ())[j] for j in solution.aliased])
         return solution.theta

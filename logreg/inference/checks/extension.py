@@ -1,6 +1,7 @@
 """A model with further parameters, seen from the fitted one: their score test, and the design's effect on it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from logreg.inference.normal import chi_squared_p
 from logreg.inference.sandwich import meat_of
 from logreg.inference.scores import Scores
 from logreg.inference.validation.own_rows import rows_are_units
-from logreg.rows.base import Request, Rows
+from logreg.rows.base import Request, Rows, Sums
 from logreg.rows.block import Block
 
 _ROUNDING = 1e-11
@@ -28,9 +29,10 @@ class Extension:
     theta: np.ndarray
     centre: np.ndarray | None
     base: np.ndarray
+    sums_of: Callable[[Block, Request], Sums] = Block.sums
 
     def __post_init__(self) -> None:
-        sums = self.rows.reduce(Block.sums, Request(self.family, self.theta, self.centre, rate=np.inf))
+        sums = self.rows.reduce(self.sums_of, Request(self.family, self.theta, self.centre, rate=np.inf))
         self.loss, self.gradient, self.hessian = sums.loss, sums.gradient, sums.hessian
         self.is_finite = math.isfinite(sums.loss) and bool(np.isfinite(sums.hessian).all())
         if self.is_finite:

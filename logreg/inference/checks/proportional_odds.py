@@ -18,7 +18,9 @@ from logreg.inference.checks.finding import (
     refuse_penalised,
 )
 from logreg.inference.checks.terms import Term, terms_of
+from logreg.rows.base import Request, Sums
 from logreg.rows.block import Block
+from logreg.rows.threads import add
 
 _LARGEST, _LARGEST_FOR_QUICK = 4000, 200  # entries of θ, with a slope for each column and cutpoint
 _MOST_WORK = 2e10  # products in one Hessian for each term, beyond which refits would take minutes
@@ -80,7 +82,7 @@ def _test(evidence: Evidence, at: Extension, term: Term, refits: bool) -> Findin
     else:
         sentence = f"There is no sign that the effect of {term.name} differs between the cutpoints."
     if best is None and not evidence.is_quick:
-        why = "the cutpoints would cross in a refit" if refits else "refits would take long"
+        why = "the cutpoints would cross far in a refit" if refits else "refits would take long"
         sentence += f" This is a score test, since {why}."
     if has_design(evidence):
         sentence += f" The statistic is divided by the design effect, {effect.mean:.2f}."
@@ -92,7 +94,7 @@ def _refit(at: Extension, extra: np.ndarray) -> Extension | None:
 
     None if there is no maximum: where a level lacks a middle class, that class's probability runs below 0.
     """
-    at = replace(at, base=np.append(at.base, extra))
+    at = replace(at, base=np.append(at.base, extra), sums_of=_sums_by_class)
     for _ in range(_MOST_STEPS):
         along = at.gradient @ at.within
         if along @ along < _CONVERGED * at.loss:
@@ -103,6 +105,22 @@ def _refit(at: Extension, extra: np.ndarray) -> Extension | None:
             break
         at = better
     return None
+
+
+def _sums_by_class(block: Block, request: Request) -> Sums:
+    """As in R's clm, cutpoints may cross in a row unless its class lies between them.
+
+    The kernel refuses any crossing, so for each class the cutpoints that it does not read are put in order.
+    """
+    family, total = request.family, None
+    constants, slopes = Places(family, block.n_columns).split(request.theta)
+    channels, has_weight = np.arange(family.channels), sums.weight_of(block) > 0
+    for k in range(family.classes):
+        if len(rows := np.flatnonzero((block.y == k) & has_weight)):
+            read = np.append(0, channels[1:].clip(k, k + 1))
+            theta = np.append(constants[read] + channels - read, slopes[read])
+            total = add(total, block.take(rows).sums(request._replace(theta=theta)))
+    return total  # type: ignore[return-value]
 
 
 def _crossing(block: Block, family: Family, theta: np.ndarray, centre: np.ndarray) -> float:

@@ -8,7 +8,8 @@ from logreg.families import BLOCK, STRIDE, builtin
 from logreg.inference.validation.cases import Cases, between_units
 
 _MOST_STEPS = 200
-_FLAT = 1e-12  # a variance of the logits, relative to their mean square, that is only rounding
+_FLAT, _TINY = 1e-14, 1e-100
+_TIED = 1e-10  # logits that differ by less do so by rounding
 
 
 @jit(fastmath={"reassoc"})
@@ -37,12 +38,11 @@ def _newton(
     a, b, reach = 0.0, 1.0, 2.0
     for _ in range(_MOST_STEPS):
         loss, ga, gb, haa, hab, hbb = at
-        spread = hbb - hab * hab / haa if haa > 0.0 else 0.0
-        if not haa > 0.0 or (tilts and not spread > _FLAT * hbb):
-            break
+        haa = max(haa, _TINY)
+        spread = max(hbb - hab * hab / haa, _FLAT * hbb, _TINY)  # saturated rows have a slope but no curvature
         db = (hab * ga / haa - gb) / spread if tilts else 0.0
         da = -(ga + hab * db) / haa
-        size = np.sqrt(abs(ga * da + gb * db) / haa) + abs(db)
+        size = np.sqrt(abs(ga * da + gb * db) / haa) + abs(db) / max(abs(b), 1.0)
         if size < tolerance:
             return a + da, b + db
         length = min(1.0, reach / size)  # where most rows are saturated, a full step would be enormous
@@ -58,19 +58,21 @@ def _newton(
 def _recalibrate(kernel: int, z: np.ndarray, share: np.ndarray, weight: np.ndarray, tolerance: float) -> tuple:
     low_event = low_other = np.inf
     high_event = high_other = -np.inf
+    overlaps = False
     for i in range(len(z)):
         is_event, is_other = weight[i] * share[i] > 0.0, weight[i] * (1.0 - share[i]) > 0.0
         low_event = min(low_event, z[i] if is_event else np.inf)
         high_event = max(high_event, z[i] if is_event else -np.inf)
         low_other = min(low_other, z[i] if is_other else np.inf)
         high_other = max(high_other, z[i] if is_other else -np.inf)
-        if low_event < high_other and low_other < high_event:
+        overlaps = low_event + _TIED < high_other and low_other + _TIED < high_event
+        if overlaps:
             break
     if low_event == np.inf or low_other == np.inf:
         return np.nan, np.nan, np.nan
     at = _sums(kernel, z, share, weight, 0.0, 1.0)
     a = b = np.nan
-    if low_event < high_other and low_other < high_event:  # else the logits separate the outcomes
+    if overlaps:  # else the logits separate the outcomes
         a, b = _newton(kernel, z, share, weight, at, True, tolerance)
     return b, a, _newton(kernel, z, share, weight, at, False, tolerance)[0]
 
@@ -81,7 +83,7 @@ def recalibrate(z: np.ndarray, share: np.ndarray, weight: np.ndarray, tolerance:
     The error is about the square of the tolerance. The bootstrap needs four such fits for each of its own, so they
     are compiled whole, without the engine's set-up and checks.
     """
-    return _recalibrate(builtin("binomial").address("loss"), z, share, weight, tolerance)
+    return _recalibrate(builtin("binomial").address("loss"), z, np.ascontiguousarray(share), weight, tolerance)
 
 
 def covariance(columns: np.ndarray, predictor: np.ndarray, cases: Cases) -> np.ndarray:

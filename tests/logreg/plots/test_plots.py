@@ -169,6 +169,26 @@ def test_calibration_has_scikit_learns_points(table, model, reference):
     np.testing.assert_allclose(plots.calibration(model, bins=8).lines[0].get_data(), [predicted, observed], rtol=1e-6)
 
 
+def test_the_calibration_band_finds_a_bend_and_ignores_the_weights_scale():
+    rng = np.random.default_rng(0)
+    x, weight = rng.normal(size=4000), rng.uniform(1, 2, 4000)
+    y = x + 0.4 * x**2 + rng.logistic(size=4000) > 0
+    model = logreg.fit(x[:, None], y)
+    ax = plots.calibration(model, level=0.999)
+    p, band = ax.lines[1].get_xdata()[20:-20], ax.collections[0].get_paths()[0]
+    at = (np.log(p / (1 - p)) - model.coef[0]) / model.coef[1]
+    assert band.contains_points(np.column_stack([p, 1 / (1 + np.exp(-at - 0.4 * at**2))])).mean() > 0.9
+    assert band.contains_points(np.column_stack([p, p])).mean() < 0.5
+    bands = (plots.calibration(logreg.fit(x[:, None], y, sampling_weights=k * weight)).collections[0] for k in (1, 1e4))
+    np.testing.assert_allclose(*(band.get_paths()[0].vertices for band in bands), rtol=1e-6)
+
+
+def test_one_prediction_for_all_rows_has_a_point_and_no_curve(table):
+    ax = plots.calibration(logreg.fit("y ~ 1", table))
+    np.testing.assert_allclose(ax.lines[0].get_xydata(), [[table["y"].mean()] * 2])
+    assert not ax.collections
+
+
 @pytest.mark.parametrize("plot", [plots.roc, plots.calibration])
 def test_weights_and_trials_count_as_repeated_rows(plot, table):
     table = table.assign(a=table["a"].round())
