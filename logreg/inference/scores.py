@@ -19,7 +19,7 @@ from logreg.rows.products import group_sums
 from logreg.rows.threads import one_blas_thread
 
 _MOST_SCORES = 1 << 21
-_FEW_SCORES = 1 << 14  # for fewer, a sparse product takes longer to set up than to do
+_FEW_SCORES = 1 << 14  # for fewer, a Gram matrix or a sparse product takes longer to set up than to do
 MOST_COMBINATIONS = 20_000_000
 
 
@@ -45,13 +45,22 @@ class Scores:
             return 1.0
         return np.divide(*self.rows.reduce(_usual_sizes, self._at()))
 
+    @property
+    def _are_few(self) -> bool:
+        return self.rows.is_local and self.rows.n_rows * len(self.theta) * self.family.channels <= _FEW_SCORES
+
     def of_rows(self, factors: np.ndarray | None = None) -> np.ndarray:
+        if self._are_few and factors is None:
+            block, scores = self._each_row
+            if self.clustering.drawn is None and block.weight is not None:
+                scores = scores / np.sqrt(sums.copies_of(block))[:, None]
+            return np.einsum("nj,nk->jk", scores, scores)
         return whitened_sum(self.rows, self.family, partial(_row_products, self._at(factors)), self.root)
 
     def of_clusters(self, ways: tuple[int, ...], factors: np.ndarray | None = None) -> tuple[np.ndarray, int]:
         """Over the combinations of labels in these ways; and their number."""
         rows, size, at = self.rows, len(self.theta), self._at(factors)
-        if rows.is_local and rows.n_rows * size * self.family.channels <= _FEW_SCORES:
+        if self._are_few:
             return self._of_few(ways, at.scales)
         centre = sums.centre_of(rows, self.family)
         root = Places(self.family, rows.n_columns).centred(self.root, centre)
