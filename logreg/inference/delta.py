@@ -22,11 +22,13 @@ class Results(NamedTuple):
     gaps: dict[int, str]  # why some of them are NaN
 
 
-def delta_table(population: Population, averages: Averages, results: Results, level: float, noun: str) -> pd.DataFrame:
+def delta_table(
+    population: Population, averages: Averages, results: Results, level: float, noun: str, title: str = "estimate"
+) -> pd.DataFrame:
     """The columns of a Wald table, with a row for each class, cell and result."""
     fit, covariance, (values, broken) = population.fit, population.covariance, results.total
     values = np.moveaxis(np.where(broken.sum(axis=2)[..., None, None] > 0, np.nan, values), 2, 0)
-    columns = {"estimate": values[..., 0]}
+    columns = {title: values[..., 0]}
     if covariance is not None:
         is_estimated = np.append(fit.free, np.ones(len(covariance.root) - len(fit.free), bool))
         is_known = ~values[..., 1:][..., is_estimated].any(axis=-1)  # as is the effect of a variable on nothing
@@ -34,7 +36,7 @@ def delta_table(population: Population, averages: Averages, results: Results, le
         columns |= fit.distribution.wald(values[..., 0], errors, level)
 
     notes = []
-    for j in np.flatnonzero(np.isnan(columns["estimate"] + columns.get("se", 0)).any(axis=(0, 1))).tolist():
+    for j in np.flatnonzero(np.isnan(columns[title] + columns.get("se", 0)).any(axis=(0, 1))).tolist():
         subject = f"The {noun} {', '.join(map(str, results.labels[j]))}".strip()
         where = "" if np.isnan(values[:, :, j, 0]).all() else " in some rows"
         if broken[:, j].any():

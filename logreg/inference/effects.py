@@ -59,9 +59,10 @@ def marginal_effects(fit: Fit, level: float, chosen: Sequence[str] | None, by: A
                 gaps[len(labels)] = _FLAT
         totals.append(total._replace(values=total.values * np.nan) if len(labels) in gaps else total)
         labels += [(label,) for label in own]
-    frame = delta_table(source, found, Results(["name"], labels, Total.join(totals), gaps), level, "effect of")
+    results = Results(["name"], labels, Total.join(totals), gaps)
+    frame = delta_table(source, found, results, level, "effect of", "effect")
     frame.index.name = None
-    return frame.rename(columns={"estimate": "effect"})
+    return frame
 
 
 def _effects(fit: Fit, source: Population, chosen: Sequence[str], plain: dict[str, int]) -> Iterator[_Effect]:

@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebpts1, chebvander
 
 from logreg.data.formula import Coding, Frame
 from logreg.data.formula.changes import ChangedColumns, Changes, can_share
@@ -20,6 +21,8 @@ from logreg.rows.block import Block
 
 _LINES = 8  # arrays as long as the rows that are multiplied by X together
 _SCENARIOS = 256  # that are coded together
+_MANY_ROWS = 2000
+_INTERPOLATION_ERROR = 1e-9  # relative, even to the least of the totals
 
 # Takes the fit, z, the likelihood's further columns, and a function that gives the rows' variables. For each outcome it
 # yields the rows' values and their derivatives: by z, and then by any parameters beyond θ.
@@ -86,7 +89,7 @@ class Grid:
 
     @cached_property
     def as_it_is(self) -> Predictions:
-        return next(self.predict([{}]))
+        return self.predict({})
 
     def numbers(self, name: str) -> np.ndarray:
         if self.coding is None:
@@ -111,28 +114,67 @@ class Grid:
         return replace(self, block=moved, frame=frame)
 
     def totals(self, scenarios: Sequence[Changes]) -> Total:
-        """The weighted sum of the measure in each scenario."""
-        return Total.join([self.total(batch, self.block.weight) for batch in self.predict(scenarios)])
+        """The weighted sum of the measure in each of these scenarios, which change the same variables."""
+        found, size = [], _SCENARIOS if scenarios[1:] and can_share(self.coding, scenarios[0]) else 1
+        for some in (scenarios[part] for part in _batches(len(scenarios), size)):
+            columns, rest = self._split(some)
+            found.append(self._interpolated(some, columns, rest) or self._summed(some, columns, rest))
+        return Total.join(found)
 
-    def predict(self, scenarios: Sequence[Changes]) -> Iterator[Predictions]:
-        """Some at a time of these scenarios, which change the same variables. Only their columns are made again."""
-        fit, size = self.fit, max(_LINES // self.fit.family.channels**2, 1)
-        for many in _batches(
-            len(scenarios), _SCENARIOS if scenarios[1:] and can_share(self.coding, scenarios[0]) else 1
-        ):
-            if self.coding is None:
-                changed = ChangedColumns.of_array(fit.columns, scenarios[many])
-            else:
-                changed = ChangedColumns.of_formula(self.coding, self.frame, scenarios[many])
-            constants, slopes = fit.places.split(fit.theta.copy())
-            slopes[:, changed.columns] = 0
-            rest = np.ascontiguousarray(self.block.matrix.scores(constants, slopes))
-            for few in _batches(len(changed.scales), size):
-                yield self._predicted(scenarios[many][few], changed._replace(scales=changed.scales[few]), rest)
+    def predict(self, changes: Changes) -> Predictions:
+        columns, rest = self._split([changes])
+        return self._predicted([changes], columns.scores(self._slopes), rest, columns)
 
-    def _predicted(self, scenarios: Sequence[Changes], columns: ChangedColumns, rest: np.ndarray) -> Predictions:
+    @property
+    def _slopes(self) -> np.ndarray:
+        return self.fit.places.split(self.fit.theta)[1]
+
+    def _split(self, scenarios: Sequence[Changes]) -> tuple[ChangedColumns, np.ndarray]:
+        """The columns that hold a changed variable, which alone are made again; and z without them."""
+        if self.coding is None:
+            changed = ChangedColumns.of_array(self.fit.columns, scenarios)
+        else:
+            changed = ChangedColumns.of_formula(self.coding, self.frame, scenarios)
+        constants, slopes = self.fit.places.split(self.fit.theta.copy())
+        slopes[:, changed.columns] = 0
+        return changed, np.ascontiguousarray(self.block.matrix.scores(constants, slopes))
+
+    def _summed(self, scenarios: Sequence[Changes], columns: ChangedColumns, rest: np.ndarray) -> Total:
+        totals = []
+        for few in _batches(len(scenarios), max(_LINES // self.fit.family.channels**2, 1)):
+            own = columns._replace(scales=columns.scales[few])
+            predictions = self._predicted(scenarios[few], own.scores(self._slopes), rest, own)
+            totals.append(self.total(predictions, self.block.weight))
+        return Total.join(totals)
+
+    def _interpolated(self, scenarios: Sequence[Changes], columns: ChangedColumns, rest: np.ndarray) -> Total | None:
+        """A logit's totals at many levels that only shift z, from those at fewer shifts; None if that does not apply.
+
+        They are analytic in the shift within π of the real axis, which bounds the error of Chebyshev interpolation.
+        """
+        family = self.fit.family
+        is_logit = self.measure is means and family.is_canonical and family.channels == family.width == 1
+        if not is_logit or columns.rest is not None or self.block.n_rows < _MANY_ROWS or len(scenarios) <= _LINES:
+            return None
+        shifts = columns.scores(self._slopes).ravel()
+        middle, radius = (shifts.max() + shifts.min()) / 2, max(np.ptp(shifts) / 2, 1e-3)
+        count = int((radius - np.log(_INTERPOLATION_ERROR)) / np.arcsinh(np.pi / radius)) + 1
+        if count >= len(scenarios) or self._offset(scenarios[0]) is not self.block.offset:
+            return None
+        nodes = chebpts1(count)
+        added = [middle + radius * nodes[few, None, None] for few in _batches(count, _LINES)]
+        totals = [self.total(self._predicted([{}] * len(each), each, rest), self.block.weight) for each in added]
+        shares = np.einsum("sk,nk->sn", *(chebvander(x, count - 1) for x in ((shifts - middle) / radius, nodes)))
+        values = np.einsum("sn,nom->som", (2 * shares - 1) / count, Total.join(totals).values)
+        if self.fit.covariance is not None:
+            values[:, 0, 1 + self.fit.places.of_columns(columns.columns)] = columns.scales * values[:, :, 1]
+        return Total(values, np.array([self.broken(each) for each in scenarios]))
+
+    def _predicted(
+        self, scenarios: Sequence[Changes], added: np.ndarray, rest: np.ndarray, columns: ChangedColumns | None = None
+    ) -> Predictions:
         found, z = [], rest.copy()
-        for changes, more in zip(scenarios, columns.scores(self.fit.places.split(self.fit.theta)[1]), strict=True):
+        for changes, more in zip(scenarios, added, strict=True):
             np.add(rest[: len(more)], more, out=z[: len(more)])
             if (offset := self._offset(changes)) is not None:
                 z[0] += offset

@@ -94,7 +94,7 @@ class Slope:
         name, grid = self.variable.name, grid.holding(self.steps)
         x = grid.numbers(name)
         points = self._points(x)
-        ends = [next(grid.predict([{name: point}])) for point in points]
+        ends = [grid.predict({name: point}) for point in points]
         # Where the mean is flat or x is missing, the slope is 0 and not rounding error. Coefficients of 0 make it flat
         # without any rounding, and must keep their gradient.
         assert ends[0].columns is not None

@@ -13,7 +13,7 @@ from statsmodels.tools.numdiff import approx_fprime
 import logreg
 from logreg import NotEstimableWarning
 from logreg.data.formula import Coding
-from logreg.inference import averages, slopes
+from logreg.inference import averages, grid, slopes
 
 
 def mean_of(model, rows, **changes):
@@ -176,6 +176,19 @@ def test_one_point_beside_each_of_many_rows_gives_the_slope_of_two(make_survey, 
     careful = model.marginal_effects(variables=["x", "u"], by="g")
     assert not quick.equals(careful)
     assert_allclose(quick[["effect", "se"]], careful[["effect", "se"]], rtol=1e-6, atol=1e-9)
+
+
+@pytest.mark.parametrize(("base", "spread"), [(0, 0), (0, 0.8), (-9, 0.5), (2, 1.5)])
+def test_many_levels_that_only_shift_the_predictor_are_interpolated(base, spread, monkeypatch):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"g": rng.integers(0, 60, 3000), "x": rng.normal(size=3000), "t": 10**6})
+    data["k"] = rng.binomial(data.t, expit(base + data.x / 10 + spread * rng.normal(size=60)[data.g]))
+    model = logreg.fit("k ~ C(g) + x + offset(x / 20)", data, trials="t")
+    quick = model.margins("g")
+    monkeypatch.setattr(grid, "_MANY_ROWS", np.inf)
+    summed = model.margins("g")
+    assert not quick.equals(summed)
+    assert_allclose(quick, summed, rtol=1e-8)
 
 
 def test_the_levels_of_a_factor_share_one_coding_of_the_rows(survey, monkeypatch):
