@@ -70,6 +70,11 @@ def summarise(fit: Fit, level: float, method: str | None, has_null: bool = True)
             f"{np.count_nonzero(size):,} of {len(size):,} coefficients are not zero. "
             f"The {len(shown)} largest are shown; model.table() has them all."
         )
+    elif fit.coding is not None:
+        from logreg.data.formula.level_order import shown_columns
+
+        slopes = np.flatnonzero(np.atleast_2d(fit.positions)[0] >= fit.family.channels)
+        shown[slopes] = slopes[shown_columns(fit.coding)]
     if table.classes is None:
         grids = [_grid("", table, shown)]
     else:

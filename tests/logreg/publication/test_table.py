@@ -254,3 +254,10 @@ def test_a_wrong_argument_is_named(study, options, words):
 )
 def test_an_estimate_keeps_the_digits_that_matter(values, is_ratio, text):
     assert printed(Estimate("estimate", *values), is_ratio) == text
+
+
+def test_the_summary_lists_levels_in_the_same_order_with_their_own_numbers(study):
+    model = logreg.fit("y ~ dose", study)
+    printed_rows = [line.split()[:2] for line in str(model.summary()).splitlines() if line.startswith("dose[")]
+    assert [name for name, _ in printed_rows] == ["dose[T.40-79]", "dose[T.120+]"] == model.names[:0:-1]
+    assert [float(coef) for _, coef in printed_rows] == pytest.approx(model.coef[:0:-1], abs=1e-4)
