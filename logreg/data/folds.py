@@ -31,7 +31,6 @@ class Folds:
         censuses = rows.reduce(_census, family)
         key, fold_of_cluster = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0], None
         tallies = np.array([census.tally for census in censuses])
-        are_counts = are_counts and all(census.is_whole for census in censuses)
         are_counts = are_counts and max(census.heaviest for census in censuses) > 1
         if censuses[0].clusters is not None:
             fold_of_cluster = _deal_clusters(censuses, count, key)
@@ -113,7 +112,6 @@ class _Census(NamedTuple):
     tally: np.ndarray  # the rows of each stratum
     weight: float
     heaviest: float
-    is_whole: bool
     clusters: np.ndarray | None  # each pair of a cluster and a class, in the order of their first rows
 
     @property
@@ -128,9 +126,8 @@ def _census(block: Block, family: Family) -> list[_Census]:
     if block.cluster is not None:
         codes = (block.cluster.astype(np.int64) * size + classes).T[amounts.T > 0]
         pairs = np.column_stack(np.divmod(_in_order(codes), size))
-    is_whole = bool(np.allclose(amounts, np.rint(amounts), rtol=1e-12, atol=1e-9))
     tally = np.bincount(_strata(block, family)[weight > 0], minlength=size)
-    return [_Census(tally, weight.sum(), weight.max(initial=0.0), is_whole, pairs)]
+    return [_Census(tally, weight.sum(), weight.max(initial=0.0), pairs)]
 
 
 def _in_order(codes: np.ndarray) -> np.ndarray:

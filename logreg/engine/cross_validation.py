@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from statistics import harmonic_mean
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +58,8 @@ class Search(NamedTuple):
 
     def average_of_bests(self, as_c: bool) -> tuple[float, float, Array]:
         """As in scikit-learn, the penalties are averaged in the form that they were given in."""
+        from statistics import harmonic_mean
+
         i, j = np.transpose([_best(scores) for scores in self.scores])
         alpha = harmonic_mean(self.alphas[j].tolist()) if as_c else self.alphas[j].mean()
         return alpha, self.l1_ratios[i].mean(), self.thetas[np.arange(len(i)), i, j].mean(axis=0)

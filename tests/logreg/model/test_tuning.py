@@ -95,7 +95,7 @@ def test_folds_share_out_the_weight_and_leave_every_class_to_train_on(seed):
     weight = np.append([1] * 5, rng.choice([0, 1, 1, 3, 500], n - 5)) * (1.0, 0.7)[seed % 2]
     cluster = np.append(range(5), rng.integers(0, 12, n - 5)) if seed % 3 == 0 else None
     block = Block(as_matrix(np.arange(n, dtype=float)[:, None]), y, weight, cluster=cluster)
-    folds, held = Folds(block, builtin("multinomial", "logit", 4), count, seed, True), np.zeros(n)
+    folds, held = Folds(block, builtin("multinomial", "logit", 4), count, seed, seed % 2 == 0), np.zeros(n)
     for k, total in enumerate(folds.weights):
         train, test = folds.parts(k)
         out = np.bincount(test.matrix.toarray()[:, 0].astype(int), test.weight, n)
