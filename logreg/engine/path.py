@@ -1,11 +1,12 @@
 """Fits along a sequence of penalties, each starting from those before it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from logreg.engine import wide_path
 from logreg.engine.newton import compiled_loop
 from logreg.engine.objective import Array
 from logreg.engine.penalties.penalty import Penalty
@@ -13,6 +14,8 @@ from logreg.engine.solution import Solution, to_user
 from logreg.engine.solve import Task
 from logreg.families import Family
 from logreg.families.theta import Places
+
+_MOST_FAILURES = 3  # of the loop for wide data, after which the general solver takes each penalty
 
 
 class Fit(NamedTuple):
@@ -72,7 +75,7 @@ def follow(
     before, moved as the guide moved, which lands nearer than either does alone.
     """
     fits = list[Fit]()
-    alphas, may_compile = np.asarray(alphas, dtype=float), task.max_iter is None and guide is None
+    alphas, failures = np.asarray(alphas, dtype=float), 0
     i, start = 0, start if guide is None else guide[0]
     while i < len(alphas):
         if fits:
@@ -85,9 +88,13 @@ def follow(
         ]
         yield fits[-1]
         i += 1
-        for fit in (
-            _compiled_fits(task, solution, alphas[i:]) if may_compile and compiled_loop.suits(solution.problem) else ()
-        ):
+        if wide_path.suits(solution.problem) and failures < _MOST_FAILURES:
+            failures, loop = failures + 1, wide_path.run_along
+        elif compiled_loop.suits(solution.problem) and guide is None:
+            loop = compiled_loop.run_along
+        else:
+            continue
+        for fit in _compiled_fits(task, solution, alphas[i:], loop) if task.max_iter is None else ():
             fits, i = [fits[-1], fit], i + 1
             yield fit
 
@@ -109,14 +116,12 @@ def _moved(task: Task, theta: Array, move: Array, keep_signs: bool) -> Array:
     return moved - places.centred(excess, task.survey.centre if task.intercept else None, -1)
 
 
-def _compiled_fits(task: Task, solution: Solution, alphas: Array) -> Iterator[Fit]:
+def _compiled_fits(task: Task, solution: Solution, alphas: Array, loop: Callable) -> Iterator[Fit]:
     problem, strong = solution.problem, alphas[: np.append(alphas, 0.0).argmin()]
     if not problem.penalty.alpha:
         return
     multiples, remaining = strong / problem.penalty.alpha, iter(strong)
-    for thetas, losses, steps in compiled_loop.run_along(
-        problem, solution.run.theta, task.tolerance(problem), multiples
-    ):
+    for thetas, losses, steps in loop(problem, solution.run.theta, task.tolerance(problem), multiples):
         thetas = to_user(problem, thetas.T).T
         for theta, loss, count in zip(thetas, losses.tolist(), steps.tolist(), strict=True):
             yield Fit(problem.places, next(remaining), theta, loss, count, solution.aliased)

@@ -128,14 +128,15 @@ class Problem(Objective):
         sums = self.rows.reduce(Block.sums, request)
         if sums.extents is not None:
             self.known_extents = sums.extents.values
-        if self.is_single and not self._suits_single(theta):
+        if self.is_single and not self.suits_single(theta):
             self.is_single = False
             return self.sums(theta, effort)
         if effort is not None and 0 < (seen := abs(sums.curvature) * self.step) < np.inf:
             self.curvature = min(seen, 4 * self.curvature or seen)  # a trial step may have gone wild
         return sums
 
-    def _suits_single(self, theta: Array) -> bool:
+    def suits_single(self, theta: Array) -> bool:
+        """Whether rounding the rows' products to float32 does no harm at theta."""
         extents = self.extents()
         sizes = np.append(extents[extents != 0], [self.survey.lightest, self.weight / self.rows.n_rows])
         is_in_range = sizes.min() * _SINGLE_RANGE > 1 and sizes.max() < _SINGLE_RANGE

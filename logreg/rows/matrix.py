@@ -111,10 +111,10 @@ class Matrix(Storage):
 
         return max(over_chunks(work, self.shape[0], unit, self.shape[0] * self.pass_cost(predictors) / step))
 
-    def transpose_dot(self, v: np.ndarray) -> np.ndarray:
-        """v X, for v with a line for each result."""
+    def transpose_dot(self, v: np.ndarray, centre: Vector | None = None) -> np.ndarray:
+        """v (X - centre), for v with a line for each result."""
         v = np.require(v, np.float64, ["C", "W"])
-        (n, p), k, centre = self.shape, len(v), self.arrange_centre(None)
+        (n, p), k, centre = self.shape, len(v), self.arrange_centre(centre)
         if v.shape != (k, n):
             raise ValueError(f"v must have {n} columns, not shape {v.shape}.")
 

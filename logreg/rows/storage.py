@@ -10,7 +10,7 @@ from logreg.families import BLOCK
 from logreg.rows import layouts, tiles
 from logreg.rows.sweeps import BACKWARD, FORWARD, INDEX
 
-_MANY = 10  # predictors, from which tiles are quicker
+_MANY, _WIDE = 10, 100  # predictors from which tiles are quicker, and columns from which half as many will do
 _SHARED = 1000  # entries of θ, up to which matrices of one shape share their places
 _INTP = np.dtype(np.intp)
 
@@ -81,7 +81,7 @@ class Storage:
 
     def is_tiled(self, predictors: int) -> bool:
         """Whether a pass multiplies the dense part as a matrix, and so takes longer than reading it."""
-        return predictors >= _MANY and self.width >= 2 * LANES
+        return (predictors >= _MANY and self.width >= 2 * LANES) or (predictors >= _MANY // 2 and self.width >= _WIDE)
 
     def plan(self, predictors: int, step: int = 1, single: bool = False) -> tuple[np.ndarray, int, int]:
         """For a pass: the parts, a block's rows, and the distance between blocks."""

@@ -1,11 +1,14 @@
 """A changing subset of a matrix's columns, for a solver that visits them many times."""
 
+from functools import partial
+
 import numpy as np
 
 from logreg.compile.jit import jit
 from logreg.rows.matrix import Matrix
 from logreg.rows.threads import over_chunks
 
+Array = np.ndarray
 _CACHE = 16 << 20  # bytes
 _SLACK = 1.15  # unwanted columns are dropped once they swell the set by this much
 
@@ -16,7 +19,7 @@ class ColumnSubset:
     def __init__(self, whole: Matrix) -> None:
         self.whole = self.matrix = whole
         self.columns = np.empty(0, dtype=np.intp)
-        self._is_array = whole.sparse is None and whole.order is None and not isinstance(whole.dense, list)
+        self._is_array = _is_array(whole)
         self._lines = np.empty((0, whole.shape[0]), whole.dense.dtype if self._is_array else float)
 
     @property
@@ -64,17 +67,28 @@ class ColumnSubset:
         if len(self.columns) > len(self._lines):
             earlier, self._lines = self._lines, np.empty((min(2 * len(self.columns), p), n), self._lines.dtype)
             self._lines[:start] = earlier[:start]
-        lines, X = self._lines[start : len(self.columns)], self.whole.dense
-        over_chunks(lambda first, stop: _extract(X, new, first, stop, lines), n, 64, 5.0 * lines.size)
+        copy_columns(self.whole, new, np.zeros(len(new)), self._lines, np.arange(start, len(self.columns)))
         self.matrix = Matrix(n, self._lines[: len(self.columns)].T, None)
 
 
+def _is_array(matrix: Matrix) -> bool:
+    return matrix.sparse is None and matrix.order is None and not isinstance(matrix.dense, list)
+
+
+def copy_columns(matrix: Matrix, columns: Array, centre: Array, lines: Array, places: Array) -> None:
+    """Write these columns, each less its centre, to these rows of `lines`."""
+    X, columns = (
+        (matrix.dense, columns) if _is_array(matrix) else (matrix.select(columns).toarray(), np.arange(len(columns)))
+    )
+    over_chunks(partial(_extract, X, columns, centre, lines, places), len(X), 64, 5.0 * len(X) * len(columns))
+
+
 @jit()
-def _extract(X: np.ndarray, columns: np.ndarray, start: int, stop: int, lines: np.ndarray) -> None:
+def _extract(X: Array, columns: Array, centre: Array, lines: Array, places: Array, start: int, stop: int) -> None:
     for first in range(start, stop, 16):
         for j in range(len(columns)):
             for i in range(first, min(first + 16, stop)):
-                lines[j, i] = X[i, columns[j]]
+                lines[places[j], i] = X[i, columns[j]] - centre[j]
 
 
 @jit()

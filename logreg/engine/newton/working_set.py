@@ -25,6 +25,16 @@ def suits(problem: Problem) -> bool:
     return is_wide and penalty.alpha * penalty.l1_ratio > 0
 
 
+def pressure(problem: Problem, gradient: Array) -> Array:
+    """Each slope's gradient over its penalty: above 1, a slope at 0 wants to enter."""
+    assert problem.kinks is not None
+    l1, lower, upper = map(problem.slopes, problem.kinks)
+    if problem.penalty.bounded:
+        gradient = gradient * np.where(gradient > 0, lower < 0, upper > 0)
+    ratios = np.divide(np.abs(gradient), l1, out=np.full(gradient.shape, np.inf), where=l1 > 0)
+    return np.where(problem.slopes(problem.pinned), 0.0, ratios)
+
+
 class WorkingSet:
     """The columns in hand, and the last gradients over all columns, which screen the next fit of a path."""
 
@@ -111,14 +121,6 @@ class WorkingSet:
         return bool(columns[self.subset.columns].sum() == columns.sum())
 
     def _pressure(self, problem: Problem, theta: Array, gradient: Array) -> Array:
-        """Each column's gradient over its penalty: above 1 it wants to enter. Infinite if it is in already."""
-        assert problem.kinks is not None
-        l1, lower, upper = map(problem.slopes, problem.kinks)
-        gradient, slopes = problem.slopes(gradient), problem.slopes(theta)
-        if problem.penalty.bounded:
-            gradient = gradient * np.where(gradient > 0, lower < 0, upper > 0)
-        pressure = np.abs(gradient) / l1
-        pressure[l1 == 0] = np.inf
-        pressure[problem.slopes(problem.pinned)] = 0.0
-        pressure[slopes != 0] = np.inf
-        return np.where(self.kept, np.inf, pressure.max(axis=0))
+        """For each column. It is infinite if the column is in already."""
+        is_in = self.kept | problem.slopes(theta).any(axis=0)
+        return np.where(is_in, np.inf, pressure(problem, problem.slopes(gradient)).max(axis=0))
