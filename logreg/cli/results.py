@@ -77,7 +77,9 @@ class Results:
 
     def _sections(self, model: Model) -> Iterator[Section]:
         arguments, asked = self._arguments, self._asked
-        where = given(arguments, "level", "by") | ({"at": by_name(asked["at"], "--at")} if "at" in asked else {})
+        where = given(arguments, "level", "by")
+        if "at" in asked:
+            where["at"] = by_name(asked["at"], "--at")
         for name, values in by_name(asked.get("margins", ()), "--margins").items():
             yield Section(f"margins:{name}", f"Margins of {name}", model.margins(name, values, **where))
         for name, values in by_name(asked.get("compare", ()), "--compare").items():

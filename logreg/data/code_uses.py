@@ -18,7 +18,8 @@ def code_uses(formula: Formula, spec: Spec) -> dict[str, CodeUse]:
     """`I(race == 2)` leaves race a factor, though of codes, and `log(dose)` makes dose a number."""
     formulas = [formula, *(slopes for _, slopes in formula.groups if slopes), spec.subset]
     calls = [c for each in formulas if isinstance(each, Formula) for e in each.expressions for c in e.calls]
-    compared, computed = [], [name for name in spec.named_columns() if name not in spec.label_columns()]
+    compared: list[str] = []
+    computed = [name for name in spec.named_columns() if name not in spec.label_columns()]
     for call in calls:
         if not (call.is_own or call.function in _TAKE_LABELS or _has_text(call)):
             names = compared if call.function in _COMPARISONS else computed

@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -48,7 +48,7 @@ class Labelled(NamedTuple):
     labels: ValueLabels
 
 
-Cells = pa.Array | Typed | Labelled
+Cells: TypeAlias = pa.Array | Typed | Labelled
 
 
 def dates_as_text(moments: pa.Array) -> pa.Array:

@@ -183,6 +183,9 @@ def test_the_command_copies_long_ids_and_labels(tmp_path, capfd):
     model, data = str(tmp_path / "model.json"), str(HAVEN / "study.sav")
     assert main(["fit", data, "ill ~ dose + edu", "--codes", "edu", "--save", model]) == 0
     assert logreg.load(model).names == ["Intercept", "dose", "edu"]
+    assert logreg.evaluate(logreg.load(model), data)["log_loss"] == pytest.approx(
+        logreg.load(model).deviance / 2 / logreg.load(model).n_obs
+    )
     capfd.readouterr()
     assert main(["predict", model, data, "--keep", "id", "--keep", "ill"]) == 0
     first = READ["tables"]["study.sav"]["ill"]["values"][0]
