@@ -13,7 +13,8 @@ from tabulate import tabulate
 
 from logreg.publication.grid import LONGEST_LABEL, Grid
 
-_MARKUP = re.compile(r"[\\`*_\[\]{}|~$^#@]|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
+# Signs of markup, and what would make a note the item of a list.
+_MARKUP = re.compile(r"[\\`*_\[\]{}|~$^#@]|(?:^[-+]|(?<=^\d)[.)]|(?<=^\d\d)[.)])(?= )")
 _RULE = "1px solid currentColor"
 
 

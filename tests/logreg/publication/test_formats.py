@@ -58,6 +58,11 @@ def test_text_and_the_notebook_show_every_level(table):
     assert {row[1] for row in read_html(table._repr_html_())[0][1:]} == set(LEVELS)
 
 
+def test_markdown_is_readable_as_it_is(table, tmp_path):
+    table.save(tmp_path / "t.md")
+    assert "1.00 (0.04–24.55)" in (tmp_path / "t.md").read_text(encoding="utf-8")
+
+
 def test_latex_escapes_users_text(table, tmp_path):
     table.save(tmp_path / "t.tex")
     source = (tmp_path / "t.tex").read_text(encoding="ascii")
