@@ -109,7 +109,7 @@ class Design(TransformerMixin, BaseEstimator):
                 raise ValueError(f"The column {name!r} holds inf. Correct that value, or make it a missing one.")
         self._coding = coding
         self._inputs, self._treating, self.n_features_in_ = names, {"error": self._coding}, len(names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if not is_array:
             self.feature_names_in_ = np.array(names, dtype=object)
         return frame

@@ -59,7 +59,7 @@ class Expression:
     @cached_property
     def spare(self) -> frozenset[Any]:
         """The levels that fill(), lump() and qcut() provide for, whether or not a row of the fit has them."""
-        node, found = self.node, set()
+        node, found = self.node, set[Any]()
         while isinstance(node, Call) and node.function in (*KEEP_LABELS, "qcut", "I"):
             given = node.constants
             found.update(given["levels"] if node.function == "qcut" else [given["label"]] if "label" in given else [])
@@ -87,6 +87,8 @@ class Expression:
         """Numbers, one or several to a row, or a factor. Some may be missing."""
         if isinstance(self.node, Column):
             value = frame.marked(self.node.name)
+        elif (ready := frame.handed_on.pop(self.node, None)) is not None:
+            return ready
         else:
             with blame(self.label):
                 value = value_of(self.node, frame)
@@ -148,15 +150,21 @@ def with_values_present(frame: Frame, expressions: Sequence[Expression]) -> Fram
         if expression.has_plain_gaps:
             continue
         if expression not in frame.absences:
-            frame.absences[expression] = _absences(expression.core, frame)
+            frame.absences[expression] = _absences(expression.core, frame, expression.core.node is expression.node)
         found += frame.absences[expression]
+    if found:
+        frame.handed_on.clear()
     return without_rows(frame, found)
 
 
-def _absences(expression: Expression, frame: Frame) -> list[tuple[str, np.ndarray]]:
+def _absences(expression: Expression, frame: Frame, hands_on: bool) -> list[tuple[str, np.ndarray]]:
     """The rows without a value, by cause: a column's gaps, arithmetic, or the expression's own design."""
     causes = {name: frame.gaps[name] for name in expression.columns if name in frame.gaps}
-    if not (causes or expression.makes_gaps) or not (gaps := gaps_of(expression.value(frame))).any():
+    if not (causes or expression.makes_gaps):
+        return []
+    if not (gaps := gaps_of(value := expression.value(frame))).any():
+        if hands_on:
+            frame.handed_on[expression.node] = value
         return []
     if frame.is_made_up:
         raise expression.undefined("has no value", frame, int(gaps.argmax()))

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
+from operator import methodcaller
 from typing import Any
 
 import narwhals as nw
@@ -36,9 +38,11 @@ class Frame:
     # Every pass over the rows asks for the complete ones again: these are the answers, by the columns needed.
     completed: dict[tuple[str, ...], "Frame"] = field(default_factory=dict, init=False, repr=False)
     absences: dict[Any, list] = field(default_factory=dict, init=False, repr=False)  # the same, by expression
+    # The values that showed that no row is absent, kept for their next use alone.
+    handed_on: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"guard": None, "_coded": {}, "completed": {}, "absences": {}}
+        return vars(self) | {"guard": None, "_coded": {}, "completed": {}, "absences": {}, "handed_on": {}}
 
     @property
     def rows(self) -> np.ndarray:
@@ -108,13 +112,18 @@ class Frame:
 
 def is_records(table: Any) -> bool:
     """Whether it is a list of dicts, one for each row."""
-    return isinstance(table, list | tuple) and all(isinstance(row, Mapping) for row in table)
+    return isinstance(table, list | tuple) and all(issubclass(kind, Mapping) for kind in set(map(type, table)))
+
+
+def _keys(rows: Sequence[Mapping]) -> dict[str, Any]:
+    return {str(key): key for key in dict.fromkeys(chain.from_iterable(rows))}
 
 
 def from_records(rows: Sequence[Mapping], wanted: Iterable[str]) -> pd.DataFrame:
     """A key that a row lacks is a missing value. As objects, so that a gap does not turn long ids into floats."""
-    keys = {str(key): key for row in rows for key in row}
-    columns = {name: np.fromiter((row.get(keys.get(name)) for row in rows), object, len(rows)) for name in wanted}
+    keys = _keys(rows)
+    cells = {name: map(methodcaller("get", keys.get(name, name)), rows) for name in wanted}
+    columns = {name: np.fromiter(values, object, len(rows)) for name, values in cells.items()}
     return pd.DataFrame(columns, index=range(len(rows)), dtype=object)
 
 
@@ -126,7 +135,7 @@ def column_names(table: Any) -> list[str]:
     if isinstance(table, Mapping):
         return list(map(str, table))
     if is_records(table):
-        return list(dict.fromkeys(str(name) for row in table for name in row))
+        return list(_keys(table))
     if isinstance(table, pa.RecordBatch):
         return list(table.schema.names)
     return _wrap(table).collect_schema().names()

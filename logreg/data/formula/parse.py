@@ -118,7 +118,7 @@ class Formula:
         reference = {str(name): level for name, level in (reference or {}).items()}
         trees = {parameter: _right_side(parameter, own, columns) for parameter, own in formulas.items()}
         if any_case:
-            written = [name for tree in (left, right, *trees.values()) for name in names_in(tree)]
+            written = [name for tree in (left, right, *trees.values()) if tree for name in names_in(tree)]
             free = (name for name in written if name not in CONSTANTS and not np.isscalar((scope or {}).get(name)))
             columns = _respelt(columns, [*free, *extra, *reference])
         right, groups = split_groups(right)

@@ -29,7 +29,7 @@ def lenient(expression: Expression, unseen: str) -> Expression:
         if node.function == "known" and tests_equality and unseen == "average":
             options["is_open"] = Constant(True)
         elif node.function in ("known", "C") and given.get("levels") is not None and not given.get("is_open"):
-            listed = {name: options[name] for name in ("levels", "others") if name in options}
+            listed = {name: option for name, option in options.items() if name in ("levels", "others")}
             arguments[0] = Call("stand in", (arguments[0],), listed)
         return Call(node.function, tuple(arguments), options)
 

@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import logreg
+from logreg.data.formula import migrate_coding, read_coding, write_coding
 
 
 @pytest.fixture
@@ -144,3 +145,10 @@ def test_a_list_of_dicts(table):
         model.predict_proba([rows[0], 3])
     plain = logreg.fit(table[["z", "x"]], table.y)
     assert_allclose(plain.predict_proba(rows), np.where([[1], [0], [1], [1]], plain.predict_proba()[:4], np.nan))
+
+
+def test_a_model_that_was_saved_without_counts_has_no_average(encode, table, new):
+    coding = read_coding(migrate_coding(write_coding(encode("y ~ a", table)[0])))
+    assert_array_equal(coding.treating("missing").encode(new).rows, new.a != "new")
+    with pytest.raises(ValueError, match="Fit it again"):
+        coding.treating("average")
