@@ -5,7 +5,7 @@ import statsmodels.api as sm
 from scipy import special, stats
 from sklearn import metrics
 from statsmodels.stats.diagnostic_gen import test_chisquare_binning
-from statsmodels.stats.outliers_influence import variance_inflation_factor
+from statsmodels.stats.moment_helpers import cov2corr
 
 import logreg
 from benchmarks import peers
@@ -15,20 +15,18 @@ from benchmarks.problems import Problem
 
 
 def check(problem: Problem) -> Contest:
-    """Against statsmodels' Hosmer–Lemeshow test and its VIFs. Those take the information's weights from the caller."""
+    """Against statsmodels' Hosmer–Lemeshow test, and VIFs from its covariance."""
     design = peers.with_ones(problem)
     model, result = logreg.fit(problem.X, problem.y), sm.Logit(problem.y, design).fit(disp=0)
 
-    def theirs() -> list[float]:
+    def theirs() -> np.ndarray:
         p, y = result.predict(), problem.y
         test_chisquare_binning(np.column_stack([1 - y, y]), np.column_stack([1 - p, p]), p)
-        weight = p * (1 - p)
-        scaled = (design[:, 1:] - np.average(design[:, 1:], axis=0, weights=weight)) * np.sqrt(weight)[:, None]
-        return [variance_inflation_factor(scaled, j) for j in range(scaled.shape[1])]
+        return np.linalg.inv(cov2corr(result.cov_params()[1:, 1:])).diagonal()
 
     entrant = ours(model.check, lambda table: table["statistic"][table["check"] == "GVIF"])
     rival = Entrant("statsmodels", lambda _: theirs())
-    return Contest(str(problem), entrant, lambda: [rival], agreement(theirs()), 1e-4, 1.0)
+    return Contest(str(problem), entrant, lambda: [rival], agreement(theirs()), 1e-6, 1.0)
 
 
 def evaluate(problem: Problem) -> Contest:

@@ -63,7 +63,7 @@ class _Inflation:
         self.place = np.zeros(len(root), np.intp)
         self.place[positions] = np.arange(len(positions))
         with sums.repeatable(root):
-            self.root = np.linalg.qr((root[positions] / np.linalg.norm(root[positions], axis=1)[:, None]).T, "r")
+            self.root = _triangle((root[positions] / np.linalg.norm(root[positions], axis=1)[:, None]).T)
             self.inverse = np.linalg.inv(self.root).T
 
     def log(self, positions: np.ndarray) -> float:
@@ -71,7 +71,11 @@ class _Inflation:
         if len(positions) == 1:
             return float(np.log(np.square(next(parts)).sum() * np.square(next(parts)).sum()))
         with sums.repeatable(self.root):
-            return 2 * sum(np.log(np.abs(np.linalg.qr(part, "r").diagonal())).sum() for part in parts)
+            return 2 * sum(np.log(np.abs(_triangle(part).diagonal())).sum() for part in parts)
+
+
+def _triangle(columns: np.ndarray) -> np.ndarray:
+    return np.asarray(np.linalg.qr(columns, "r"))
 
 
 def _root(evidence: Evidence) -> np.ndarray:

@@ -39,7 +39,9 @@ class Probabilities:
         return ["log_loss", "brier", "auc", *(name + suffix for suffix in suffixes for name in CALIBRATION)]
 
     def scores(self, cases: Cases) -> list[float]:
-        weight, loss, brier, areas, lines = cases.weight, 0.0, 0.0, [], []
+        weight, loss, brier = cases.weight, 0.0, 0.0
+        areas: list[float] = []
+        lines: list[float] = []
         for k, p in self.lines.items():
             share, ranks = cases.share(k, self.n_classes), self.ranks[k]
             own, rest, squares = _means(p, self.logs[k], self.logits[k], share, weight)

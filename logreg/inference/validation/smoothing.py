@@ -30,10 +30,10 @@ def calibration_curve(p: np.ndarray, cases: Cases, level: float) -> np.ndarray |
         cases = cases._replace(weight=cases.weight / cases.weight.mean())
     events = min((cases.weight * cases.y).sum(), (cases.weight * (1 - cases.y)).sum())
     shares = next(shares for least, shares in _KNOTS.items() if events >= least)
-    low, high, *knots = np.quantile(z, [*_SHOWN, *shares], weights=cases.weight, method="inverted_cdf").round(9)
+    low, high, *inner = np.quantile(z, [*_SHOWN, *shares], weights=cases.weight, method="inverted_cdf").round(9)
     if not events or low == high:
         return None
-    knots = np.unique(knots if knots[0] < knots[-1] else [low, high])
+    knots = np.unique(inner if inner[0] < inner[-1] else [low, high])
     columns, grid = _basis(z, knots), np.linspace(low, high, _POINTS)
     block = Block(as_matrix(columns[1:].T), cases.y, cases.weight)
     theta = solve_firth(Task(block, builtin("binomial"))).theta
