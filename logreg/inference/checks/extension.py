@@ -18,6 +18,7 @@ from logreg.rows.base import Request, Rows, Sums
 from logreg.rows.block import Block
 
 _ROUNDING = 1e-11
+_FEW = 1000
 
 
 @dataclass
@@ -65,10 +66,12 @@ class DesignEffect(NamedTuple):
 
     def p(self, statistic: float, df: int) -> float:
         """For a statistic that has been divided by `mean`."""
-        if self.design_df is None:
-            return chi_squared_p(statistic * self.evenness, df * self.evenness)  # type: ignore[arg-type]
-        from scipy.special import fdtrc
+        if self.design_df is None and self.evenness == 1 and df <= _FEW:  # most summaries need not import SciPy
+            return chi_squared_p(statistic, df)
+        from scipy.special import chdtrc, fdtrc
 
+        if self.design_df is None:
+            return float(chdtrc(df * self.evenness, statistic * self.evenness))
         return float(fdtrc(df * self.evenness, df * self.evenness * self.design_df, statistic / df))
 
 

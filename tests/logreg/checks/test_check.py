@@ -92,6 +92,16 @@ def test_overdispersion_is_bad_until_the_errors_allow_for_it(survey):
     assert row(logreg.fit("k ~ x + u + g", survey, trials="t"), DISPERSION).verdict == "ok"
 
 
+def test_rare_successes_get_a_p_from_the_statistics_own_variance():
+    successes = np.repeat([0, 1, 2], [1900, 96, 4])
+    found = row(logreg.fit("k ~ 1", {"k": successes}, trials=5), DISPERSION)
+    mean = successes.mean()
+    law = stats.binom(5, mean / 5)
+    scale = law.expect(lambda k: ((k - mean) ** 2 / law.var() - 1) ** 2) / 2
+    assert found.statistic == pytest.approx(successes.var(ddof=1) / law.var())
+    assert found.p == pytest.approx(stats.chi2.sf(found.statistic * 1999 / scale, 1999 / scale))
+
+
 def test_events_are_counted_without_sampling_weights(survey):
     wanted = min(survey.y.sum(), (1 - survey.y).sum()) / 3
     assert (
