@@ -52,7 +52,7 @@ def test_factors_are_sparse_unless_a_dense_result_is_asked_for(data):
     X, y = data
     matrix = Design(TERMS).fit_transform(X)
     assert matrix.format == "csr" and matrix.has_canonical_format
-    linear_model.LogisticRegression(solver="liblinear").fit(matrix, y)  # it needs 32-bit indices
+    linear_model.SGDClassifier(max_iter=1, tol=None).fit(matrix, y)  # it needs 32-bit indices
     assert_array_equal(Design(TERMS, sparse_output=False).fit_transform(X), matrix.toarray())
     assert isinstance(Design("z + C(k, sum)").fit_transform(X), np.ndarray)
     frame = clone(Design(TERMS).set_output(transform="pandas")).fit_transform(X)
