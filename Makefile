@@ -20,7 +20,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
 	@echo 'PYTHON=python3.12 chooses the interpreter; ARGS="..." goes to pytest, bench, sweep or stress.'
 
-demo: $(VENV)/has-plots derive ## Check the derivation, fit the Wisconsin tumour data, save two plots in output/
+demo: $(VENV)/has-plots $(VENV)/has-sql derive ## Check the derivation, fit the tumour data, then derive and export a model
 	$(RUN) examples/demo.py
 
 test: lint ## Lint, then run every test, the wheel's and the docs' included

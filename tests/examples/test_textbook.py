@@ -51,7 +51,9 @@ def test_curved_boundary_on_rings(example):
 
 
 def test_demo(example):
-    assert numbers(r"accuracy: ([\d.]+)%", example("demo"))[0] > 90
+    printed = example("demo")
+    assert numbers(r"accuracy: ([\d.]+)%", printed)[0] > 90
+    assert [error < 1e-9 for error in numbers(r"within (\S+) of", printed)] == [True, True]
     assert saved() == ["boundary", "convergence"]
 
 

@@ -16,11 +16,12 @@ _PATTERNS = {
 }
 
 
-def hint(each: Node) -> str:
+def hint(each: Node, depth: int = 2) -> str:
     """Its own name, or else what it does to which value."""
     if each.name:
         return each.name
-    return _PATTERNS.get(each.op, f"{each.op} {{}}").format(next((arg.name for arg in each.args if arg.name), "value"))
+    pattern = _PATTERNS.get(each.op, f"{each.op} {{}}")
+    return pattern.format(hint(each.args[0], depth - 1) if each.args and depth else "value")
 
 
 class Names:

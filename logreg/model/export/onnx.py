@@ -87,7 +87,7 @@ class _Graph:
             found.append(self.add("MatMul", chosen, [[weight] for _, weight in plain]))
             terms = [term for term in terms if not self.is_in_matrix(term[0])]
         found += [self.scaled("Mul", self.of(arg), weight) for arg, weight in terms]
-        return self.add("Sum", *found)
+        return self.add("Sum", *found) if found[1:] else found[0]
 
     def lookup(self, each: Node) -> str:
         table, default = each.value
@@ -103,12 +103,12 @@ class _Graph:
     def operation(self, each: Node) -> str:
         if each.op in ("input", "sum", "lookup"):
             return {"input": self.read, "sum": self.sum, "lookup": self.lookup}[each.op](each)
+        if each.op == "divide" and each.args[1].op == "constant":
+            return self.scaled("Div", self.of(each.args[0]), each.args[1].value)
         add, args = self.add, list(map(self.of, each.args))
         match each.op:
             case "constant":
                 return self.constant(each.value)
-            case "divide" if each.args[1].op == "constant":
-                return self.scaled("Div", args[0], each.args[1].value)
             case "and" | "or":
                 result = args[0]
                 for arg in args[1:]:
@@ -140,7 +140,7 @@ def model(scoring: Scoring) -> bytes:
     order = in_order(results)
     graph = _Graph(scoring.matrix, [each.value[0] for each in order if each.op == "input"])
     for each in order:
-        if not graph.is_in_matrix(each):
+        if each.op != "constant" and not graph.is_in_matrix(each):
             graph.of(each)
     if not graph.inputs:
         raise ValueError("ONNX cannot express a model that reads no column, since nothing gives the number of rows.")

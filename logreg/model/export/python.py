@@ -49,8 +49,8 @@ class _Code(NamedTuple):
 
 
 class _Printer:
-    def __init__(self, results: list[Node]) -> None:
-        order = in_order(results)
+    def __init__(self, results: list[Node], optional: frozenset[str]) -> None:
+        order, self.optional = in_order(results), optional
         self.bounds, self.inside = bounds_of(order), in_series(order)
         self.names, self.tables = Names(_RESERVED), Names(("columns", "classes", "formula", "any"))
         self.constants: list[str] = []
@@ -93,7 +93,8 @@ class _Printer:
                 return _Code(repr(each.value), _SIGN)
             case "input":
                 name, kind = each.value
-                return _Code(f"{'number' if kind == 'flag' else kind}(row[{name!r}])")
+                entry = f"row.get({name!r})" if name in self.optional else f"row[{name!r}]"
+                return _Code(f"{'number' if kind == 'flag' else kind}({entry})")
             case "sum":
                 return self.sum(each)
             case "multiply":
@@ -169,7 +170,7 @@ def _helpers(names: set[str]) -> list[str]:
 
 def module(scoring: Scoring) -> str:
     results = lowered(scoring.results, "Python", {*_HELPERS, *_DIRECT}, _WIDEST)
-    printer = _Printer(results)
+    printer = _Printer(results, scoring.optional)
     returned = list(map(printer.of, results))
     last = _listed("return ", returned, "[]") if scoring.classes else f"return {returned[0]}"
     body = "\n".join(f"    {line}" for line in (*printer.lines, *last.split("\n")))

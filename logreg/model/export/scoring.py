@@ -20,6 +20,7 @@ class Scoring:
     classes: list
     formula: str | None
     matrix: list[str]  # the columns in order, if the model takes a matrix and not a table
+    optional: frozenset[str]  # the columns that the formula fills
 
 
 def scoring_of(equation: Equation, unseen: str, offset: str | None) -> Scoring:
@@ -72,6 +73,7 @@ def scoring_of(equation: Equation, unseen: str, offset: str | None) -> Scoring:
         classes=list(equation.classes),
         formula=coding.formula if coding else None,
         matrix=[] if coding else reader.array_columns,
+        optional=coding.optional if coding else frozenset(),
     )
 
 

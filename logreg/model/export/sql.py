@@ -57,7 +57,8 @@ class _Query(Values):
         self.tables: list[Sql] = []
         self.needs: set[str] = set()
         self.reorders = any(each.op in ("series", "set_max") for each in order)
-        uses, depth = Counter([*results, *(arg for each in order for arg in each.args)]), {}
+        uses = Counter([*results, *(arg for each in order for arg in each.args)])
+        depth: dict[Node, int] = {}
         uses.update(arg for each in self.inside for arg in each.args if arg not in self.inside)
         last = set(results)
         for each in order:
@@ -95,7 +96,11 @@ class _Query(Values):
             return self.operation(each), None
         (table, default), name, self.reorders = each.value, self.names.new("levels", numbered=True), True
         rows = [exp.Tuple(expressions=[self.key(key), self.number(value)]) for key, value in table.items()]
-        self.tables.append(_cte(name, exp.Values(expressions=rows), "label", "effect"))
+        listed: Sql = exp.Values(expressions=rows)
+        if self.dialect == "sqlite":
+            # Its planner misjudges a long VALUES, and would scan it for each row. A grouped one gets an index.
+            listed = exp.select("column1", "MAX(column2)").from_(listed, copy=False).group_by("column1", copy=False)
+        self.tables.append(_cte(name, listed, "label", "effect"))
         on = binary(exp.EQ, _column("label", name), self.named(each.args[0]))
         value = self.double(_column("effect", name))
         if default == default:
@@ -113,7 +118,9 @@ class _Query(Values):
         name, index = self.names.new("steps", numbered=True), _column("position")
         if self.dialect == "sqlite":
             more = exp.select(binary(exp.Add, index.copy(), exp.Literal.number(1))).from_(_table(name))
-            rows = exp.union(exp.select(ends[0]), more.where(binary(exp.LT, index.copy(), ends[1])), distinct=False)
+            rows: Sql = exp.union(
+                exp.select(ends[0]), more.where(binary(exp.LT, index.copy(), ends[1])), distinct=False
+            )
         else:
             listed = function("GENERATE_SERIES", *ends)
             rows = exp.select(function("UNNEST", listed) if self.dialect == "duckdb" else listed)
@@ -125,10 +132,11 @@ class _Query(Values):
 
     def select(self, source: Sql, first: list[_Column], rest: list[_Column], last: list[Sql], needs: set[str]) -> Sql:
         """Each step passes on only the columns that a later one reads."""
-        steps = [first, *_steps(rest, max(20, min(300, (MOST_COLUMNS[self.dialect] - len(first)) // 3)))]
+        steps = [first, *_steps(rest, max(20, (MOST_COLUMNS[self.dialect] - len(first)) // 2))]
         last_use = {name: at for at, step in enumerate(steps) for column in step for name in column.needs}
         last_use |= dict.fromkeys(needs, len(steps))
-        tables, live = [], []  # type: ignore[var-annotated]
+        tables: list[Sql] = []
+        live: list[str] = []
         for at, step in enumerate(steps):
             live = [name for name in live if last_use.get(name, 0) > at]
             selected = [*map(_column, live), *(_alias(column.value, column.name) for column in step)]

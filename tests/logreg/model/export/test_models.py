@@ -135,6 +135,11 @@ def test_a_saved_model_keeps_its_predictions(target, path):
     np.testing.assert_allclose(target(model, new), expected, rtol=1e-9, atol=1e-12)
 
 
+def test_rounding_and_joined_factors(agrees):
+    model = logreg.fit("y ~ round(z, 1) + np.round(z * 30, -1) + I(z % 0.1) + interaction(arm, b)", table())
+    agrees(model, new_rows().assign(z=np.arange(-20, 20) / 20))
+
+
 def test_a_small_probability_keeps_its_digits(target):
     new = pd.DataFrame({"x": [-400.0, -30, 30, 400]})
     model = logreg.fit("y ~ x", table())

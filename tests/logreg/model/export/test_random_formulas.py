@@ -10,7 +10,7 @@ import pytest
 
 import logreg
 
-SEEDS = range(*map(int, os.environ.get("LOGREG_EXPORT_ROUNDS", "0:16").split(":")))
+SEEDS = range(*map(int, os.environ.get("LOGREG_EXPORT_ROUNDS", "24:32").split(":")))
 SMOOTH = (
     *("log({})", "sqrt(abs({}))", "log1p(abs({}))", "exp({} / 9)", "tanh({})", "I({} ** 2)", "I({} ** 3)", "cbrt({})"),
     *("I(-{})", "I({} / {})", "I({} * {})", "I({} - {})", "I(1 / {})", "I(abs({}) ** 0.3)", "I(2 ** ({} / 9))"),

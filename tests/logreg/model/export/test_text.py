@@ -118,6 +118,9 @@ def test_the_module_reads_values_as_a_file_or_json_gives_them():
     ):
         found = module["predict_proba"]({"x": x, "k": "2", "g": g, "flag": "true"})
         np.testing.assert_allclose(found, model.predict_proba([clean | {"k": 2, "flag": 1}])[0], atol=1e-12)
+    assert module["predict_proba"]({"k": 2, "flag": 1}) == found
+    with pytest.raises(KeyError, match="flag"):
+        module["predict_proba"]({"k": 2})
     with pytest.raises(ValueError, match="twelve"):
         module["predict_proba"]({"x": "twelve", "k": 2, "g": "c", "flag": 1})
 
