@@ -18,7 +18,15 @@ def two_sided_p(z: np.ndarray) -> np.ndarray:
     return np.reshape([math.erfc(abs(value) / math.sqrt(2)) for value in z.flat], z.shape)
 
 
-def chi_squared_p(statistic: float, df: int) -> float:
-    from scipy.special import chdtrc
+def chi_squared_p(statistic: float, df: float) -> float:
+    """By the finite series for whole degrees of freedom. Every summary needs it, and SciPy's is slow to import."""
+    if df % 1:
+        from scipy.special import chdtrc
 
-    return float(chdtrc(df, statistic)) if df else math.nan
+        return float(chdtrc(df, statistic))
+    half = statistic / 2
+    if not df or not 0 < half < math.inf:
+        return float(half <= 0) if df and not math.isnan(half) else math.nan
+    powers = (df / 2 - k for k in range(1, int(df) // 2 + 1))
+    series = math.fsum(math.exp(power * math.log(half) - half - math.lgamma(power + 1)) for power in powers)
+    return min(series + df % 2 * math.erfc(math.sqrt(half)), 1.0)

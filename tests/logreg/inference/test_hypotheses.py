@@ -9,6 +9,7 @@ from scipy import stats
 
 import logreg
 from logreg import NotEstimableWarning
+from logreg.inference.normal import chi_squared_p
 from logreg.saving import dumps, loads
 
 
@@ -100,6 +101,12 @@ def test_aliased_columns(survey, case):
 def test_refusals(survey, hypotheses, message):
     with pytest.raises(ValueError, match=message):
         logreg.fit("y ~ x + u + g", survey).wald_test(*hypotheses)
+
+
+@pytest.mark.parametrize("df", [1, 2, 2.5, 3, 10, 101, 8192])
+def test_the_tail_of_chi_squared_is_scipys(df):
+    statistics = [0, np.inf, np.nan, *stats.chi2.isf([1 - 1e-9, 0.9, 0.5, 0.01, 1e-12, 1e-290], df)]
+    assert_allclose([chi_squared_p(x, df) for x in statistics], stats.chi2.sf(statistics, df), rtol=1e-10)
 
 
 def overall(model):
