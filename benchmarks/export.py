@@ -45,13 +45,13 @@ def as_onnx(problem: Problem) -> Contest:
 
 
 def _model(s: Setting, columns: int, levels: int) -> tuple[logreg.Model, pd.DataFrame]:
-    table = s.make.factors(2000, columns, (levels,))[1]
+    table = s.make.factors(max(2000, 5 * levels), columns, (levels,))[1]
     return logreg.fit("y ~ .", table, alpha=1e-3), table
 
 
 def exporting(to: str, columns: int, levels: int, s: Setting) -> Measurement:
     seconds = fastest(partial(_model(s, columns, levels)[0].export, to), 0.2, least=2)[0]
-    return Measurement(f"{columns:,} columns, {levels:,} levels", seconds, "s")
+    return Measurement(f"{columns:,} columns, {levels:,} levels", 1000 * seconds, "ms")
 
 
 def in_database(dialect: str, columns: int, levels: int, s: Setting) -> Measurement:
@@ -65,7 +65,7 @@ def in_database(dialect: str, columns: int, levels: int, s: Setting) -> Measurem
     query = model.export("sql", dialect=dialect)
     seconds, rows = fastest(lambda: connection.execute(query).fetchall(), 0.2)
     np.testing.assert_allclose(rows, model.predict_proba(table), atol=1e-9)
-    return Measurement(f"{len(table):,} rows, {columns:,} columns, {levels:,} levels", seconds, "s")
+    return Measurement(f"{len(table):,} rows, {columns:,} columns, {levels:,} levels", 1000 * seconds, "ms")
 
 
 WORKLOADS = [Workload("exported-row", 10, lambda s: one_row(s.make.dense(2000, 30)))]
@@ -73,12 +73,12 @@ WORKLOADS = [Workload("exported-row", 10, lambda s: one_row(s.make.dense(2000, 3
 
 def sweep() -> Iterator[Workload]:
     for p in (4, 1000):
-        yield Workload(f"export onnx {p}", 1, partial(lambda p, s: as_onnx(s.make.dense(2000, p)), p))
-    for columns, levels, limit in ((30, 5, 0.2), (1000, 5, 2), (3, 5000, 2)):
+        yield Workload(f"export onnx {p}", 1, partial(lambda p, s: as_onnx(s.make.dense(2000, p).but(alpha=1.0)), p))
+    for columns, levels, limit in ((30, 5, 100), (1000, 5, 1000), (3, 30_000, 3000)):
         for to in ("sql", "python", "onnx"):
             yield Workload(f"export {to} {columns}+{levels}", limit, partial(exporting, to, columns, levels))
     for dialect in ("sqlite", "duckdb"):
         for columns, levels in ((30, 5), (3, 1000)):
             yield Workload(
-                f"export run {dialect} {columns}+{levels}", 2, partial(in_database, dialect, columns, levels)
+                f"export run {dialect} {columns}+{levels}", 500, partial(in_database, dialect, columns, levels)
             )

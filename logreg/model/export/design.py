@@ -15,8 +15,9 @@ from logreg.data.formula.expression import Expression
 from logreg.data.formula.levels import find_levels
 from logreg.data.formula.terms import Part
 from logreg.model.export.graph import NAN, Node, lookup, negation, node, some, total, where
+from logreg.model.export.inputs import Inputs
 from logreg.model.export.splines import Basis
-from logreg.model.export.variables import Inputs, Translation
+from logreg.model.export.variables import Translation
 
 Addend = tuple[Node, float]
 
@@ -43,7 +44,7 @@ class Design:
         self.coding = self.coding.treating(self.unseen)
         self.values = [self._factor(p) if p.levels else self._numbers(p.expression) for p in self.coding.parts]
         for name in self.coding.required:
-            self.inputs.require(self.inputs.variable(self.coding.variables[name]))
+            self.inputs.require(self.inputs.presence(self.coding.variables[name]))
 
     def offsets(self) -> list[Node]:
         found = map(self._numbers, self.coding.offsets)

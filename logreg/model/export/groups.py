@@ -11,8 +11,8 @@ from logreg.inference.groups.fit import GroupedFit
 from logreg.model.export.design import Design, summed
 from logreg.model.export.functions import ceil, floor
 from logreg.model.export.graph import NAN, Node, call, clip, equal, lookup, missing, node, total, where
+from logreg.model.export.inputs import Inputs
 from logreg.model.export.labels import Factor
-from logreg.model.export.variables import Inputs
 
 
 def _keys(levels: Levels, inputs: Inputs) -> list[Node]:

@@ -11,7 +11,7 @@ from logreg.inference.groups.fit import GroupedFit
 from logreg.model.export import groups, links
 from logreg.model.export.design import Columns, Design, summed
 from logreg.model.export.graph import INF, NAN, Node, clip, every, node, where
-from logreg.model.export.variables import Inputs
+from logreg.model.export.inputs import Inputs
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,7 @@ def scoring_of(equation: Equation, unseen: str, offset: str | None) -> Scoring:
         mean = groups.averaged(lambda eta: links.mean(family, [eta, *z[1:]], columns), z[0], variance).called("average")
         averages = [1 - clip(mean, 0, 1), clip(mean, 0, 1)] if family.classes else [mean]
         results = [where(variance > 0, *pair) for pair in zip(averages, results, strict=True)]
+    inputs.settle()
     names = [f"p {label}" for label in equation.classes] or ["mean"]
     return Scoring(
         results=[where(is_scored, result, NAN).called(name) for result, name in zip(results, names, strict=True)],

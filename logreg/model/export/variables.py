@@ -13,10 +13,11 @@ from logreg.data.formula.levels import Coded, Level, categorize, looks_numeric
 from logreg.data.formula.transforms import DATE_PARTS, SPLINES
 from logreg.data.formula.tree import Call, Column, Constant, walk
 from logreg.data.formula.tree import Node as Tree
-from logreg.data.formula.values import are_dates, dates, has_labels, has_zone, is_logical
+from logreg.data.formula.values import are_dates, as_list, dates, has_labels, has_zone, is_logical
 from logreg.model.export import arithmetic, labels
 from logreg.model.export import dates as calendar
 from logreg.model.export.graph import INF, NAN, Node, equal, interval, is_text, missing, negation, node, some, where
+from logreg.model.export.inputs import Inputs
 from logreg.model.export.labels import Factor
 from logreg.model.export.splines import Basis
 
@@ -24,34 +25,6 @@ Value = Node | Factor | Basis | list[Node]
 
 # These read their first argument as a factor, even if it holds numbers.
 _OF_LABELS = ("C", "known", "stand in", "codes", "relabel", "as.character", "lump", "in", "not in")
-
-
-class Inputs:
-    """The columns of a row, each read once, and the tests that a row must pass to have a prediction."""
-
-    def __init__(self, keeps_blanks: Iterable[str] = ()) -> None:
-        self.nodes: dict[tuple[str, str], Node] = {}
-        self.conditions: list[Node] = []
-        self.keeps_blanks = set(keeps_blanks)
-
-    def read(self, name: str, kind: str) -> Node:
-        return self.nodes.setdefault((name, kind), Node("input", value=(name, kind), name=name))
-
-    def with_levels(self, name: str, levels: Iterable[Level]) -> Node:
-        """Whole numbers that float64 would merge, as ids can be, are read as text."""
-        kinds = {str if type(level) is int and abs(level) >= 2**53 else type(level) for level in levels}
-        if str in kinds or not kinds:
-            return self.read(name, "text" if name in self.keeps_blanks else "label")
-        return self.read(name, "flag" if bool in kinds else "number")
-
-    def variable(self, variable: Variable, levels: Iterable[Level] = ()) -> Node:
-        if variable.kind == "number":
-            is_flag = variable.binary or {variable.low, variable.high} <= {0, 1}
-            return self.read(variable.name, "flag" if is_flag else "number")
-        return self.with_levels(variable.name, variable.levels or levels)
-
-    def require(self, value: Node) -> None:
-        self.conditions.append(negation(missing(value)))
 
 
 class Translation:
@@ -106,6 +79,8 @@ class Translation:
             return Factor.logical(arithmetic.LOGICAL[tree.function](*map(self._date, tree.arguments)))
         if name == "as.Date":
             return self._days(self._date(tree))
+        if name == "is.na" and isinstance(column := tree.arguments[0], Column):
+            return Factor.logical(where(missing(self.inputs.presence(self.variables[column.name])), 1, 0))
         first = self.value(tree.arguments[0])
         if name == "I" or (name == "known" and "levels" not in tree.options):
             return first
@@ -130,7 +105,10 @@ class Translation:
         return self._numeric(tree, name, values) if found is None else found
 
     def _column(self, variable: Variable) -> Value:
-        key = self.inputs.variable(variable, self.mentioned if variable.kind == "other" and self.levels else ())
+        # A fit keeps no list of a column's labels if they are very many, but the calls that read it have theirs.
+        calls = (call for call in self.expression.calls if getattr(call.arguments[0], "name", None) == variable.name)
+        listed = [level for call in calls for level in as_list(call.constants.get("levels") or [])]
+        key = self.inputs.variable(variable, listed or (self.levels if self.expression.source else ()))
         if variable.levels and all(isinstance(level, bool) for level in variable.levels):
             return Factor.logical(key)
         return Factor.of(key, self.mentioned) if is_text(key) else key
@@ -188,7 +166,8 @@ class Translation:
 
     def _binned(self, tree: Call, x: Node) -> Value:
         """The transform is shown one number from each interval."""
-        options = tree.constants
+        given = [each.value for each in tree.arguments[1:] if isinstance(each, Constant)]
+        options = dict(zip(("breaks", "right"), given, strict=False)) | tree.constants
         ends, right = np.sort(np.array(options["breaks"], dtype=float)), bool(options.get("right", True))
         key, shown = interval(x, ends, right), np.r_[ends, INF] if right else np.r_[-INF, ends]
         if tree.function != "qcut":

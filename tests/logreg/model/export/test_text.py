@@ -164,3 +164,14 @@ def test_every_transform_has_a_translation():
     known = {*arithmetic.NUMERIC, *arithmetic.LOGICAL, *SPLINES, *DATE_PARTS}
     with_rows = {name for name, each in TRANSFORMS.items() if not each.is_statistic} - {"join", "item"}
     assert not [name for name in with_rows - known if f'"{name.removeprefix("format 1 ")}"' not in source]
+
+
+def test_a_date_may_be_tested_for_gaps_and_used(agrees):
+    data = table().assign(day=lambda d: pd.Timestamp("2024-02-27") + pd.to_timedelta(d.k.mask(d.x > 1), "D"))
+    agrees(logreg.fit("y ~ is.na(day) + fill(day(day), flag=FALSE)", data), data[:30])
+
+
+def test_lump_reads_more_numbers_than_a_factor_may_have_as_numbers(agrees):
+    ids = np.r_[np.arange(100_100.0), np.arange(300) % 3]
+    data = pd.DataFrame({"shop": ids, "y": np.random.default_rng(0).integers(0, 2, len(ids))})
+    assert len(np.unique(agrees(logreg.fit("y ~ lump(shop, 50)", data), data[:9])[:, 0])) == 4
