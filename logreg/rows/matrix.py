@@ -10,6 +10,7 @@ from logreg.errors import RowError
 from logreg.families import BLOCK, Family
 from logreg.rows.convert import far_from_zero, parts_of
 from logreg.rows.gram import gram
+from logreg.rows.sparse_columns import select_columns
 from logreg.rows.storage import Storage
 from logreg.rows.sweeps import project, pull_back
 from logreg.rows.threads import over_chunks
@@ -150,7 +151,7 @@ class Matrix(Storage):
         stored = columns if self.order is None else np.argsort(self.order)[columns]
         is_dense = stored < self.width
         dense = self.dense.take(stored[is_dense], axis=1) if self.by_row else list(map(self.column, stored[is_dense]))
-        sparse = None if is_dense.all() else self.sparse[:, stored[~is_dense] - self.width]
+        sparse = None if is_dense.all() else select_columns(self.sparse, stored[~is_dense] - self.width)
         order = np.argsort(~is_dense, kind="stable")
         names = self.names and [self.names[j] for j in columns]
         return _rebuild(self.shape[0], dense, sparse, names, order if (np.diff(order) < 0).any() else None)

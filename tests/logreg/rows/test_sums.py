@@ -113,6 +113,14 @@ def test_products_and_pieces(layout, n):
     np.testing.assert_array_equal(matrix.select([7, 2, 3]).take([4, 0]).toarray(), X[[4, 0]][:, [7, 2, 3]])
 
 
+@pytest.mark.parametrize("columns", [[7, 2, 3], [0], [10], [3, 3], range(11)])
+@pytest.mark.parametrize("layout", ["csr", "repeated"])
+def test_columns_of_a_large_sparse_matrix(layout, columns):
+    X = draw(7, 40_001, 11)[1]
+    X[-50:] = 0
+    np.testing.assert_array_equal(as_matrix(LAYOUTS[layout](X)).select(columns).toarray(), X[:, columns])
+
+
 def test_a_sampled_hessian_is_near_the_exact_one():
     rng, X = draw(2, 100_000, 5)
     block = Block(as_matrix(X), rng.integers(2, size=len(X)))
