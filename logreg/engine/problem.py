@@ -66,6 +66,7 @@ class Problem(Objective):
         self.size = 0.0 if family.classes and not family.is_derived else self.weight
         self.is_convex = not family.is_derived
         self.step = 1  # a sample visits every step-th block, and counts it step times
+        self.wants_prior = False  # whether this is a sample whose fit is to start another, and has not been evaluated
         self.curvature = 0.0  # the rows' total when last seen; it sets the rate at which a Hessian samples them
         self.shifts = self._shifts() if family.is_shift_invariant else []
 
@@ -89,8 +90,9 @@ class Problem(Objective):
         self.pinned[self.places.of_channel(channel)] = True
         self.free = np.flatnonzero(~self.pinned)
 
-    def sample(self, step: int) -> "Problem":
+    def sample(self, step: int, is_start: bool = False) -> "Problem":
         sample = copy(self)
+        sample.wants_prior = is_start
         sample.step, sample.is_single = step, self.is_single and self.known_extents is not None
         return sample
 
@@ -121,7 +123,7 @@ class Problem(Objective):
 
     def sums(self, theta: Array, effort: Effort, measures: bool = False) -> Sums:
         """The loss alone, over the rows that are visited. A pass that `measures` also finds the extents."""
-        measures = measures and self.known_extents is None and self.step == 1
+        measures = measures and self.known_extents is None and (self.step == 1 or self.wants_prior)
         request = Request(self.family, theta, self.centre, effort == DIAGONAL, self._rate(effort), self.step, measures)
         if self.is_single:
             request = request._replace(single=True, squares=effort != DIAGONAL or self._variances is None)
@@ -161,7 +163,26 @@ class Problem(Objective):
         rate, sums = self._rate(effort), self.sums(theta, effort, measures=True)
         if self.step > 1:
             sums = Sums._make(part * self.step if isinstance(part, float | np.ndarray) else part for part in sums)
+        if self.wants_prior:
+            self._add_prior(sums)
         return self.penalise(theta, sums, effort == EXACT, rate * self.weight / self.rows.n_rows)
+
+    def _add_prior(self, sums: Sums) -> None:
+        """A weak ridge, since a start that is too small costs fewer passes than one that saturates some rows.
+
+        The few rows of a rare column may have one outcome in a sample, and a long tail's end may be missing from it.
+        """
+        self.wants_prior = False
+        firsts, seconds = sums.moments, sums.diagonal
+        if sums.hessian is not None:
+            firsts, seconds = sums.hessian[0], sums.hessian.diagonal()
+        if firsts is not None and seconds is not None:
+            first, second = (np.abs(self.slopes(moments)[0]) for moments in (firsts, seconds))
+            extents, row = self.extents(), self.step * self.weight / self.rows.n_rows
+            for_rare = np.minimum(4 * row * np.fmin(extents, second / first) ** 2, second)
+            for_tails = np.minimum(0.5 * row * extents**2, 0.3 * second)
+            prior = self.places.spread(np.maximum(for_rare, for_tails), 0.0)
+            self.ridge = prior if self.ridge is None else prior + self.ridge
 
     def penalise(self, theta: Array, sums: Sums, exact: bool = False, rate: float = np.inf) -> Point:
         gradient, hessian = sums.gradient, sums.hessian

@@ -37,7 +37,7 @@ def _from_samples(problem: Problem, theta: Array, schedule: Schedule) -> Point |
     )
     ceiling = None
     for step in steps:
-        sample = problem.sample(step)
+        sample = problem.sample(step, is_start=True)
         plan = CostSchedule(sample)
         point = sample.evaluate(theta, plan.effort)
         if not is_sound(point):
