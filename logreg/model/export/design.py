@@ -1,6 +1,7 @@
 """A row of X times a vector of coefficients, as nodes. A factor's columns become one lookup of its coefficient."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from itertools import product
@@ -32,6 +33,9 @@ class Columns:
         """A sparse sum leaves out the zeros, so a missing value need not make it missing."""
         return [(self.columns[j], coef[j]) for j in (np.flatnonzero(coef) if is_sparse else range(len(coef)))]
 
+    def sizes(self) -> "Columns":
+        return Columns(list(map(abs, self.columns)))
+
 
 @dataclass
 class Design:
@@ -39,12 +43,23 @@ class Design:
     inputs: Inputs
     unseen: str
     values: list[Node | Basis | list[Node]] = field(init=False)  # of each part: a factor's is its level's place
+    is_sizes: bool = False
 
     def __post_init__(self) -> None:
         self.coding = self.coding.treating(self.unseen)
         self.values = [self._factor(p) if p.levels else self._numbers(p.expression) for p in self.coding.parts]
         for name in self.coding.required:
             self.inputs.require(self.inputs.presence(self.coding.variables[name]))
+
+    def sizes(self) -> "Design":
+        """The design with each entry's size in its place, or for a spline a bound on it."""
+        sizes = copy(self)
+        sizes.values = [
+            list(map(abs, each)) if isinstance(each, list) else abs(each) if isinstance(each, Basis) else each
+            for each in self.values
+        ]
+        sizes.is_sizes = True
+        return sizes
 
     def offsets(self) -> list[Node]:
         found = map(self._numbers, self.coding.offsets)
@@ -83,7 +98,8 @@ class Design:
     def _by_level(self, part: Part, skip: int, coef: np.ndarray) -> np.ndarray:
         """Along the first axis, from a coefficient for each column to one for each level or number."""
         if part.levels and not part.is_marks(skip):
-            coef = np.tensordot(contrast_matrix(part.contrast, part.size), coef, 1)
+            rows = contrast_matrix(part.contrast, part.size)
+            coef = np.tensordot(np.abs(rows) if self.is_sizes else rows, coef, 1)
         elif skip:
             coef = np.insert(coef, 0, 0.0, axis=0)
         if part.levels and self._averages(part):

@@ -92,9 +92,9 @@ def _predictors(equation: Equation, design: Design | Columns, shifts: list[Node]
 
 def _estimable(aliasing: Aliasing, design: Design | Columns) -> list[Node]:
     """A row must obey each relation among the fit's columns, as in `Aliasing.broken_by`."""
-    tests = []
+    tests, sizes = [], design.sizes() if aliasing else design
     for relation, slack in zip(aliasing.relations, aliasing.slack, strict=True):
         addends = design.addends(relation[1:], is_sparse=True)
-        size = summed([(abs(x), abs(weight)) for x, weight in addends], abs(relation[0]))
+        size = summed(sizes.addends(np.abs(relation[1:]), is_sparse=True), abs(relation[0]))
         tests.append(abs(summed(addends, relation[0]).called("aliasing")) <= slack + ROUNDING * size)
     return tests

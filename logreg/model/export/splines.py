@@ -44,6 +44,10 @@ class Basis:
     def __len__(self) -> int:
         return self.coefficients.shape[2]
 
+    def __abs__(self) -> "Basis":
+        """A bound on the size of each column."""
+        return Basis(self.piece, abs(self.t), np.abs(self.coefficients))
+
     def combined(self, weights: np.ndarray, cell: Node, look_up: Callable[[Node, np.ndarray], Node]) -> Node:
         """`weights` has a row for each value of `cell`."""
         tables = np.einsum("dpj,cj->dcp", self.coefficients, weights)

@@ -63,6 +63,7 @@ MODELS = {
     "lasso with zeros": ("y ~ x + z + arm", {"alpha": 0.08, "l1_ratio": 1}),
     "two splines": ("y ~ ns(x, df=2):bs(z, df=3):arm", {"alpha": 0.1}),
     "aliased": ("y ~ x + z + I(2 * pmin(z, 9)) + I(x > 20)", {}),
+    "aliased spline": ("y ~ arm:cr(x, df=4) + arm", {}),
     "trials": ("cbind(y, n) ~ x", {}),
     "poisson": ("count ~ z + arm", {"family": "poisson"}),
     "mixed poisson": ("count ~ z + (1 | site)", {"family": "poisson"}),
