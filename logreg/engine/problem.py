@@ -210,6 +210,7 @@ class Problem(Objective):
         totals = np.where(self.pinned[:predictors], np.inf, sums.moments[:predictors] + 1e-300)
         means = moments / totals[:, None]
         if sums.diagonal is None:
+            assert self._variances is not None
             centred = np.abs(sums.moments)
             self.slopes(centred)[:] = np.outer(centred[:predictors], self._variances)
         else:

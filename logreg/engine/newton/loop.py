@@ -127,7 +127,8 @@ class _Newton:
         step = (long := tried_on_sample(self.objective, point, step)) or step
         found, length = search(self.objective, point, step, effort, schedule.always)
         if point.is_single and (not length or rule.idle > _IDLE):
-            return self._start_over_in_double(found, schedule.refresh())
+            self._start_over_in_double(found, schedule.refresh())
+            return None
         if not length and rule.exact and rule.gap <= 1e-9 * rule.scale and rule.leaves_rows(point, step, model):
             return self.finish(True)
         is_wall = length < WALL * first_length(step, rule.scale) and step.decrement > 1e-9 * rule.scale

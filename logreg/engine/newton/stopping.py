@@ -66,6 +66,10 @@ class StoppingRule:
         self.leaving = 0  # tests on the rows that found one moving by about a unit or more
         self.tightening = 1.0  # of the tolerance, once the rows have shown that it is not enough
         self.is_stuck = False  # whether the rows' move failed to shrink
+        self.exact = self.is_conditioned = False  # of the last Hessian
+        self.aim = self.target = 0.0  # the tolerance in force, relative and absolute
+        self.bound = math.inf  # on the decrease that remains, from the optimality conditions
+        self.far: Array | None = None  # marks the coefficients of columns that hold far-out values
 
     def record(self, point: Point, step: Step, model: Model, rough: bool) -> None:
         self.history.append(point.value)
@@ -78,7 +82,7 @@ class StoppingRule:
         self.bound = 0.0
         if not (rough or (self.is_conditioned and (self.exact or model.trusted))):
             self.bound = self.objective.gap(point, step.slope, model.diagonal)
-        self.far: Array | None = None
+        self.far = None
         if point.diagonal is not None and self.gap <= self.target and 1e8 * self.target < self.bound < math.inf:
             # Beside a fill value any penalty is lost in rounding, so that column is left to the test on the rows.
             self.far = self.objective.far_places()

@@ -59,6 +59,7 @@ def measure(stated: Stated, state: State, loss: float, anew: bool, share: float)
         floor = _FLAT * abs(inner(state.curve, np.intp(0), state.ones, np.intp(0), n)) / n + 1e-300
         for i in range(n):
             state.weights[i] = max(state.curve[i], floor) * state.ones[i]
+    members: np.ndarray
     members, count = np.empty(len(theta), np.intp), 0
     for j in range(len(theta)):
         if anew:

@@ -24,7 +24,7 @@ FUNCTIONS = {
     "arctan": "ATAN",
 }
 _COMPARISONS = {"less": exp.LT, "less_equal": exp.LTE, "equal": exp.EQ}
-_BINDING = {exp.Or: 1, exp.And: 2, exp.Add: 4, exp.Sub: 4, exp.Mul: 5, exp.Div: 5, exp.Neg: 6}
+_BINDING: dict[type, int] = {exp.Or: 1, exp.And: 2, exp.Add: 4, exp.Sub: 4, exp.Mul: 5, exp.Div: 5, exp.Neg: 6}
 _NEVER_NAN = ("constant", "input", "lookup", "interval")
 
 
