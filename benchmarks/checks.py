@@ -1,5 +1,7 @@
 """Contests for the checks of a fit, its scores and their validation."""
 
+from functools import partial
+
 import numpy as np
 import statsmodels.api as sm
 from scipy import special, stats
@@ -9,9 +11,10 @@ from statsmodels.stats.moment_helpers import cov2corr
 
 import logreg
 from benchmarks import peers
-from benchmarks.contest import Contest, Entrant, agreement
-from benchmarks.fitting import ours
+from benchmarks.contest import Contest, fastest
+from benchmarks.inference import against
 from benchmarks.problems import Problem
+from benchmarks.report import Measurement
 
 
 def check(problem: Problem) -> Contest:
@@ -24,9 +27,7 @@ def check(problem: Problem) -> Contest:
         test_chisquare_binning(np.column_stack([1 - y, y]), np.column_stack([1 - p, p]), p)
         return np.linalg.inv(cov2corr(result.cov_params()[1:, 1:])).diagonal()
 
-    entrant = ours(model.check, lambda table: table["statistic"][table["check"] == "GVIF"])
-    rival = Entrant("statsmodels", lambda _: theirs())
-    return Contest(str(problem), entrant, lambda: [rival], agreement(theirs()), 1e-6, 1.0)
+    return against("statsmodels", problem, model.check, theirs, lambda t: t["statistic"][t["check"] == "GVIF"])
 
 
 def evaluate(problem: Problem) -> Contest:
@@ -49,14 +50,13 @@ def evaluate(problem: Problem) -> Contest:
         ]
 
     keys = ("log_loss", "brier", "auc_lower", "calibration_slope", "calibration_in_the_large")
-    entrant = ours(lambda: logreg.evaluate(estimator, X, y), lambda scores: [scores[key] for key in keys])
-    rival = Entrant("scikit-learn, statsmodels", lambda _: theirs())
-    return Contest(str(problem), entrant, lambda: [rival], agreement(theirs()), 1e-6, 1.0)
+    run = partial(logreg.evaluate, estimator, X, y)
+    return against("scikit-learn, statsmodels", problem, run, theirs, lambda scores: [scores[key] for key in keys])
 
 
-def validate(problem: Problem, rounds: int = 200) -> Contest:
-    """No Python library offers this, so the rival is as many of our own fits, which it must not exceed."""
-    model = logreg.fit(problem.X, problem.y)
-    entrant = ours(lambda: model.validate(rounds), lambda table: table["rounds"].min())
-    rival = Entrant(f"{rounds} fits", lambda _: sum(logreg.fit(problem.X, problem.y).converged for _ in range(rounds)))
-    return Contest(str(problem), entrant, lambda: [rival], agreement(rounds), optimum=1.0)
+def validate(problem: Problem, rounds: int) -> Measurement:
+    """No Python library offers this, so a round of the bootstrap is measured in our own fits."""
+    fit, model = fastest(partial(logreg.fit, problem.X, problem.y), 0.2, least=3)
+    seconds, table = fastest(partial(model.validate, rounds), 0.2, least=2)
+    assert table["rounds"].min() == rounds
+    return Measurement(f"{problem}, {rounds} rounds", seconds / rounds / fit, "fits a round")

@@ -8,8 +8,8 @@ import pandas as pd
 import statsmodels.formula.api as smf
 
 import logreg
-from benchmarks.contest import Contest, Entrant, agreement, fastest
-from benchmarks.fitting import ours
+from benchmarks.contest import Contest, fastest
+from benchmarks.inference import against
 from benchmarks.problems import Generator
 from benchmarks.report import Measurement
 from benchmarks.runner import Setting, Workload
@@ -20,8 +20,8 @@ EFFECTS = "y ~ ns(x0, df=4) + bs(x1, df=5) + x2 * f2 + x3 + f30"
 def effects(make: Generator, n: int, formula: str = EFFECTS) -> Measurement:
     """The cost of `marginal_effects()`, counted in fits."""
     table = make.factors(n, 4, (2, 30))[1]
-    fit, model = fastest(lambda: logreg.fit(formula, table), 1.0, least=3)
-    seconds = fastest(model.marginal_effects, 1.0, least=3)[0]
+    fit, model = fastest(lambda: logreg.fit(formula, table), 0.3, least=3)
+    seconds = fastest(model.marginal_effects, 0.3, least=3)[0]
     return Measurement(f"{len(table):,} rows, marginal effects over the fit", seconds / fit, "×")
 
 
@@ -55,13 +55,12 @@ def after_fit(method: str, n: int, setting: Setting) -> Contest:
             ).conf_int()[:, 0],
         ),
     }[method]
-    rival = Entrant("statsmodels", lambda _: theirs())
-    return Contest(f"{len(table):,} rows", ours(run), lambda: [rival], agreement(theirs()), 1e-6, 1.0)
+    return against("statsmodels", f"{len(table):,} rows", run, theirs)
 
 
 def sweep() -> Iterator[Workload]:
     for method in ("margins", "margins by", "compare", "wald_test", "effect by"):
-        for n in (1200, 200_000):
+        for n in (1200, 50_000):
             yield Workload(f"model {method} {n} rows", 1, partial(after_fit, method, n))
     for name, formula in {"splines": EFFECTS, "factor by number": "y ~ ns(x0, df=4) + x1 * f30 + x2 + x3 + f2"}.items():
         for n in (6000, 200_000):

@@ -68,9 +68,6 @@ def in_database(dialect: str, columns: int, levels: int, s: Setting) -> Measurem
     return Measurement(f"{len(table):,} rows, {columns:,} columns, {levels:,} levels", 1000 * seconds, "ms")
 
 
-WORKLOADS = [Workload("exported-row", 10, lambda s: one_row(s.make.dense(2000, 30)))]
-
-
 def sweep() -> Iterator[Workload]:
     for p in (4, 1000):
         yield Workload(f"export onnx {p}", 1, partial(lambda p, s: as_onnx(s.make.dense(2000, p).but(alpha=1.0)), p))

@@ -146,9 +146,17 @@ def profile_intervals(problem: Problem, firth: bool) -> Contest:
     return Contest(str(problem), entrant, lambda: [rival("numba"), rival("numpy")], judge, 1e-5, 1.0)
 
 
-def _against_statsmodels(problem: Problem, run: Callable[[], Any], theirs: Callable[[], Any]) -> Contest:
-    rival = Entrant("statsmodels", lambda _: theirs())
-    return Contest(str(problem), ours(run), lambda: [rival], agreement(theirs()), 1e-6, 1.0)
+def against(
+    name: str,
+    problem: object,
+    run: Callable[[], Any],
+    theirs: Callable[[], Any],
+    read: Callable[[Any], Any] = lambda result: result,
+    accuracy: float = 1e-6,
+) -> Contest:
+    """One peer, whose answer ours must agree with. `read` takes that answer from our result, and is not timed."""
+    rival = Entrant(name, lambda _: theirs())
+    return Contest(str(problem), ours(run, read), lambda: [rival], agreement(theirs()), accuracy, 1.0)
 
 
 def sandwich(problem: Problem, clustered: bool) -> Contest:
@@ -157,7 +165,8 @@ def sandwich(problem: Problem, clustered: bool) -> Contest:
     options = {"cluster": groups} if clustered else {"robust": True}
     keywords = {"cov_type": "cluster", "cov_kwds": {"groups": groups, "use_correction": False}}
     rival = peers.statsmodels(problem, **(keywords if clustered else {"cov_type": "HC0"}))
-    return _against_statsmodels(
+    return against(
+        "statsmodels",
         problem,
         lambda: logreg.fit(problem.X, problem.y, **options).se,
         lambda: rival.run(1e-4).bse * np.sqrt(40 / 39 if clustered else 1),
@@ -174,32 +183,38 @@ def after_fit(problem: Problem, method: str) -> Contest:
         smaller = (sm.Logit(problem.y, np.delete(design, j, 1)) for j in range(1, design.shape[1]))
         return [2 * (result.llf - each.fit(disp=0).llf) for each in smaller]
 
+    def first_summary() -> bool:
+        """A model keeps what its first summary computed, so the fit is timed too."""
+        return bool(str(logreg.fit(text, table).summary()))
+
     def diagnostics() -> pd.DataFrame:
         influence = result.get_influence()
         return pd.DataFrame({"leverage": influence.hat_matrix_diag, "cooks": influence.cooks_distance[0]})
 
-    run, theirs = {
+    run, theirs, *read = {
         "summary": (lambda: bool(str(model.summary())), lambda: bool(str(result.summary()))),
+        "first summary": (first_summary, lambda: bool(str(smf.logit(text, table).fit(disp=0).summary()))),
         "drop1": (lambda: model.drop1()["chisq"], drop1),
         "marginal effects": (
             lambda: model.marginal_effects()["se"],
             lambda: result.get_margeff().summary_frame()["Std. Err."],
         ),
-        "influence": (lambda: model.influence()[["leverage", "cooks"]], diagnostics),
+        "influence": (model.influence, diagnostics, lambda found: found[["leverage", "cooks"]]),
         "predict": (lambda: model.predict_proba(table)[:, 1], lambda: result.predict(table)),
         "predict interval": (
             lambda: model.predict_interval(table).lower[:, 1],
             lambda: result.get_prediction(table).conf_int()[:, 0],
         ),
     }[method]
-    return _against_statsmodels(problem, run, theirs)
+    return against("statsmodels", problem, run, theirs, *read)
 
 
 def own_likelihood(problem: Problem) -> Contest:
     """Poisson regression, with the classes' numbers as the counts."""
     eta, y = sympy.symbols("eta y", real=True)
     family = logreg.derive.likelihood(y * eta - sympy.exp(eta), eta=eta, y=y, mean=sympy.exp(eta))
-    return _against_statsmodels(
+    return against(
+        "statsmodels",
         problem,
         lambda: logreg.fit(problem.X, problem.y, family=family).se,
         lambda: sm.Poisson(problem.y, peers.with_ones(problem)).fit(disp=0, tol=1e-4).bse,

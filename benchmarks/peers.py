@@ -1,9 +1,11 @@
 """Each peer as an entrant. An answer is (intercept, coefficients), for the objective that logreg states."""
 
+import logging
 import subprocess
 import sys
 import warnings
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from os import environ
 from pathlib import Path
@@ -40,17 +42,35 @@ def sklearn(problem: Problem, solver: str) -> Entrant:
     return Entrant(f"scikit-learn {solver}", run, attributes, DECADES)
 
 
+def _refuse_fallback(record: logging.LogRecord) -> bool:
+    if "fallback" in record.getMessage():
+        raise RuntimeError(record.getMessage())
+    return False
+
+
 def intelex(problem: Problem) -> Entrant:
-    """It ignores a loose `tol`, so a tolerance of 10^-k stands for a cap of 2k iterations."""
+    """It ignores a loose `tol`, so a tolerance of 10^-k stands for a cap of 2k iterations.
+
+    It hands what it does not support to scikit-learn, and says so only in its log. That includes an infinite C.
+    """
 
     def run(tol: float) -> Any:
         from sklearnex.linear_model import LogisticRegression  # in the fork, which its threads would not survive
 
-        C, cap = 1 / problem.alpha if problem.alpha else np.inf, round(-2 * np.log10(tol))
+        C, cap = 1 / (problem.alpha or 1e-12), round(-2 * np.log10(tol))
         return LogisticRegression(C=C, tol=1e-15, max_iter=cap).fit(problem.X, problem.y)
 
+    def prepare() -> None:
+        import_module("sklearnex")  # which sets its log's level
+        log = logging.getLogger("sklearnex")
+        log.setLevel(logging.INFO)
+        log.addFilter(_refuse_fallback)
+        with warnings.catch_warnings(action="ignore"):
+            run(0.1)
+        log.setLevel(logging.WARNING)
+
     caps = np.unique(np.geomspace(3, 600, 40).round())
-    return Entrant("scikit-learn-intelex", run, attributes, tuple(10 ** (-caps / 2)), prepare=lambda: run(0.1))
+    return Entrant("scikit-learn-intelex", run, attributes, tuple(10 ** (-caps / 2)), prepare)
 
 
 def glum_model(problem: Problem, tol: float, **options: Any) -> Any:

@@ -102,7 +102,7 @@ def conversion(n: int, p: int, s: Setting) -> Contest:
     return Contest(str(problem), entrant, lambda: [peer], problem.objective)
 
 
-def workloads() -> Iterator[Workload]:
+def sweep() -> Iterator[Workload]:
     shapes = {
         design: [(500, 40), (500_000, 5000)],
         records: [(1, 500), (50_000, 500)],

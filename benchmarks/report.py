@@ -46,7 +46,7 @@ class Result:
 
     def __str__(self) -> str:
         if self.measurement:
-            return f"{self.name}: {self.measurement.value:.1f} {self.measurement.unit}, {self.verdict}"
+            return f"{self.name}: {self.measurement.value:,.2f} {self.measurement.unit}, {self.verdict}"
         if not self.outcome:
             return f"{self.name}: {self.error}"
         reads = f" ({self.outcome.reads:.1f} reads of X)" if self.outcome.reads else ""
@@ -93,7 +93,7 @@ def _contest_row(result: Result, outcome: Outcome) -> list[str]:
 def summary(results: Sequence[Result]) -> str:
     contests = [[*_contest_row(r, r.outcome), r.verdict] for r in results if r.outcome]
     measurements = [
-        [r.name, m.problem, f"{m.value:.1f} {m.unit}", f"{r.target:g}", r.verdict]
+        [r.name, m.problem, f"{m.value:,.2f} {m.unit}", f"{r.target:g}", r.verdict]
         for r in results
         if (m := r.measurement)
     ]

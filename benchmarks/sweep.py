@@ -7,7 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import fitting, inference, report, runner, storage
+from benchmarks import (
+    checks,
+    comparisons,
+    designs,
+    export,
+    fitting,
+    inference,
+    raw_tables,
+    report,
+    runner,
+    storage,
+    tables,
+    tuning,
+)
 from benchmarks.contest import Budget, Contest
 from benchmarks.problems import Problem
 from benchmarks.runner import Setting, Workload
@@ -68,12 +81,12 @@ def _levels(s: Setting, n: int, p: int) -> Problem:
 def cases(
     name: str,
     shapes: list[Shape],
-    contest: Callable[..., Contest],
+    contest: Callable[..., Contest | report.Measurement],
     make: Callable[[Setting, int, int], Problem] = _dense,
     change: Callable[[Problem], Problem] = lambda problem: problem,
     folder: bool = False,
 ) -> Iterator[Workload]:
-    def build(n: int, p: int, s: Setting) -> Contest:
+    def build(n: int, p: int, s: Setting) -> Contest | report.Measurement:
         keywords: dict[str, Any] = {"folder": s.folder} if folder else {}
         return contest(change(make(s, n, p)), **keywords)
 
@@ -113,6 +126,17 @@ def _paths() -> Iterator[Workload]:
     yield from cases("cv sparse", [(2000, 2000)], fitting.cross_validate, _text)
 
 
+def _tuning() -> Iterator[Workload]:
+    ridge, lasso = PENALTIES["weak ridge"], PENALTIES["weak lasso"]
+    yield from cases("standardize", [(300, 8), (100_000, 20)], tuning.standardized, change=ridge)
+    yield from cases("standardize lasso", [(300, 8)], tuning.standardized, change=lasso)
+    yield from cases("standardize sparse", [(2000, 2000)], tuning.standardized, _text, lambda p: p.but(alpha=100.0))
+    yield from cases("path formula", [(300, 8), (20_000, 20)], tuning.formula_path)
+    yield from cases("alpha cv", [(300, 8), (3000, 30)], tuning.searched)
+    yield from cases("alpha cv lasso", [(300, 8)], tuning.searched, change=lasso)
+    yield from cases("start", [(300, 8), (100_000, 20)], tuning.continued, change=ridge)
+
+
 def _prediction() -> Iterator[Workload]:
     for rows, shape in {1: (300, 8), 100: (2000, 200), 1_000_000: (1_000_000, 4)}.items():
         predict = partial(fitting.predict, rows=rows)
@@ -150,8 +174,20 @@ def _inference() -> Iterator[Workload]:
         yield from cases(name, FEW_SHAPES, partial(inference.sandwich, clustered=flag))
     for name, flag in {"profile": False, "firth profile": True}.items():
         yield from cases(name, [(300, 4), (10_000, 8)], partial(inference.profile_intervals, firth=flag))
-    for method in ("summary", "drop1", "marginal effects", "influence", "predict", "predict interval"):
+    for method in ("summary", "first summary", "drop1", "marginal effects", "influence", "predict", "predict interval"):
         yield from cases(f"model {method}", FEW_SHAPES[:2], partial(inference.after_fit, method=method))
+    for name in ("two_ways", "survey", "subset", "pool"):
+        yield from cases(name.replace("_", " "), FEW_SHAPES[:2], getattr(designs, name))
+    yield from cases("model check", FEW_SHAPES[:2], checks.check)
+    yield from cases("evaluate", FEW_SHAPES[:2], checks.evaluate)
+    yield from cases("model validate", [*FEW_SHAPES[:2], (200_000, 3)], partial(checks.validate, rounds=25))
+    for n, levels in {600: (3,), 50_000: (4, 12)}.items():
+        for name, crude in {"table": False, "table crude": True}.items():
+            yield Workload(f"{name} {n} rows", 1, partial(_journal_table, n, levels, crude))
+
+
+def _journal_table(n: int, levels: tuple[int, ...], crude: bool, s: Setting) -> Contest:
+    return tables.journal_table(*s.make.factors(n, 3, levels), crude)
 
 
 def _textbook_and_commands() -> Iterator[Workload]:
@@ -164,6 +200,8 @@ def _textbook_and_commands() -> Iterator[Workload]:
 
 
 def _worst_first(result: report.Result) -> float:
+    if result.measurement:
+        return result.target / result.measurement.value
     if result.outcome is None or result.verdict == "INACCURATE":
         return 0.0
     return result.outcome.ratio if result.outcome.rival else np.inf
@@ -174,7 +212,8 @@ def main() -> None:
     parser = runner.parser("benchmarks.sweep", __doc__)
     parser.add_argument("filter", nargs="?", type=re.compile, default="", help="a regular expression for names")
     options = parser.parse_args()
-    groups = (_estimators, _paths, _prediction, _statistics, _inference, _textbook_and_commands)
+    groups = [_estimators, _paths, _tuning, _prediction, _statistics, _inference, _textbook_and_commands]
+    groups += [topic.sweep for topic in (comparisons, raw_tables, export)]
     chosen = [case for group in groups for case in group() if options.filter.search(case.name)]
     if not chosen:
         parser.error("no name matches the filter; --list shows them")

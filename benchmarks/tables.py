@@ -5,8 +5,8 @@ import pandas as pd
 import statsmodels.formula.api as smf
 
 import logreg
-from benchmarks.contest import Contest, Entrant, agreement
-from benchmarks.fitting import ours
+from benchmarks.contest import Contest
+from benchmarks.inference import against
 from benchmarks.problems import Problem
 
 
@@ -25,7 +25,7 @@ def journal_table(problem: Problem, data: pd.DataFrame, crude: bool) -> Contest:
         found = table.to_frame(numbers=True).query("kind == 'estimate'")
         return np.sort(found[["estimate", "lower", "upper"]], axis=None)
 
-    def by_hand(_: object = None) -> np.ndarray:
+    def by_hand() -> np.ndarray:
         fits = [result, *(smf.logit(f"y ~ {name}", data).fit(disp=0) for name in names if crude)]
         ratios = np.exp(pd.concat([pd.concat([fit.params, fit.conf_int()], axis=1).iloc[1:] for fit in fits]))
         for name in factors:
@@ -33,5 +33,4 @@ def journal_table(problem: Problem, data: pd.DataFrame, crude: bool) -> Contest:
         ratios.to_string()
         return np.sort(ratios, axis=None)
 
-    rival = Entrant("statsmodels and pandas", by_hand)
-    return Contest(str(problem), ours(run, read), lambda: [rival], agreement(by_hand()), 1e-6, 1.0)
+    return against("statsmodels and pandas", problem, run, by_hand, read)

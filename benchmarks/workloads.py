@@ -1,6 +1,6 @@
 """The benchmark's workloads, each with its target."""
 
-from benchmarks import fitting, grouped, inference, likelihoods, limits, storage
+from benchmarks import checks, comparisons, export, fitting, grouped, inference, likelihoods, limits, storage
 from benchmarks.problems import Problem
 from benchmarks.runner import Setting, Workload
 
@@ -40,7 +40,7 @@ def _matched(s: Setting) -> grouped.Grouped:
 WORKLOADS = [
     Workload("tiny", 3, lambda s: fitting.fit(s.laid_out(s.make.tiny()), "statsmodels")),
     Workload("small", 6, lambda s: fitting.fit(s.laid_out(s.make.dense(2000, 20, 0.5).but(alpha=1.0)))),
-    Workload("tall", 8, lambda s: fitting.fit(_tall(s), "lbfgs")),
+    Workload("tall", 8, lambda s: fitting.fit(_tall(s), "intelex")),
     Workload("messy", 6, lambda s: fitting.fit(s.laid_out(s.make.messy(500_000)))),
     Workload("messy-frame", 10, lambda s: fitting.fit(s.make.messy(500_000).laid_out("frame"))),
     Workload("wide", 10, lambda s: fitting.fit(s.laid_out(s.make.dense(50_000, 500, 0.9)))),
@@ -48,6 +48,9 @@ WORKLOADS = [
     Workload("predict-one-frame", 5, lambda s: fitting.predict(s.make.dense(2000, 30).laid_out("frame"), 1)),
     Workload("predict-many", 3, lambda s: fitting.predict(_tall(s), 1_000_000)),
     Workload("formula", 5, lambda s: inference.formula(*s.make.factors(400_000, 10, (5, 40, 50)))),
+    Workload("effects", 2, lambda s: comparisons.effects(s.make, 500_000)),
+    Workload("bootstrap", 1, lambda s: checks.validate(s.laid_out(s.make.dense(20_000, 15, 0.5)), 200)),
+    Workload("exported-row", 10, lambda s: export.one_row(s.make.dense(2000, 30))),
     Workload("firth", 2, lambda s: inference.firth(_firth(s))),
     Workload("firth-intervals", 4, lambda s: inference.profile_intervals(_firth(s), firth=True)),
     Workload(
