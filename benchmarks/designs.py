@@ -8,7 +8,7 @@ from statsmodels.imputation.mice import MICE
 import logreg
 from benchmarks import peers
 from benchmarks.contest import Contest
-from benchmarks.inference import _against_statsmodels
+from benchmarks.inference import against
 from benchmarks.problems import Problem
 
 
@@ -23,7 +23,7 @@ def two_ways(problem: Problem) -> Contest:
         values, vectors = np.linalg.eigh(rival.run(1e-4).cov_params() * ((n - k) / (n - 1)))
         return np.sqrt(np.square(vectors) @ np.maximum(values, 0))
 
-    return _against_statsmodels(problem, lambda: logreg.fit(problem.X, problem.y, cluster=groups).se, theirs)
+    return against("statsmodels", problem, lambda: logreg.fit(problem.X, problem.y, cluster=groups).se, theirs)
 
 
 def survey(problem: Problem) -> Contest:
@@ -39,12 +39,13 @@ def survey(problem: Problem) -> Contest:
         moves = np.linalg.solve(model.hessian(result.params), (totals - totals.groupby(level=0).transform("mean")).T)
         return np.sqrt(4 / 3 * np.square(moves).sum(axis=1))
 
-    return _against_statsmodels(problem, lambda: logreg.fit(problem.X, problem.y, **design).se, theirs)
+    return against("statsmodels", problem, lambda: logreg.fit(problem.X, problem.y, **design).se, theirs)
 
 
 def subset(problem: Problem) -> Contest:
     chosen = np.arange(len(problem.y)) % 3 > 0
-    return _against_statsmodels(
+    return against(
+        "statsmodels",
         problem,
         lambda: logreg.fit(problem.X, problem.y, subset=chosen).se,
         lambda: sm.Logit(problem.y[chosen], peers.with_ones(problem)[chosen]).fit(disp=0).bse,
@@ -63,4 +64,4 @@ def pool(problem: Problem) -> Contest:
         mice.exog_names, mice.endog_names = [], "y"
         return mice.combine().bse
 
-    return _against_statsmodels(problem, lambda: logreg.pool([logreg.fit(X, problem.y) for X in sets]).se, theirs)
+    return against("statsmodels", problem, lambda: logreg.pool([logreg.fit(X, problem.y) for X in sets]).se, theirs)
