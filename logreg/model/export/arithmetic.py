@@ -8,7 +8,7 @@ from typing import Any
 from logreg.data.formula import moments
 from logreg.families import builtin
 from logreg.model.export import links
-from logreg.model.export.functions import ceil, floor, is_even, larger, rint, signed, smaller
+from logreg.model.export.functions import WHOLE, ceil, floor, is_even, larger, rint, signed, smaller
 from logreg.model.export.graph import NAN, Node, call, equal, every, missing, negation, some, where
 
 Function = Callable[..., Node]
@@ -80,7 +80,7 @@ NUMERIC: dict[str, Function] = {
     "-": operator.sub,
     "/": operator.truediv,
     "%": partial(call, "mod"),
-    "//": lambda x, y: where(_is_zero(y), x / y, floor((x - call("mod", x, y)) / y + 0.5)),
+    "//": lambda x, y: where(abs(x / y) < WHOLE, floor((x - call("mod", x, y)) / y + 0.5), x / y),
     "**": operator.pow,
     "power": operator.pow,
     "negative": operator.neg,

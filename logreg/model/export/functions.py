@@ -11,6 +11,7 @@ BASIC = (
     *("constant", "input", "sum", "multiply", "divide", "where", "lookup", "interval", "clip", "largest", *TESTS),
     *("series", "step", "abs", "floor", "sqrt", "exp", "log", "power", "sin", "cos", "tanh"),
 )
+WHOLE = 2.0**53  # from here on, float64 lacks some whole numbers
 _SPLITTER = 2.0**27 + 1
 _CALLED = {"ndtri": "qnorm", "set_max": "a prediction within a set of strata(), which needs the set's other rows"}
 
@@ -69,12 +70,18 @@ def _cbrt(x: Node) -> Node:
     return signed(where(equal(whole * whole * whole, abs(x)), whole, near), x)
 
 
+def _halves(x: Node) -> tuple[Node, Node]:
+    scaled = (_SPLITTER * x).called("scaled")
+    high = scaled - (scaled - x)
+    return high, x - high
+
+
 def _mod(x: Node, y: Node) -> Node:
-    """y is split into halves whose products with the quotient are exact, so 1 % 0.1 is just below 0.1."""
-    scaled = (_SPLITTER * y).called("scaled")
-    quotient, high = floor(x / y), scaled - (scaled - y)
-    rest = (x - quotient * high) - quotient * (y - high)
-    return where(rest * y < 0, rest + y, rest)
+    """By Dekker's exact product, so 1 % 0.1 is just below 0.1. Missing where float64 cannot hold the quotient."""
+    quotient = floor(x / y).called("quotient")
+    (a, b), (c, d), product = _halves(quotient), _halves(y), (quotient * y).called("product")
+    rest = (x - product) - (a * c - product + a * d + b * c + b * d)
+    return where(abs(quotient) < WHOLE, where(rest * y < 0, rest + y, rest), NAN)
 
 
 def _arcsinh(x: Node) -> Node:

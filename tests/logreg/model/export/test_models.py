@@ -141,6 +141,14 @@ def test_rounding_and_joined_factors(agrees):
     agrees(model, new_rows().assign(z=np.arange(-20, 20) / 20))
 
 
+def test_a_remainder_is_exact_or_missing(target):
+    model, new = logreg.fit("y ~ I(x % 0.7)", table()), pd.DataFrame({"x": [2.1, -1e10, 1e15, 1e30]})
+    found, expected = target(model, new), model.predict_proba(new)
+    if target.name != "python":
+        expected[-1] = np.nan
+    np.testing.assert_allclose(found, expected, atol=1e-12)
+
+
 def test_a_small_probability_keeps_its_digits(target):
     new = pd.DataFrame({"x": [-400.0, -30, 30, 400]})
     model = logreg.fit("y ~ x", table())

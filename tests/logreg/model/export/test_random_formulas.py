@@ -110,4 +110,6 @@ def test_an_export_equals_predict_proba(agrees, seed):
     model, new, unseen = problem(seed)
     if "cc(" in repr(model):  # where x is huge, the last digit of its place in the cycle decides
         new = new[~(new[["x", "u"]].abs() > 1e3).any(axis=1)]
+    if " % " in repr(model):  # only Python has a remainder of such numbers
+        new = new[~(new.x.abs() > 1e15)]
     agrees(model, new, unseen=unseen)
