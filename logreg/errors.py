@@ -1,8 +1,10 @@
-"""The errors that a fit can end in, and the wording that several packages share."""
+"""The errors that a fit can end in, and the checks and wording that several packages share."""
 
 import inspect
+import math
 import warnings
 from collections.abc import Sequence
+from numbers import Integral
 from operator import index
 from typing import SupportsIndex
 
@@ -34,12 +36,22 @@ class ConvergenceError(RuntimeError):
     """The solver stopped short of the optimum."""
 
 
-def warn_caller(message: str, category: type[Warning]) -> None:
+def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the line of the user's program that asked for the result."""
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_globals.get("__name__", "").startswith(("logreg.", "functools")):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def is_whole(value: object, least: int = 0, most: float = math.inf) -> bool:
+    """Whether an argument is a whole number in this range. True and False are not."""
+    return isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) <= most
+
+
+def first_few(names: Sequence[str], limit: int) -> str:
+    """As in "a, b and 7 more"."""
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
 
 
 def no_such_column(name: str, names: Sequence[str], title: str = "The data") -> str:

@@ -31,7 +31,7 @@ def _write(scorer: Scorer, source: Source, keep: list[str], output: IO[bytes]) -
     labels = as_text(pa.array(scorer.classes))
     copies = _Copies(source, keep)
     unscored, header = 0, True
-    for scored in scorer.batches(source, {}):
+    for scored in scorer.batches(source):
         missing = np.isnan(scored.probabilities[:, 0])
         columns = [
             *map(as_text, copies.take(len(missing))),

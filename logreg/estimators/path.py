@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from logreg.estimators import arguments
 from logreg.estimators.training import classes_of, in_memory, nonempty_matrix, require_whole, warn_of_aliased
 from logreg.families import Family
 from logreg.families.theta import Places
+from logreg.inference.tables import cutpoint_names
 from logreg.model.options import Options
 from logreg.model.penalty_options import penalty_of, task_of
 from logreg.progress import track
@@ -66,7 +66,7 @@ class Path:
         if values.ndim == 3:
             names, values = [f"{k}:{name}" for k in labels for name in names], values.reshape(len(values), -1)
         if self.cutpoints is not None:
-            names = [*self.names, *(f"{low}|{high}" for low, high in pairwise(labels))]
+            names = [*self.names, *cutpoint_names(labels)]
             values = np.hstack([self.coefs, self.cutpoints])
         parts = pd.DataFrame(self._overview()), pd.DataFrame(values, columns=names), pd.DataFrame(self.parameters)
         return pd.concat(parts, axis=1)

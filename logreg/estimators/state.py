@@ -11,18 +11,8 @@ from logreg.families.constants import with_parameters
 # The only attributes that a file can set. The folds' coefficients are left out: they can dwarf the model.
 _ARRAYS = ("classes_", "coef_", "intercept_")
 _OTHERS = (
-    *("feature_names_in_", "n_iter_", "aliased_"),
-    *(
-        "alpha_",
-        "C_",
-        "l1_ratio_",
-        "alphas_",
-        "Cs_",
-        "l1_ratios_",
-        "scores_",
-        "mean_scores_",
-        "score_errors_",
-    ),
+    *("feature_names_in_", "n_iter_", "aliased_", "alpha_", "C_", "l1_ratio_"),
+    *("alphas_", "Cs_", "l1_ratios_", "scores_", "mean_scores_", "score_errors_"),
 )
 
 

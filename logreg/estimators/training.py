@@ -1,6 +1,5 @@
 """scikit-learn's rules for X, y and weights, where they differ from `logreg.fit`'s."""
 
-import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from logreg.data.outcome import Choice, Labels
 from logreg.data.spec import Spec
 from logreg.data.training import Training
 from logreg.data.vectors import as_vector
+from logreg.errors import first_few, warn_caller
 from logreg.families import Family, builtin
 from logreg.rows.matrix import Matrix, as_matrix
 
@@ -84,12 +84,10 @@ def classes_of(training: Training) -> np.ndarray:
 def warn_of_aliased(aliased: Sequence[int] | np.ndarray, names: list) -> None:
     """`coef_` has no NaN to show that a column was left out."""
     if len(aliased):
-        listed = ", ".join(repr(str(names[j])) if names else str(j) for j in aliased[:10])
-        warnings.warn(
-            f"These columns of X are combinations of earlier ones and the intercept, so their coefficients are "
-            f"set to 0: {listed}{f' and {len(aliased) - 10:,} more' * (len(aliased) > 10)}. "
-            "Leave them out, or penalise them.",
-            stacklevel=3,
+        listed = first_few([repr(str(names[j])) if names else str(j) for j in aliased], 10)
+        warn_caller(
+            "These columns of X are combinations of earlier ones and the intercept, so their coefficients are "
+            f"set to 0: {listed}. Leave them out, or penalise them."
         )
 
 

@@ -43,6 +43,11 @@ class Covariance:
     blind: np.ndarray  # the root of the model's own covariance in the directions where a sandwich finds no variance
     df: float | None = None  # a survey design's degrees of freedom for tests and intervals
 
+    @staticmethod
+    def of_root(root: np.ndarray) -> "Covariance":
+        """The model's own covariance, which unlike a sandwich has variance in every direction."""
+        return Covariance(root, root[:, :0])
+
     @property
     def distribution(self) -> Distribution:
         return Distribution(self.df)

@@ -4,11 +4,14 @@ Each aliased column gives a relation r with rᵀ(1, x) = 0 in every row of the f
 coefficients changes no fitted value, so the data determine a row's prediction only if the row obeys every relation.
 """
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
-from logreg.errors import warn_caller
+from logreg.errors import first_few, warn_caller
 from logreg.families.theta import INTERCEPT
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
@@ -26,6 +29,20 @@ class NotEstimableWarning(UserWarning):
 
 def warn(reason: str) -> None:
     warn_caller(reason, NotEstimableWarning)
+
+
+@contextmanager
+def collecting_reasons() -> Iterator[list[str]]:
+    """Yields a list that, once the block has ended, has the messages of these warnings. Other warnings pass on."""
+    reasons: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", NotEstimableWarning)
+        yield reasons
+    for each in caught:
+        if each.category is NotEstimableWarning:
+            reasons.append(str(each.message))
+        else:
+            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +105,7 @@ class Aliasing:
         others = [names[j - 1] if j else INTERCEPT for j in np.flatnonzero(self.relations[relation]) if j != 1 + column]
         if others in ([], [INTERCEPT]):
             return f"{names[column]} is {'the same' if others else '0'} in every row"
-        more = f" and {len(others) - _MOST_NAMES:,} more" if len(others) > _MOST_NAMES else ""
-        return f"{names[column]} is a combination of {', '.join(others[:_MOST_NAMES])}{more}"
+        return f"{names[column]} is a combination of {first_few(others, _MOST_NAMES)}"
 
     def reason(self, relation: int, names: list[str]) -> str:
         return f"it rests on an aliased column. In the data of the fit, {self.describe(relation, names)}"

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -33,6 +33,11 @@ ERRORS = {
 SOURCES = ("formula", "frame", "array", "libsvm")
 
 
+def fields_of(kind: Any, source: object) -> dict[str, Any]:
+    """The arguments that make the dataclass `kind` from the attributes of `source`. Nothing is copied."""
+    return {each.name: getattr(source, each.name) for each in fields(kind)}
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Equation:
     """All that it takes to predict: how a row's columns are made, and their coefficients."""
@@ -57,11 +62,20 @@ class Equation:
 
     @cached_property
     def reader(self) -> Reader:
-        return Reader(**{each.name: getattr(self, each.name) for each in fields(Reader)})
+        return Reader(**fields_of(Reader, self))
 
     @cached_property
     def predictors(self) -> Predictors | None:
         return Predictors.of(self.family, self.coding)
+
+    @property
+    def group_kind(self) -> str | None:
+        """For a model with groups: mixed, conditional or absorbed."""
+        return None
+
+    def scores(self, rows: NewRows) -> np.ndarray:
+        """The linear predictors z[channel, row], with the offset."""
+        return rows.matrix.scores(*self.places.split(self.theta), rows.offset)
 
     def is_constant(self, channel: int) -> bool:
         """Whether a further parameter has one value for all rows."""
@@ -190,6 +204,10 @@ class Fit(Equation):
             raise ValueError(self.no_errors)
         return self.covariance
 
+    def require_odds(self, instead: str) -> None:
+        if not self.family.has_odds:
+            raise ValueError(f"odds ratios need the logit link, with no further parameter; {instead} works with any")
+
     @property
     def distribution(self) -> Distribution:
         """Where every Wald interval and p-value of this fit gets its quantiles and tail areas."""
@@ -218,6 +236,10 @@ class Fit(Equation):
         """The rows used, as the fit and as prediction take them."""
         block = self.intact_training(purpose, in_memory=True).block()
         return block, NewRows.of(block)
+
+    def given_effects(self, purpose: str) -> "Fit":
+        """An ordinary fit on the rows used, with any groups' effects in its offset."""
+        return self
 
     def has_intact_rows(self) -> bool:
         """X is never copied, so the user may have written to it since the fit."""

@@ -95,24 +95,15 @@ def drop1(fit: Fit) -> Table:
 
 
 def lr_test(larger: Fit, smaller: Fit) -> Test:
-    for fit in (larger, smaller):
-        check_likelihood_ratio(fit, "lr_test()")
-    if _likelihood(larger) != _likelihood(smaller) or larger.firth != smaller.firth:
-        raise ValueError("the models are not nested: they differ in family, link or firth=; compare their AIC")
+    check_likelihoods(larger, smaller)
     ours, theirs = same_rows(larger, smaller)
-    df = larger.n_parameters - smaller.n_parameters
-    if df < 0:
-        raise ValueError("the model passed has more parameters than this one: write larger.lr_test(smaller)")
+    df = added_parameters(larger, smaller)
     # For Firth's test both fits must carry the larger model's penalty, so the smaller is the larger less some columns.
     shared = set(smaller.columns if larger.firth else larger.columns)
     larger, dropped = for_dropping(larger, np.flatnonzero([name not in shared for name in larger.columns]))
     kept = larger.free | larger.at_edge
     kept[dropped] = False
-    if not all(contains(ours, theirs, *each) for each in spans(larger, kept, smaller)):
-        how = ", under the same name as Firth's test needs" if larger.firth else ""
-        raise ValueError(f"the models are not nested: the smaller has a term that the larger lacks{how}")
-    if df == 0:
-        raise ValueError("the two models are the same model, so there is nothing to test")
+    check_nested(larger, kept, smaller, ours, theirs, df)
     if not larger.firth:
         statistic = max(2 * (smaller.loss - larger.loss), 0.0)
     elif larger.intercept != smaller.intercept or np.any(_offset(ours) != _offset(theirs)):
@@ -120,6 +111,28 @@ def lr_test(larger: Fit, smaller: Fit) -> Test:
     else:
         statistic = Profile(larger, ours).statistic(dropped)
     return Test(statistic, df, chi_squared_p(statistic, df), ratio_name(larger))
+
+
+def check_likelihoods(larger: Fit, smaller: Fit) -> None:
+    for fit in (larger, smaller):
+        check_likelihood_ratio(fit, "lr_test()")
+    if _likelihood(larger) != _likelihood(smaller) or larger.firth != smaller.firth:
+        raise ValueError("the models are not nested: they differ in family, link or firth=; compare their AIC")
+
+
+def added_parameters(larger: Fit, smaller: Fit) -> int:
+    if (df := larger.n_parameters - smaller.n_parameters) < 0:
+        raise ValueError("the model passed has more parameters than this one: write larger.lr_test(smaller)")
+    return df
+
+
+def check_nested(larger: Fit, kept: np.ndarray, smaller: Fit, ours: Block, theirs: Block, df: int) -> None:
+    """That the `kept` entries of the larger model's θ can give the smaller model, and that the two differ."""
+    if not all(_contains(ours, theirs, *each) for each in _spans(larger, kept, smaller)):
+        how = ", under the same name as Firth's test needs" if larger.firth else ""
+        raise ValueError(f"the models are not nested: the smaller has a term that the larger lacks{how}")
+    if df == 0:
+        raise ValueError("the two models are the same model, so there is nothing to test")
 
 
 def _likelihood(fit: Fit) -> Family:
@@ -146,8 +159,8 @@ def _offset(block: Block) -> np.ndarray:
     return np.zeros(block.n_rows) if block.offset is None else block.offset
 
 
-def spans(larger: Fit, kept: np.ndarray, smaller: Fit) -> Iterator[tuple[np.ndarray, np.ndarray, bool, bool]]:
-    """For the linear predictor and each further parameter, the last four arguments of `contains`.
+def _spans(larger: Fit, kept: np.ndarray, smaller: Fit) -> Iterator[tuple[np.ndarray, np.ndarray, bool, bool]]:
+    """For the linear predictor and each further parameter, the last four arguments of `_contains`.
 
     A random move of about a standard error in every direction almost surely stands for all of a model's columns.
     """
@@ -161,7 +174,7 @@ def spans(larger: Fit, kept: np.ndarray, smaller: Fit) -> Iterator[tuple[np.ndar
         yield np.append(kept[c], columns), slopes[None], smaller.free[c] or smaller.at_edge[c], False
 
 
-def contains(ours: Block, theirs: Block, kept: np.ndarray, slopes: np.ndarray, constant: bool, offset: bool) -> bool:
+def _contains(ours: Block, theirs: Block, kept: np.ndarray, slopes: np.ndarray, constant: bool, offset: bool) -> bool:
     """Whether least squares on our kept columns of (1, X) leaves nothing of their slopes, constant and offset."""
     ones, moved = np.ones(ours.n_rows), theirs.matrix.scores(np.zeros(1), slopes)[0]
     rest = np.array([moved, ones * constant, (_offset(theirs) - _offset(ours)) * offset])

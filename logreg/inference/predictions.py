@@ -43,7 +43,7 @@ def _at_scores(equation: Equation, z: np.ndarray, extra: np.ndarray | None) -> n
 @singledispatch
 def interval(fit: Fit, rows: NewRows, level: float) -> Interval:
     critical, covariance = fit.distribution.critical_value(level), fit.require_covariance()
-    z, estimate = rows.matrix.scores(*fit.places.split(fit.theta), rows.offset), predictions(fit, rows)
+    z, estimate = fit.scores(rows), predictions(fit, rows)
     lower, upper = np.empty_like(estimate), np.empty_like(estimate)
     is_singular = False
     for part, of_scores in covariance.of_scores(rows.matrix, fit.family):

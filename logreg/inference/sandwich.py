@@ -26,6 +26,11 @@ class Meat(NamedTuple):
     usual: float = 1.0  # its size beside the Hessian's
 
 
+def require_two_clusters(count: int) -> None:
+    if count < 2:
+        raise ValueError("the rows used are all in one cluster; clustered errors need at least two clusters")
+
+
 def meat_of(scores: Scores) -> Meat:
     clustering = scores.clustering
     if clustering.has_strata:
@@ -39,8 +44,7 @@ def meat_of(scores: Scores) -> Meat:
         meat = meat if clustering.drawn is None else meat._replace(design_df=min(meat.clusters) - 1)
     else:
         meat = Meat(scores.of_rows())
-    if min(meat.clusters, default=2) < 2:
-        raise ValueError("the rows used are all in one cluster; clustered errors need at least two clusters")
+    require_two_clusters(min(meat.clusters, default=2))
     return meat._replace(usual=scores.usual_size())
 
 

@@ -79,11 +79,15 @@ def coefficient_table(fit: Fit, level: float, method: str | None, first: int = 0
     return with_errors(fit, estimates, fit.positions[..., first:], level, method)
 
 
+def cutpoint_names(classes: list) -> list[str]:
+    return [f"{below}|{above}" for below, above in pairwise(classes)]
+
+
 def cutpoint_table(fit: Fit, level: float, method: str | None) -> Table:
     positions = fit.places.of_cutpoints()
     if not len(positions):
         raise ValueError("only an ordinal model has cutpoints")
-    names = [f"{below}|{above}" for below, above in pairwise(fit.classes)]
+    names = cutpoint_names(fit.classes)
     return with_errors(fit, Table(names, None, {"coef": fit.theta[positions]}), positions, level, method, tested=False)
 
 
@@ -114,10 +118,7 @@ def with_errors(
 
 
 def odds_ratio_table(fit: Fit, level: float, method: str | None) -> Table:
-    if not fit.family.has_odds:
-        raise ValueError(
-            "odds ratios need the logit link, with no further parameter; marginal_effects() works with any"
-        )
+    fit.require_odds("marginal_effects()")
     table = coefficient_table(fit, level, method, first=int(fit.intercept))
     titles = {"coef": "odds_ratio", "lower": "lower", "upper": "upper"}
     with np.errstate(over="ignore"):

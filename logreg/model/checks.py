@@ -86,9 +86,7 @@ def _evidence(fit: Fit) -> Evidence:
         return Evidence(fit, None, "It needs the rows of the fit, which a loaded, pickled or pooled model lacks.")
     if not fit.has_intact_rows():
         return Evidence(fit, None, "It needs the rows of the fit, but they have been changed since: fit again.")
-    if hasattr(fit, "given_effects"):
-        return Evidence(fit, fit.given_effects("check()").training.rows)
-    return Evidence(fit, fit.training.rows)
+    return Evidence(fit, fit.given_effects("check()").require_training("check()").rows)
 
 
 def _quick_evidence(fit: Fit) -> Evidence:

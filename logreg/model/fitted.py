@@ -42,8 +42,6 @@ class Fitted:
         """The negative log-likelihood of each row of a table at these outcomes; NaN where a value is missing."""
         return prediction.losses(self.equation, new, y, offset, self.unseen)
 
-    choose = staticmethod(prediction.chosen_classes)
-
 
 def _equation_of(estimator: Any) -> Equation:
     state = estimator.to_state()

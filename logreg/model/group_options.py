@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import product
-from numbers import Integral
 from typing import Any
 
 from logreg.data.formula import Formula
@@ -10,6 +9,7 @@ from logreg.data.formula.groups import ABSORBED, CALLED, CONDITIONAL, MIXED
 from logreg.data.groups import GroupedRows
 from logreg.engine.groups.grouping import Factor
 from logreg.engine.groups.random_terms import MOST_POINTS, Random, offers_quadrature
+from logreg.errors import is_whole
 from logreg.families import Family
 from logreg.rows.block import Block
 
@@ -41,13 +41,11 @@ def check_formula(formula: Formula, options: Any) -> None:
         check_family(kind, options.family)
     elif options.family in ("multinomial", "ordinal") or (kind == CONDITIONAL and options.link not in (None, "logit")):
         _refuse_family(kind)
-    if points is None:
+    if points is None or kind != MIXED:
         return
-    if kind != MIXED:
-        raise ValueError("quadrature= is for random effects, as in y ~ x + (1 | g)")
-    if isinstance(points, bool) or not isinstance(points, Integral) or not 1 <= int(points) <= MOST_POINTS[0]:
+    if not is_whole(points, 1, MOST_POINTS[0]):
         raise ValueError(f"quadrature= must be a whole number from 1 to {MOST_POINTS[0]}, not {points!r}")
-    if int(points) > 1 and len({frozenset(term.columns) for term, _ in formula.groups}) > 1:
+    if points > 1 and len({frozenset(term.columns) for term, _ in formula.groups}) > 1:
         _refuse_points()
 
 

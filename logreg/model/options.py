@@ -131,7 +131,7 @@ class Options(Spec):
             from logreg.model.group_options import check_formula
 
             check_formula(formula, self)
-        elif self.quadrature is not None:
+        if self.quadrature is not None and not (formula and formula.groups and formula.groups[0][0].kind == "mixed"):
             raise ValueError("quadrature= is for random effects, as in y ~ x + (1 | g)")
 
     def choose(self, outcome: Outcome, trials: bool) -> Choice:

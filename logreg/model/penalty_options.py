@@ -9,6 +9,7 @@ from logreg.data.predictors import Predictors, task_settings
 from logreg.data.training import Training
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.solve import Task
+from logreg.families import Family
 from logreg.model.options import Options
 
 
@@ -24,6 +25,11 @@ def penalty_of(training: Training, options: Options) -> Penalty:
         bounds = tuple(_by_column(training, side, None, "bounds") for side in sides)
     alpha = 1.0 if options.searches else options.alpha
     return Penalty.of(len(training.columns), alpha, options.l1_ratio, factor, bounds)
+
+
+def has_baseline(family: Family, penalty: Penalty) -> bool:
+    """A penalty treats all classes alike, so that the order of their labels cannot change a prediction."""
+    return family.outcome == "nominal" and (penalty.bounded or not penalty.alpha)
 
 
 def task_of(training: Training, options: Options, baseline: bool = False, information: bool = False) -> Task:

@@ -53,7 +53,7 @@ def losses(equation: Equation, new: Any, y: np.ndarray, offset: Any = None, unse
     rows, family = equation.reader.treating(unseen, True).rows(new, offset, scored=True), equation.family
     y = y if rows.kept is None else y[rows.kept]
     outcomes = y if rows.extra is None else np.column_stack([y, rows.extra])
-    z = rows.matrix.scores(*equation.places.split(equation.theta), rows.offset)
+    z = equation.scores(rows)
     known = ~np.isnan(y + z[0]) & (equation.aliasing.broken_by(rows.matrix) < 0)
     family.check_outcome(outcomes[known], equation.outcome)
     return spread(np.where(known, family.loss(z, outcomes)[0], np.nan), rows.kept)

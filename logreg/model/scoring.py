@@ -1,7 +1,6 @@
 """A model or an estimator applied to a file, a batch at a time."""
 
 import re
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -10,16 +9,16 @@ import numpy as np
 import pyarrow as pa
 
 from logreg.data.files import Source
-from logreg.inference.estimability import NotEstimableWarning
+from logreg.inference.estimability import collecting_reasons
 from logreg.model.fitted import Fitted
+from logreg.model.prediction import chosen_classes
 
 _ROW = re.compile(r"(?<=row )\d+(?= \(counting from 0\)|, column)")
 
 
 class Scored(NamedTuple):
-    """Some rows as read, each class's probability (NaN if an input is missing), and the class chosen."""
+    """For some rows, each class's probability (NaN if an input is missing) and the class chosen."""
 
-    table: Any
     probabilities: np.ndarray
     chosen: np.ndarray
 
@@ -41,20 +40,19 @@ class Scorer(Fitted):
             from logreg.model.groups.choice import likeliest_in_sets
 
             return likeliest_in_sets(self.equation, table, probabilities)  # type: ignore[arg-type]
-        return self.choose(probabilities, 0.5 if self.threshold is None else self.threshold)
+        return chosen_classes(probabilities, 0.5 if self.threshold is None else self.threshold)
 
     @property
     def why_unscored(self) -> str:
         level = " or an unseen level" * (self.unseen == "missing")
         return f"a missing value{level}" + (" or no estimable prediction" if self._not_estimable else "")
 
-    def batches(self, source: Source, extra: dict[str, list | None]) -> Iterator[Scored]:
-        """Score the file, reading the `extra` columns too."""
+    def batches(self, source: Source) -> Iterator[Scored]:
         done = 0
-        for table, rows in self.read(source, extra):
+        for _, rows in self.read(source, {}):
             with counting_from(done), self.keeping_reason():
                 probabilities = self.predict_proba(rows)
-            yield Scored(table, probabilities, self.chosen(probabilities, rows))
+            yield Scored(probabilities, self.chosen(probabilities, rows))
             done += len(probabilities)
         self.finish(source.notes)
 
@@ -63,7 +61,7 @@ class Scorer(Fitted):
             self.note(note)
 
     def read(self, source: Source, extra: dict[str, list | None]) -> Iterator[tuple[Any, Any]]:
-        """Each batch as it was read, and as it is predicted from: the table again, or its matrix."""
+        """Each batch as it was read, with the `extra` columns, and as it is predicted from: a table or a matrix."""
         if self.has_formula:
             like = {**extra, **self.inputs()}
             # A model with only an intercept needs no column, but the rows must still be counted.
@@ -88,14 +86,9 @@ class Scorer(Fitted):
     @contextmanager
     def keeping_reason(self) -> Iterator[None]:
         """Each batch would warn of the rows that are not estimable, so the first reason is kept for a note."""
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", NotEstimableWarning)
+        with collecting_reasons() as reasons:
             yield
-        for warning in caught:
-            if warning.category is NotEstimableWarning:
-                self._not_estimable = self._not_estimable or str(warning.message)
-            else:
-                warnings.warn(warning.message, stacklevel=1)
+        self._not_estimable = self._not_estimable or next(iter(reasons), None)
 
 
 @contextmanager

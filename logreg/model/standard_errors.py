@@ -22,7 +22,7 @@ Information = Callable[[np.ndarray], np.ndarray]
 def errors_of(training: Training, kind: str, theta: np.ndarray, free: np.ndarray, root: np.ndarray) -> dict[str, Any]:
     """The fields of a `Fit` on its errors, of a kind among `ERRORS`."""
     if kind == "model":
-        return {"covariance": Covariance(root, root[:, :0])}
+        return {"covariance": Covariance.of_root(root)}
     rows, family, n_columns = training.rows, training.family, 0
     if training.clustering.drawn is not None:
         # Those of the model matrix, however many classes have a coefficient for each.

@@ -1,7 +1,6 @@
 """`Model.validate()`: the scores on the fit's own rows, less their optimism, by Efron and Harrell's bootstrap."""
 
 import textwrap
-import warnings
 from collections import Counter
 from dataclasses import replace
 from html import escape
@@ -12,7 +11,7 @@ import numpy as np
 
 from logreg.data.chunks.pieces import identity
 from logreg.engine.penalties.penalty import Penalty
-from logreg.errors import ConvergenceError, SeparationError
+from logreg.errors import ConvergenceError, SeparationError, is_whole, warn_caller
 from logreg.inference import sums
 from logreg.inference.firth import solve_firth
 from logreg.inference.fit import Fit
@@ -22,7 +21,7 @@ from logreg.inference.validation.own_rows import clusters_of, predicted
 from logreg.inference.validation.resampling import samples
 from logreg.inference.validation.scores import Means, Probabilities
 from logreg.model.options import Options
-from logreg.model.penalty_options import task_of
+from logreg.model.penalty_options import has_baseline, task_of
 from logreg.model.summary import WIDTH, printable
 from logreg.model.tuning import tuned_penalty
 from logreg.rows.block import Block
@@ -61,8 +60,7 @@ class _Refits:
             self.options = replace(self.options, alpha="cv", folds=fit.cv.folds, rule=fit.cv.rule, tol=None)
             self.units = clusters_of(block, training.clustering)
             self.units = np.arange(block.n_rows) if self.units is None else self.units
-        baseline = fit.family.outcome == "nominal" and (penalty.bounded or not penalty.alpha)
-        self.task = replace(task_of(training, self.options, baseline), rows=block)
+        self.task = replace(task_of(training, self.options, has_baseline(fit.family, penalty)), rows=block)
         self.fit, self.block, self.penalty, self.theta = fit, block, penalty, fit.theta
         if fit.aliasing:
             kept = np.setdiff1d(np.arange(block.n_columns), fit.aliasing.columns)
@@ -94,11 +92,11 @@ class _Refits:
 
 
 def validate(fit: Fit, bootstrap: int = 200, seed: int | None = 0) -> ValidationTable:
-    if not (isinstance(bootstrap, Integral) and not isinstance(bootstrap, bool) and bootstrap >= 1):
+    if not is_whole(bootstrap, 1):
         raise ValueError(f"bootstrap= is the number of rounds: a whole number, 1 or more, not {bootstrap!r}")
     if not (seed is None or (isinstance(seed, Integral) and seed >= 0)):
         raise ValueError(f"seed= must be a whole number, 0 or more, not {seed!r}")
-    if hasattr(fit, "groupings"):
+    if fit.group_kind:
         raise ValueError(
             "validate() is not offered for a model with groups, since a group that a sample lacks has no effect to "
             "predict with. Hold out some rows or groups, and score them with logreg.evaluate(model, data)"
@@ -126,7 +124,7 @@ def validate(fit: Fit, bootstrap: int = 200, seed: int | None = 0) -> Validation
             "are still somewhat too good."
         )
         if causes.total() > _NOTABLE * bootstrap:
-            warnings.warn(notes[-1], stacklevel=3)
+            warn_caller(notes[-1])
     own = refits.predictions(refits.theta)
     return _table(own.names(fit.classes), np.array(own.scores(whole)), -np.diff(gaps, axis=1)[:, 0], notes)
 

@@ -13,10 +13,11 @@ from matplotlib.figure import Figure
 
 from logreg import plots
 from logreg.data.formula.groups import MIXED
-from logreg.inference.estimability import NotEstimableWarning
+from logreg.inference.estimability import collecting_reasons
 from logreg.inference.fit import Fit
 from logreg.model.model import Model, fit_of
 from logreg.plots.forest import fit_figure
+from logreg.report.results import left_out
 
 MOST_EFFECTS, MOST_CURVES = 20, 5
 SIZE = (4.9, 3.9)
@@ -48,22 +49,17 @@ class Gallery:
         self.notes: list[str] = []
 
     def add(self, name: str, draw: Callable[..., Any], caption: str = "") -> None:
-        with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", NotEstimableWarning)
+        with matplotlib.style.context(["default", STYLE]), collecting_reasons() as reasons:
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
             figure = Figure(figsize=SIZE, layout="constrained")
             try:
                 draw(ax=figure.subplots())
             except ValueError as reason:
-                self.notes.append(f"{name} is left out: {str(reason).rstrip('.')}.")
+                self.notes.append(left_out(name, reason))
                 return
             svg = io.BytesIO()
             figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
-        for each in caught:
-            if each.category is NotEstimableWarning:
-                self.notes.append(f"{name} has gaps. {each.message}")
-            else:
-                warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+        self.notes += [f"{name} has gaps. {reason}" for reason in reasons]
         self.images.append(Image(name, f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}", caption))
 
 
@@ -109,7 +105,7 @@ def _modifier(fit: Fit, name: str) -> str | None:
 
 def _groups(model: Any, level: float) -> Gallery:
     gallery = Gallery()
-    if getattr(fit_of(model), "kind", None) == MIXED:
+    if fit_of(model).group_kind == MIXED:
         for group, term in model.variances[["group", "term"]].to_numpy()[:MOST_EFFECTS]:
             gallery.add(
                 f"The effects of {group} on {term}", partial(plots.caterpillar, model, group, term, level=level)

@@ -2,10 +2,10 @@
 
 import os
 from importlib.resources import files
-from numbers import Integral
 
 from jinja2 import Environment, StrictUndefined
 
+from logreg.errors import is_whole
 from logreg.model.model import Model, fit_of
 from logreg.model.saving.atomic import replacing
 from logreg.report import results
@@ -27,7 +27,7 @@ def render_report(
     `bootstrap` is the number of rounds that correct the scores for optimism. By default a small fit gets 200.
     """
     fit = fit_of(model, "A report")
-    if bootstrap is not None and (isinstance(bootstrap, bool) or not isinstance(bootstrap, Integral) or bootstrap < 0):
+    if bootstrap is not None and not is_whole(bootstrap):
         raise ValueError(f"bootstrap= is the number of rounds: a whole number, 0 or more, not {bootstrap!r}")
     ratios = model.odds_ratios(level=level, method=method) if fit.family.has_odds else None
     source = files("logreg.report").joinpath("page.html").read_text(encoding="utf-8")

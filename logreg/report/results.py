@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from logreg.data.formula.levels import as_level
 from logreg.inference.checks.finding import BAD
-from logreg.inference.estimability import NotEstimableWarning
+from logreg.inference.estimability import collecting_reasons
 from logreg.inference.fit import Fit
 from logreg.model.evaluation import evaluate
 from logreg.model.model import Model, fit_of
@@ -39,6 +39,10 @@ class Sheet(NamedTuple):
     numbers: range  # the columns that hold them
 
 
+def left_out(name: str, reason: Exception) -> str:
+    return f"{name} is left out: {str(reason).rstrip('.')}."
+
+
 class Section:
     def __init__(self) -> None:
         self.sheets: list[Sheet] = []
@@ -48,17 +52,12 @@ class Section:
     @contextmanager
     def trying(self, name: str) -> Iterator[None]:
         """A refusal, or a warning of a gap, becomes a note."""
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", NotEstimableWarning)
+        with collecting_reasons() as reasons:
             try:
                 yield
             except ValueError as reason:
-                self.notes.append(f"{name} is left out: {str(reason).rstrip('.')}.")
-        for each in caught:
-            if each.category is not NotEstimableWarning:
-                warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
-        gaps = [each.message for each in caught if each.category is NotEstimableWarning]
-        self.notes += [f"{name} has gaps. {message}" for message in gaps[:1]]
+                self.notes.append(left_out(name, reason))
+        self.notes += [f"{name} has gaps. {reason}" for reason in reasons[:1]]
 
 
 def journal_table(model: Model, level: float, method: str | None) -> Section:
@@ -179,7 +178,7 @@ def scores(model: Model, level: float, bootstrap: int | None, seed: int) -> Sect
 
 
 def _default_rounds(fit: Fit) -> int:
-    is_plain = not fit.penalised and not fit.firth and not hasattr(fit, "groupings")
+    is_plain = not fit.penalised and not fit.firth and not fit.group_kind
     return ROUNDS if is_plain and fit.columns and fit.n_obs * len(fit.theta) <= _SMALL else 0
 
 

@@ -67,7 +67,7 @@ def cautions(fit: Fit, ratios: Any) -> list[str]:
         "compares rows that are alike in the model's other variables, and describes an association, which "
         "need not be a cause."
     ]
-    if hasattr(members(fit)[0], "groupings"):
+    if members(fit)[0].group_kind:
         notes.append("The rows compared are also in the same group, so a ratio is about change within a group.")
     if "lower" in ratios:
         notes.append("Where an interval includes 1, the data do not settle the direction.")

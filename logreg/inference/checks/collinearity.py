@@ -10,11 +10,12 @@ from logreg.inference import sums
 from logreg.inference.checks.finding import (
     BAD,
     DOUBTFUL,
-    NOT_APPLICABLE,
+    MOST_FOR_QUICK,
     OK,
     Evidence,
     Finding,
     NotApplicable,
+    aliased,
     refuse_penalised,
 )
 from logreg.inference.checks.terms import Term, terms_of
@@ -22,32 +23,31 @@ from logreg.inference.whitening import inverse_root
 from logreg.rows.block import Block
 
 _HIGH, _VERY_HIGH = 5, 10  # for each coefficient
-_MOST_FOR_QUICK = 200
 
 
 def variance_inflation(evidence: Evidence) -> list[Finding]:
     fit = evidence.fit
     refuse_penalised(fit, "leaves the fit without variances to compare")
-    if not (fit.has_constant or evidence.groups):
+    if not (fit.has_constant or fit.group_kind):
         raise NotApplicable("Without an intercept, the factors would measure the columns' means, not collinearity.")
     terms = terms_of(fit)
     if len(terms) < 2:
         raise NotApplicable("The model has fewer than two terms.")
-    if fit.covariance is None or (evidence.is_quick and len(fit.theta) > _MOST_FOR_QUICK):
+    if fit.covariance is None or (evidence.is_quick and len(fit.theta) > MOST_FOR_QUICK):
         raise NotApplicable("The model has too many coefficients.")
     own = [at[fit.free[at]] for at in (fit.places.of_columns(term.columns) for term in terms)]
     inflation = _Inflation(_root(evidence), np.concatenate(own))
-    findings, clans = [], _clans(terms)
-    joint = {clan: np.concatenate([own[i] for i in clan]) for clan in set(clans)}
-    each = {clan: np.exp(inflation.log(at) / len(at)) for clan, at in joint.items() if len(at)}
-    for term, at, clan in zip(terms, own, clans, strict=True):
+    findings, linked = [], _linked_terms(terms)
+    joint = {group: np.concatenate([own[i] for i in group]) for group in set(linked)}
+    each = {group: np.exp(inflation.log(at) / len(at)) for group, at in joint.items() if len(at)}
+    for term, at, group in zip(terms, own, linked, strict=True):
         if not len(at):
-            findings.append(Finding(NOT_APPLICABLE, f"{term.name} is aliased, so it has no estimate.", term.name))
+            findings.append(aliased(term.name))
             continue
-        log = inflation.log(at) if len(clan) > 1 else len(at) * np.log(each[clan])
-        verdict = BAD if each[clan] > _VERY_HIGH else DOUBTFUL if each[clan] > _HIGH else OK
+        log = inflation.log(at) if len(group) > 1 else len(at) * np.log(each[group])
+        verdict = BAD if each[group] > _VERY_HIGH else DOUBTFUL if each[group] > _HIGH else OK
         sentence = f"Overlap with the other terms widens the intervals of {term.name} {np.exp(log / len(at) / 2):,.2f} "
-        if len(clan) > 1 and verdict == OK and log / len(at) > np.log(_HIGH):
+        if len(group) > 1 and verdict == OK and log / len(at) > np.log(_HIGH):
             sentence += "times, as is usual and harmless among terms that share a variable."
         else:
             sentence += "times." if verdict == OK else "times, so its effect is hard to tell from theirs."
@@ -83,7 +83,7 @@ def _root(evidence: Evidence) -> np.ndarray:
     fit = evidence.fit
     if fit.errors == "model":
         return fit.require_covariance().root
-    if evidence.groups or evidence.share < 1:  # a sample may miss a rare level
+    if fit.group_kind or evidence.share < 1:  # a sample may miss a rare level
         raise NotApplicable("The factors need the model's own covariance: fit without robust or clustered errors.")
     return inverse_root(evidence.require_rows(), fit.family, partial(_curvature, fit.family, fit.theta), fit.free)
 
@@ -94,13 +94,13 @@ def _curvature(family: Family, theta: np.ndarray, block: Block) -> Callable:
     return lambda c, d, rows: curves[c][d, rows]
 
 
-def _clans(terms: list[Term]) -> list[frozenset[int]]:
+def _linked_terms(terms: list[Term]) -> list[frozenset[int]]:
     """For each term, those linked to it by shared variables. They overlap by design, so they are judged together."""
-    clans = [frozenset([i]) for i in range(len(terms))]
+    linked = [frozenset([i]) for i in range(len(terms))]
     first: dict[str, int] = {}
     for i, term in enumerate(terms):
         for name in term.variables:
-            joined = clans[i] | clans[first.setdefault(name, i)]
+            joined = linked[i] | linked[first.setdefault(name, i)]
             for j in joined:
-                clans[j] = joined
-    return clans
+                linked[j] = joined
+    return linked

@@ -27,7 +27,7 @@ def overdispersion(evidence: Evidence) -> list[Finding]:
     fit = evidence.fit
     if fit.trials is None:
         raise NotApplicable("It is for counts of successes out of several trials.")
-    if evidence.groups == "conditional":
+    if fit.group_kind == "conditional":
         raise NotApplicable("The sets' totals are held fixed, so the counts are not binomial.")
     refuse_penalised(fit, "leaves the degrees of freedom unknown")
     totals = evidence.require_rows().reduce(_pearson, fit.family, fit.theta)
@@ -43,12 +43,12 @@ def overdispersion(evidence: Evidence) -> list[Finding]:
     p = DesignEffect(evenness=2 * n_rows / variance if is_sparse else 1.0).p(statistic, df)
     verdict = BAD if p < CERTAIN and ratio > _LARGE else DOUBTFUL if p < SIGNIFICANT and ratio > _SLIGHT else OK
     if verdict != OK:
-        remedy = "Add a random effect for each row" if evidence.groups == "mixed" else "Use robust=True"
+        remedy = "Add a random effect for each row" if fit.group_kind == "mixed" else "Use robust=True"
         sentence += f", so the standard errors should be about {ratio**0.5:,.2f} times as large. {remedy}."
     else:
         sentence += ", which is no sign of overdispersion." if p >= SIGNIFICANT else ", which is too slight to matter."
     sentence += " The p-value allows for the small expected counts." * bool(is_sparse)
-    sentence += " The groups' effects take up some of any excess." * (evidence.groups == "mixed")
+    sentence += " The groups' effects take up some of any excess." * (fit.group_kind == "mixed")
     return [Finding(verdict, sentence, "", ratio, df, p)]
 
 

@@ -37,7 +37,7 @@ def events_per_parameter(evidence: Evidence) -> list[Finding]:
         verdict, ending = DOUBTFUL, f". Below {_ENOUGH}, estimates tend to be somewhat too large."
     else:
         verdict, ending = BAD, ". With so few, estimates tend to be too large: use fewer terms"
-        ending += "." if evidence.groups else " or a penalty."
+        ending += "." if fit.group_kind else " or a penalty."
     return [Finding(verdict, sentence + ending, statistic=ratio)]
 
 

@@ -64,6 +64,10 @@ class DesignEffect(NamedTuple):
     evenness: float = 1.0  # Satterthwaite's share of the degrees of freedom
     design_df: int | None = None
 
+    @property
+    def remark(self) -> str:
+        return f" The statistic is divided by the design effect, {self.mean:.2f}."
+
     def p(self, statistic: float, df: int) -> float:
         """For a statistic that has been divided by `mean`."""
         if self.design_df is None and self.evenness == 1 and df <= _FEW:  # most summaries need not import SciPy

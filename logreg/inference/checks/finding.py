@@ -11,6 +11,7 @@ SIGNIFICANT, CERTAIN = 0.05, 1e-4
 
 # A χ² statistic's excess for each event. For predicted risks it is about the square of their relative error.
 _SLIGHT, _LARGE = 0.002, 0.02
+MOST_FOR_QUICK = 200  # entries of θ
 
 
 class NotApplicable(Exception):
@@ -39,11 +40,6 @@ class Evidence(NamedTuple):
         return self.rows
 
     @property
-    def groups(self) -> str | None:
-        """The kind of a fit with groups."""
-        return getattr(self.fit, "kind", None)
-
-    @property
     def scale(self) -> float:
         """The factor that gives sampling weights a mean of 1."""
         return self.fit.n_obs / self.fit.total_weight if self.fit.weighting == "sampling_weights" else 1.0
@@ -53,6 +49,10 @@ class Evidence(NamedTuple):
         counts = self.fit.class_counts
         size = excess / ((sum(counts) - max(counts)) * self.scale * self.share)
         return BAD if p < CERTAIN and size > _LARGE else DOUBTFUL if p < SIGNIFICANT and size > _SLIGHT else OK
+
+
+def aliased(term: str) -> Finding:
+    return Finding(NOT_APPLICABLE, f"{term} is aliased, so it has no estimate.", term)
 
 
 def refuse_penalised(fit: Fit, why: str) -> None:

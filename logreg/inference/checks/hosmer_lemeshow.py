@@ -8,7 +8,15 @@ from logreg.families import Family
 from logreg.families.theta import Places
 from logreg.inference import sums
 from logreg.inference.checks.extension import DesignEffect, Extension, design_effect, has_design
-from logreg.inference.checks.finding import OK, SIGNIFICANT, Evidence, Finding, NotApplicable, refuse_penalised
+from logreg.inference.checks.finding import (
+    MOST_FOR_QUICK,
+    OK,
+    SIGNIFICANT,
+    Evidence,
+    Finding,
+    NotApplicable,
+    refuse_penalised,
+)
 from logreg.inference.validation.own_rows import predicted
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
@@ -16,7 +24,6 @@ from logreg.rows.block import Block
 GROUPS = 10
 _COARSE = np.uint32(0xFFFF0000)
 _EXACT = 1e-6  # a statistic that is only the solver's error
-_MOST_FOR_QUICK = 200
 
 
 class _Ranking(NamedTuple):
@@ -44,7 +51,7 @@ def hosmer_lemeshow(evidence: Evidence) -> list[Finding]:
     fit = evidence.fit
     if not fit.classes:
         raise NotApplicable("The outcome is a number, and this test counts classes.")
-    if evidence.groups:
+    if fit.group_kind:
         raise NotApplicable("The groups' own effects are fitted to their outcomes, so the test's χ² does not hold.")
     refuse_penalised(fit, "holds the predictions back from the data on purpose; validate() shows their calibration")
     rows, ranking, others = evidence.require_rows(), _Ranking(fit.family, fit.theta), len(fit.classes) - 1
@@ -75,7 +82,7 @@ def hosmer_lemeshow(evidence: Evidence) -> list[Finding]:
     else:
         sentence += "which is more than chance with so many rows, but slight."
     if has_design(evidence):
-        sentence += f" The statistic is divided by the design effect, {effect.mean:.2f}."
+        sentence += effect.remark
     return [Finding(verdict, sentence, "", statistic, df, p)]
 
 
@@ -124,7 +131,7 @@ def _counts(block: Block, ranking: _Ranking, edges: np.ndarray) -> tuple[np.ndar
 def _design_effect(evidence: Evidence, rows: Rows, ranking: _Ranking, edges: np.ndarray) -> DesignEffect:
     """That of the score test for a coefficient for each group."""
     fit, p = evidence.fit, rows.n_columns
-    if evidence.is_quick and len(fit.theta) > _MOST_FOR_QUICK:
+    if evidence.is_quick and len(fit.theta) > MOST_FOR_QUICK:
         raise NotApplicable("The model has too many coefficients.")
     rows, places = rows.map(_with_groups, ranking, edges, n_columns=p + len(edges)), Places(fit.family, p + len(edges))
     own = np.append(np.arange(fit.family.channels), places.of_columns(np.arange(p)))

@@ -9,12 +9,14 @@ from logreg.families.theta import Places
 from logreg.inference import sums
 from logreg.inference.checks.extension import DesignEffect, Extension, design_effect, has_design
 from logreg.inference.checks.finding import (
+    MOST_FOR_QUICK,
     NOT_APPLICABLE,
     OK,
     SIGNIFICANT,
     Evidence,
     Finding,
     NotApplicable,
+    aliased,
     refuse_penalised,
 )
 from logreg.inference.checks.terms import Term, terms_of
@@ -22,7 +24,7 @@ from logreg.rows.base import Request, Sums
 from logreg.rows.block import Block
 from logreg.rows.threads import add
 
-_LARGEST, _LARGEST_FOR_QUICK = 4000, 200  # entries of θ, with a slope for each column and cutpoint
+_LARGEST = 4000  # entries of θ, with a slope for each column and cutpoint
 _MOST_WORK = 2e10  # products in one Hessian for each term, beyond which refits would take minutes
 _MOST_STEPS, _MOST_HALVINGS = 40, 12
 _CONVERGED = 1e-13  # the predicted decrease, relative to the loss
@@ -41,14 +43,14 @@ def proportional_odds(evidence: Evidence) -> list[Finding]:
     fit = evidence.fit
     if fit.family.outcome != "ordered" or len(fit.classes) < 3:
         raise NotApplicable("It is for ordinal models of three or more classes.")
-    if evidence.groups:
+    if fit.group_kind:
         raise NotApplicable("It is not offered for a model with groups.")
     refuse_penalised(fit, "keeps the fit from the likelihood's maximum, which the test needs")
     if not (terms := terms_of(fit)):
         raise NotApplicable("The model has no slopes.")
     rows, family = evidence.require_rows(), _MovingCutpoints(fit.family.name, fit.family.link, fit.family.classes)
     places = Places(family, rows.n_columns)
-    if places.size > (_LARGEST_FOR_QUICK if evidence.is_quick else _LARGEST):
+    if places.size > (MOST_FOR_QUICK if evidence.is_quick else _LARGEST):
         raise NotApplicable(f"It is offered for up to {_LARGEST:,} columns times classes.")
     theta, centre = np.pad(fit.theta, (0, places.size - len(fit.theta))), sums.centre_of(rows, fit.family)
     refits = not evidence.is_quick and len(terms) * (rows.n_rows + 20 * places.size) * places.size**2 < _MOST_WORK
@@ -62,7 +64,7 @@ def _test(evidence: Evidence, at: Extension, term: Term, refits: bool) -> Findin
     columns = term.columns[fit.free[fit.places.of_columns(term.columns)]]
     extra = places.split(np.arange(places.size))[1][2:, columns].ravel()  # the first cutpoint's slope is the term's own
     if not len(extra):
-        return Finding(NOT_APPLICABLE, f"{term.name} is aliased, so it has no estimate.", term.name)
+        return aliased(term.name)
     if not (df := (directions := at.beyond(extra)).shape[1]):
         return Finding(NOT_APPLICABLE, f"The rows say nothing of how {term.name} differs by cutpoint.", term.name)
     effect = design_effect(evidence, at, directions) if has_design(evidence) else DesignEffect()
@@ -85,7 +87,7 @@ def _test(evidence: Evidence, at: Extension, term: Term, refits: bool) -> Findin
         why = "the cutpoints would cross far in a refit" if refits else "refits would take long"
         sentence += f" This is a score test, since {why}."
     if has_design(evidence):
-        sentence += f" The statistic is divided by the design effect, {effect.mean:.2f}."
+        sentence += effect.remark
     return Finding(verdict, sentence, term.name, statistic, df, p)
 
 

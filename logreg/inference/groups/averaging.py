@@ -56,10 +56,6 @@ def by_covariances(values: list[np.ndarray]) -> np.ndarray:
     return np.vstack([(z[:, None] * z).reshape(len(z) ** 2, -1) for z in values])
 
 
-def _scores(equation: Equation, rows: NewRows) -> np.ndarray:
-    return rows.matrix.scores(*equation.places.split(equation.theta), rows.offset)
-
-
 def _as_predictions(equation: Equation, mean: np.ndarray) -> np.ndarray:
     return np.column_stack([1 - mean, mean]).clip(0, 1) if equation.classes else mean[:, None]
 
@@ -68,16 +64,16 @@ def averaged_predictions(equation: Equation, rows: NewRows, variance: np.ndarray
     """Replace the predictions of the rows that have a variance."""
     chosen = (variance > 0) & ~np.isnan(values[:, 0])
     extra = None if rows.extra is None else rows.extra[chosen]
-    mean = averaged_mean(equation.family, _scores(equation, rows)[:, chosen], variance[chosen], extra)[0]
+    mean = averaged_mean(equation.family, equation.scores(rows)[:, chosen], variance[chosen], extra)[0]
     values[chosen] = _as_predictions(equation, mean)
 
 
 def averaged_interval(
     equation: Equation, joint: Covariance, rows: NewRows, unknown: list[np.ndarray],
-    variance: np.ndarray, doubt: np.ndarray, level: float,
+    variance: np.ndarray, known_variance: np.ndarray, level: float,
 ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
-    """The delta method on the predictor's scale. `doubt` is the variance of the known effects, given the data."""
-    critical, family, size, z = critical_value(level), equation.family, len(equation.theta), _scores(equation, rows)
+    """The delta method on the predictor's scale. `known_variance` is that of the known effects, given the data."""
+    critical, family, size, z = critical_value(level), equation.family, len(equation.theta), equation.scores(rows)
     _, slope, by_variance = averaged_mean(family, z, variance, rows.extra)
     shares = np.divide([*slope[1:], by_variance], slope[0], out=np.zeros_like(slope), where=slope[0] != 0)
     margin = np.zeros_like(z)
@@ -86,7 +82,7 @@ def averaged_interval(
         moved = moves[0] + np.einsum("cn,cnm->nm", shares[:-1, part], moves[1:])
         by_entry = by_covariances([values[:, part] for values in unknown]) * shares[-1, part]
         moved += np.einsum("en,em->nm", by_entry, joint.root[size:])
-        margin[0, part] = critical * np.sqrt(np.square(moved).sum(axis=1) + doubt[part])
+        margin[0, part] = critical * np.sqrt(np.square(moved).sum(axis=1) + known_variance[part])
     ends = [
         _as_predictions(equation, averaged_mean(family, z + sign * margin, variance, rows.extra)[0]) for sign in (-1, 1)
     ]

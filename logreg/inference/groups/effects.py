@@ -14,7 +14,7 @@ from logreg.inference.curves import typical_rows
 from logreg.inference.fit import Fit
 from logreg.inference.grid import Measure, log_odds, means
 from logreg.inference.groups.averaging import averaged_mean, by_covariances
-from logreg.inference.groups.fit import GroupedFit, Placed, variance_of
+from logreg.inference.groups.fit import GroupedFit, RowsInGroups, variance_of
 
 
 def _averaged_means(
@@ -54,4 +54,4 @@ def _typical_rows(fit: GroupedFit, values: Mapping[str, list]) -> NewRows:
     }
     frame = rows.frame.assign({key: typical[key] for key in typical.keys() - rows.frame.columns})
     codes = [np.full(frame.n_rows, -1)] * len(fit.groupings)
-    return Placed(**vars(rows), codes=codes, values=[each.values(frame) for each in fit.groupings])
+    return RowsInGroups(**vars(rows), codes=codes, values=[each.values(frame) for each in fit.groupings])

@@ -1,6 +1,6 @@
 """A fit with groups. Its θ has the fixed coefficients alone, and a row's groups add an offset to their predictor."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
 
@@ -16,7 +16,7 @@ from logreg.engine.groups.random_terms import Effects
 from logreg.inference import sums
 from logreg.inference.covariance import Covariance
 from logreg.inference.estimability import warn
-from logreg.inference.fit import Fit
+from logreg.inference.fit import Fit, fields_of
 from logreg.inference.groups.averaging import averaged_interval, averaged_predictions
 from logreg.inference.predictions import Interval, interval, predictions
 from logreg.rows.block import Block
@@ -24,7 +24,7 @@ from logreg.rows.block import Block
 _CERTAIN = 800.0  # a predictor at which a probability is exactly 0 or 1
 
 
-class Seen(NamedTuple):
+class TrainingGroups(NamedTuple):
     """What a fit keeps of its rows' groups."""
 
     rows: GroupedRows
@@ -77,11 +77,15 @@ class GroupedFit(Fit):
     points: int  # of the quadrature; 1 is Laplace's method, and 0 stands for no integral
     chose_points: bool
     mean_variances: list[float]  # of each factor's random part, over the rows
-    seen: Seen | None = field(default=None, repr=False)
+    seen: TrainingGroups | None = field(default=None, repr=False)
 
     @cached_property
     def reader(self) -> GroupedReader:
-        return GroupedReader(**{each.name: getattr(self, each.name) for each in fields(GroupedReader)})
+        return GroupedReader(**fields_of(GroupedReader, self))
+
+    @property
+    def group_kind(self) -> str:
+        return self.kind
 
     @property
     def n_parameters(self) -> int:
@@ -99,7 +103,7 @@ class GroupedFit(Fit):
             half = np.einsum("jlm,kl->jkm", effects.moves, effects.root)
             parts.append((half + half.swapaxes(0, 1)).reshape(-1, half.shape[2]))
         joint = np.vstack([np.pad(root, ((0, 0), (0, parts[0].shape[1] - root.shape[1]))), *parts])
-        return Covariance(joint, joint[:, :0])
+        return Covariance.of_root(joint)
 
     def place_of(self, group: str) -> int:
         for at, each in enumerate(self.groupings):
@@ -125,11 +129,11 @@ class GroupedFit(Fit):
 
     def fixed_part(self, **changes: Any) -> Fit:
         """The same coefficients and rows as an ordinary fit, for checks on the columns and the rows."""
-        own = {each.name: getattr(self, each.name) for each in fields(Fit)}
+        own = fields_of(Fit, self)
         own["loss"] = self.seen.checksum if self.seen else self.loss
         return Fit(**own | changes)
 
-    def own(self, purpose: str, with_frame: bool = False) -> tuple[Training, Seen]:
+    def own(self, purpose: str, with_frame: bool = False) -> tuple[Training, TrainingGroups]:
         training = self.fixed_part().intact_training(purpose, with_frame=with_frame)
         assert self.seen is not None
         return training, self.seen
@@ -139,40 +143,39 @@ class GroupedFit(Fit):
         block = training.block() if seen.kept.all() else training.block().take(seen.kept)
         rows = NewRows.of(block)
         codes = [factor.take(seen.kept)[0].codes for factor in seen.rows.factors]
-        return block, Placed(**vars(rows), codes=codes, values=seen.rows.values, shifts=seen.shifts)
+        return block, RowsInGroups(**vars(rows), codes=codes, values=seen.rows.values, shifts=seen.shifts)
 
     def given_effects(self, purpose: str) -> Fit:
-        """An ordinary fit on the rows used, with the groups' effects in its offset."""
         (block, rows), training = self.own_rows(purpose), self.require_training(purpose)
         block = block.take(slice(None))
-        block.offset = shifted(self, placed(self, rows)).offset
+        block.offset = with_effects(self, with_groups(self, rows)).offset
         training = replace(training, rows=block, used=np.ones(block.n_rows, bool), frame=None)
         return self.fixed_part(training=training, loss=sums.total_loss(block, self.family, self.theta))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Placed(NewRows):
+class RowsInGroups(NewRows):
     codes: list[np.ndarray]  # each row's level of each factor, or −1 for a new one
     values: list[np.ndarray]  # of each factor's random terms, as [term, row]
     shifts: np.ndarray | None = None
 
 
-def placed(fit: GroupedFit, rows: NewRows) -> Placed:
-    if isinstance(rows, Placed):
+def with_groups(fit: GroupedFit, rows: NewRows) -> RowsInGroups:
+    if isinstance(rows, RowsInGroups):
         return rows
     assert rows.frame is not None
     frame: Frame = rows.frame
     if fit.kind == CONDITIONAL:
         sets = Levels.of(frame, fit.groupings[0].levels.columns)[1] if frame.n_rows else None
-        return Placed(**vars(rows), codes=[], values=[], shifts=sets and _one_event(fit, rows, sets))
+        return RowsInGroups(**vars(rows), codes=[], values=[], shifts=sets and _one_event(fit, rows, sets))
     codes = [each.levels.find(frame) for each in fit.groupings]
     values = [each.values(frame, rows.unseen) for each in fit.groupings if each.terms]
-    return Placed(**vars(rows), codes=codes, values=values)
+    return RowsInGroups(**vars(rows), codes=codes, values=values)
 
 
 def _one_event(fit: GroupedFit, rows: NewRows, sets: Factor) -> np.ndarray:
     """The offsets under which a row's probability is that of being its set's one event."""
-    z = rows.matrix.scores(*fit.places.split(fit.theta), rows.offset)[0]
+    z = fit.scores(rows)[0]
     top = np.full(sets.size, -np.inf)
     np.maximum.at(top, sets.codes, z)
     odds = np.exp(z - top[sets.codes])
@@ -183,7 +186,7 @@ def _one_event(fit: GroupedFit, rows: NewRows, sets: Factor) -> np.ndarray:
         return np.minimum(-np.log(others), _CERTAIN) - top[sets.codes]
 
 
-def shifted(fit: GroupedFit, rows: Placed) -> NewRows:
+def with_effects(fit: GroupedFit, rows: RowsInGroups) -> NewRows:
     """The rows with their known groups' effects in the offset."""
     shifts = np.zeros(rows.matrix.shape[0]) if rows.shifts is None else rows.shifts.copy()
     if fit.kind == MIXED:
@@ -200,11 +203,10 @@ def shifted(fit: GroupedFit, rows: Placed) -> NewRows:
                 "The prediction is NaN in some rows: their absorbed level is new, or had one outcome only, or no rows "
                 "of the fit link it to their other level."
             )
-    own = {each.name: getattr(rows, each.name) for each in fields(NewRows)}
-    return replace(NewRows(**own), offset=shifts if rows.offset is None else rows.offset + shifts)
+    return replace(NewRows(**fields_of(NewRows, rows)), offset=shifts if rows.offset is None else rows.offset + shifts)
 
 
-def unknown_terms(rows: Placed) -> list[np.ndarray]:
+def unknown_terms(rows: RowsInGroups) -> list[np.ndarray]:
     """Each factor's random terms, with zeros in the rows whose level is known."""
     return [values * (codes < 0) for values, codes in zip(rows.values, rows.codes, strict=True)]
 
@@ -217,8 +219,8 @@ def variance_of(effects: list[Effects], values: list[np.ndarray]) -> np.ndarray:
 
 @predictions.register
 def _predictions(fit: GroupedFit, rows: NewRows) -> np.ndarray:
-    rows = placed(fit, rows)
-    known = shifted(fit, rows)
+    rows = with_groups(fit, rows)
+    known = with_effects(fit, rows)
     values = predictions.dispatch(Fit)(fit, known)
     if fit.kind == MIXED and any((codes < 0).any() for codes in rows.codes):
         averaged_predictions(fit, known, variance_of(fit.effects, unknown_terms(rows)), values)
@@ -229,12 +231,12 @@ def _predictions(fit: GroupedFit, rows: NewRows) -> np.ndarray:
 def _interval(fit: GroupedFit, rows: NewRows, level: float) -> Interval:
     if fit.kind != MIXED:
         fit.refuse("predict_interval()")
-    rows = placed(fit, rows)
-    unknown, doubt = unknown_terms(rows), np.zeros(rows.matrix.shape[0])
+    rows = with_groups(fit, rows)
+    unknown, known_variance = unknown_terms(rows), np.zeros(rows.matrix.shape[0])
     for effects, codes, z in zip(fit.effects, rows.codes, rows.values, strict=True):
-        doubt += np.einsum("jn,jkn,kn->n", z, effects.covariances[:, :, codes], z) * (codes >= 0)
+        known_variance += np.einsum("jn,jkn,kn->n", z, effects.covariances[:, :, codes], z) * (codes >= 0)
     limits = averaged_interval(
-        fit, fit.joint, shifted(fit, rows), unknown, variance_of(fit.effects, unknown), doubt, level
+        fit, fit.joint, with_effects(fit, rows), unknown, variance_of(fit.effects, unknown), known_variance, level
     )
     estimate = _predictions(fit, rows)
     return Interval(estimate, *(np.where(np.isnan(estimate), np.nan, limit) for limit in limits))

@@ -14,11 +14,10 @@ from logreg.engine.groups.random_terms import Random
 from logreg.engine.solution import Solution
 from logreg.inference import nested
 from logreg.inference.fit import Fit
-from logreg.inference.groups.fit import GroupedFit, Seen
+from logreg.inference.groups.fit import GroupedFit, TrainingGroups
 from logreg.inference.groups.solving import randoms_of, solve_grouped
 from logreg.inference.nested import Test
 from logreg.inference.normal import chi_squared_p
-from logreg.inference.profile import check_likelihood_ratio
 from logreg.inference.tables import Table
 from logreg.rows.block import Block
 
@@ -43,7 +42,7 @@ def _method(fit: GroupedFit) -> int | None:
 
 
 def _refit(
-    like: GroupedFit, fit: Fit, block: Block, names: Sequence[str], seen: Seen, randoms: Sequence[Random]
+    like: GroupedFit, fit: Fit, block: Block, names: Sequence[str], seen: TrainingGroups, randoms: Sequence[Random]
 ) -> tuple[float, int]:
     """The loss and the number of aliased columns, by the same method of integration as `like`."""
     found = solve_grouped(block, fit.family, fit.intercept, names, seen.rows, randoms, _method(like))
@@ -79,23 +78,13 @@ def drop1(fit: GroupedFit) -> Table:
 
 
 def lr_test(larger: GroupedFit, smaller: Fit) -> Test:
-    for fit in (larger, smaller):
-        check_likelihood_ratio(fit, "lr_test()")
-    if larger.family != smaller.family or smaller.firth:
-        raise ValueError("the models are not nested: they differ in family, link or firth=; compare their AIC")
+    nested.check_likelihoods(larger, smaller)
     plain = smaller.fixed_part() if isinstance(smaller, GroupedFit) else smaller
     ours, theirs = nested.same_rows(larger.fixed_part(), plain)
-    df, loss = larger.n_parameters - smaller.n_parameters, smaller.loss
-    if df < 0:
-        raise ValueError("the model passed has more parameters than this one: write larger.lr_test(smaller)")
+    df, loss = nested.added_parameters(larger, smaller), smaller.loss
     new_variances = _new_variances(larger, smaller)
     spanning = larger.fixed_part(intercept=larger.intercept or larger.kind != MIXED)  # the groups hold a constant
-    if not all(
-        nested.contains(ours, theirs, *each) for each in nested.spans(spanning, larger.free | larger.at_edge, plain)
-    ):
-        raise ValueError("the models are not nested: the smaller has a term that the larger lacks")
-    if df == 0:
-        raise ValueError("the two models are the same model, so there is nothing to test")
+    nested.check_nested(spanning, larger.free | larger.at_edge, plain, ours, theirs, df)
     if isinstance(smaller, GroupedFit) and _method(smaller) != _method(larger):  # or its error would count as evidence
         seen = smaller.own("lr_test()")[1]
         loss = _refit(larger, smaller, theirs, smaller.columns, seen, randoms_of(seen.rows))[0]

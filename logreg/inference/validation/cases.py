@@ -19,7 +19,7 @@ class Cases(NamedTuple):
         return (self.y == k).astype(np.float64)
 
 
-def contested(n_classes: int) -> range:
+def scored_classes(n_classes: int) -> range:
     """The classes that are scored against the rest: of two, the second."""
     return range(n_classes == 2, n_classes)
 

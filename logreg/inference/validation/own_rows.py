@@ -37,8 +37,7 @@ def clusters_of(block: Block, clustering: Clustering) -> np.ndarray | None:
 def own_cases(fit: Fit, purpose: str) -> tuple[Cases, np.ndarray]:
     """With the weights and the clusters of the fit, and what `predicted` gives for them."""
     clustering = fit.require_training(purpose).clustering
-    plain = fit.given_effects(purpose) if hasattr(fit, "given_effects") else fit
-    rows = plain.intact_training(purpose).rows
+    rows = fit.given_effects(purpose).intact_training(purpose).rows
     parts = rows.reduce(_scored, fit.family, fit.theta, clustering, combine=operator.add)
     values, y, weight, copies = (np.concatenate([part[j] for part in parts]) for j in range(4))
     if clustering.n_ways:

@@ -53,7 +53,7 @@ def binned_area(bins: np.ndarray, share: np.ndarray, weight: np.ndarray) -> floa
     return area(np.arange(float(BINS)), np.arange(BINS), events, totals)
 
 
-def pulls(p: np.ndarray, order: np.ndarray, share: np.ndarray, weight: np.ndarray, auc: float) -> np.ndarray:
+def influences(p: np.ndarray, order: np.ndarray, share: np.ndarray, weight: np.ndarray, auc: float) -> np.ndarray:
     """How far one more unit of weight in each row would move the area: as a non-event, and as an event."""
     rank = np.empty(len(p), np.intp)
     rank[order] = np.cumsum(np.diff(p[order], prepend=p[order[0]]) > 0)
@@ -63,20 +63,21 @@ def pulls(p: np.ndarray, order: np.ndarray, share: np.ndarray, weight: np.ndarra
     return np.array([(beaten_by - auc) / others.sum(), (beats - auc) / events.sum()])[:, rank]
 
 
-def delong_error(cases: Cases, pull: np.ndarray) -> float:
-    """For one class against the rest, from its `pulls`; the cases' y is then that class's share.
+def delong_error(cases: Cases, influence: np.ndarray) -> float:
+    """For one class against the rest, from its `influences`; the cases' y is then that class's share.
 
-    For several classes at once, `pull` is one line, which holds each row's pull in its own class.
+    For several classes at once, `influence` is one line, which holds each row's influence in its own class.
     """
     y, weight, unit = cases
-    if pull.ndim == 2:
+    if influence.ndim == 2:
         y, weight = np.repeat([0, 1], len(y)), np.concatenate([weight * (1 - y), weight * y])
-        pull, unit = pull.ravel(), None if unit is None else np.tile(unit, 2)
+        influence, unit = influence.ravel(), None if unit is None else np.tile(unit, 2)
     _, group = np.unique(y, return_inverse=True) if y.dtype.kind == "f" else (None, y)
     totals = np.bincount(group, weight)
-    pull = pull - (np.bincount(group, weight * pull) / totals)[group]  # the classes' sizes are taken as given
+    # The classes' sizes are taken as given.
+    influence = influence - (np.bincount(group, weight * influence) / totals)[group]
     if unit is not None:
-        return math.sqrt(between_units(unit, (weight * pull)[None])[0, 0])
+        return math.sqrt(between_units(unit, (weight * influence)[None])[0, 0])
     if totals.min() <= 1:
         return math.nan
-    return math.sqrt((np.bincount(group, weight * pull**2) * totals / (totals - 1)).sum())
+    return math.sqrt((np.bincount(group, weight * influence**2) * totals / (totals - 1)).sum())

@@ -8,7 +8,7 @@ import numpy as np
 from logreg.compile.jit import jit
 from logreg.inference.sums import EPSILON, weighted_sum
 from logreg.inference.validation import calibration, ranking
-from logreg.inference.validation.cases import Cases, contested
+from logreg.inference.validation.cases import Cases, scored_classes
 
 CALIBRATION = ("calibration_slope", "calibration_intercept", "calibration_in_the_large")
 _EXACT, _ROUGH = 1e-7, 3e-3  # the last step of a calibration's fit
@@ -23,7 +23,7 @@ class Probabilities:
     def __init__(self, values: np.ndarray, rough: bool = False) -> None:
         self.n_classes, self.tolerance = values.shape[1], _ROUGH if rough else _EXACT
         self.is_binned = rough and len(values) > 2 * ranking.BINS
-        self.lines = {k: np.ascontiguousarray(values[:, k]) for k in contested(self.n_classes)}
+        self.lines = {k: np.ascontiguousarray(values[:, k]) for k in scored_classes(self.n_classes)}
         self.logits = {}
         for k, p in self.lines.items():
             odds = _odds(p, 1 - p if self.n_classes > 2 else np.ascontiguousarray(values[:, 0]))
@@ -56,14 +56,14 @@ class Probabilities:
     def with_intervals(self, cases: Cases, classes: list, critical: float) -> dict[str, Any]:
         """The scores by name, with their limits. Of more than two classes, each has its own under "by_class"."""
         loss, brier, auc, *lines = self.scores(cases)
-        by_class, pulls = [], []
+        by_class, influences = [], []
         for k, line in zip(self.ranks, np.reshape(lines, (-1, 3)).tolist(), strict=True):
             own, error = cases._replace(y=cases.share(k, self.n_classes)), math.nan
             ranked = self.lines[k], self.ranks[k], own.y, own.weight
             if not math.isnan(area := ranking.area(*ranked)):
-                pull = ranking.pulls(*ranked, area)
-                error = ranking.delong_error(own, pull)
-                pulls.append(np.where(own.y, pull[1], pull[0]))
+                influence = ranking.influences(*ranked, area)
+                error = ranking.delong_error(own, influence)
+                influences.append(np.where(own.y, influence[1], influence[0]))
             found = _area_with_limits(area, critical * error)
             for name, value, error in zip(
                 CALIBRATION, line, calibration.errors(self.logits[k], own, *line), strict=True
@@ -72,7 +72,7 @@ class Probabilities:
             by_class.append(found)
         if self.n_classes == 2:
             return {"log_loss": loss, "brier": brier, **by_class[0]}
-        error = ranking.delong_error(cases, np.mean(pulls, axis=0)) if pulls else math.nan
+        error = ranking.delong_error(cases, np.mean(influences, axis=0)) if influences else math.nan
         labelled = [{"class": label, **found} for label, found in zip(classes, by_class, strict=True)]
         return {"log_loss": loss, "brier": brier, **_area_with_limits(auc, critical * error), "by_class": labelled}
 

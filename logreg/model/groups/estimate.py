@@ -14,9 +14,9 @@ from logreg.families.theta import Places
 from logreg.inference import sums
 from logreg.inference.covariance import Covariance
 from logreg.inference.estimability import Aliasing
-from logreg.inference.groups.fit import GroupedFit, Seen, variance_of
+from logreg.inference.groups.fit import GroupedFit, TrainingGroups, variance_of
 from logreg.inference.groups.solving import randoms_of, solve_grouped
-from logreg.inference.sandwich import clustered, meat_of, sandwich
+from logreg.inference.sandwich import clustered, meat_of, require_two_clusters, sandwich
 from logreg.inference.scores import Scores
 from logreg.inference.totals import totals
 from logreg.model import null
@@ -67,7 +67,7 @@ def estimate_grouped(training: Training, options: Options) -> GroupedFit:
         **fields | own,
         kind=rows.kind,
         chose_points=options.quadrature is None and own.get("points", 0) > 1,
-        seen=Seen(rows, kept, shifts, sums.total_loss(block, family, found.theta)),
+        seen=TrainingGroups(rows, kept, shifts, sums.total_loss(block, family, found.theta)),
         theta=found.theta,
         free=free,
         aliased=[training.columns[j] for j in aliased],
@@ -86,8 +86,7 @@ def estimate_grouped(training: Training, options: Options) -> GroupedFit:
 def _among(clusters: Factor, kept: np.ndarray) -> Factor:
     """Only the clusters of the rows used count. The other rows join the first row used."""
     used = clusters.take(kept)[0]
-    if used.size < 2:
-        raise ValueError("the rows used are all in one cluster; clustered errors need at least two clusters")
+    require_two_clusters(used.size)
     codes = np.full(len(kept), used.codes[0], np.int32)
     codes[kept] = used.codes
     return used._replace(codes=codes)
@@ -95,7 +94,7 @@ def _among(clusters: Factor, kept: np.ndarray) -> Factor:
 
 def _errors(found: Marginal, root: np.ndarray, clusters: list[Factor]) -> dict[str, Any]:
     if not clusters:
-        return {"covariance": Covariance(root, root[:, :0])}
+        return {"covariance": Covariance.of_root(root)}
 
     def products(ways: tuple[int, ...]) -> tuple[np.ndarray, int]:
         codes, size = clusters[ways[0]].codes, clusters[ways[0]].size
@@ -165,7 +164,7 @@ def _absorbed(found: Any, training: Training, options: Options, clusters: list[F
 def _absorbed_errors(found: Any, training: Training, options: Options, n_effects: int) -> dict[str, Any]:
     rank, clustering = found.root.shape[1], training.clustering
     if options.errors == "model":
-        return {"covariance": Covariance(found.root, found.root[:, :0])}
+        return {"covariance": Covariance.of_root(found.root)}
     (whitened, root), unit = found.residualised(expected_information(training)), np.eye(1 + rank)[:, 1:]
     if clustering.drawn is not None and clustering.n_ways:
         # Effects within clusters cost no degree of freedom: those are counted between the clusters.

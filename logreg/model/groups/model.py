@@ -12,7 +12,7 @@ from logreg.inference.groups.fit import GroupedFit
 from logreg.inference.nested import Test
 from logreg.model.groups import summary
 from logreg.model.groups.choice import predicted_events
-from logreg.model.groups.state import grouped_fit_from
+from logreg.model.groups.state import grouped_fit_from  # which also registers how such a fit is saved
 from logreg.model.model import Model, fit_of
 from logreg.model.summary import Summary
 

@@ -1,6 +1,5 @@
 """A `GroupedFit` as plain data, and back, with the same distrust of the file as for any other fit."""
 
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from logreg.data.formula import read_coding, write_coding
 from logreg.data.formula.groups import ABSORBED, CALLED, MIXED
 from logreg.data.groups import MOST_RANDOM_TERMS, Grouping, Levels, Terms
 from logreg.engine.groups.random_terms import Effects
-from logreg.inference.fit import Fit
+from logreg.inference.fit import Fit, fields_of
 from logreg.inference.groups.fit import GroupedFit
 from logreg.model.group_options import check_family
 from logreg.model.saving.state import fit_from, is_of, require, require_array, state_of
@@ -57,7 +56,7 @@ def grouped_fit_from(state: dict[str, Any]) -> GroupedFit:
             effects.append(require_array(factor, "effects", (grouping.levels.size,)))
             if len(factors) > 1 and len(parts) < 2:
                 parts.append(require_array(factor, "parts", (grouping.levels.size,), np.int64))
-    own = {each.name: getattr(plain, each.name) for each in fields(Fit)} | {name: groups[name] for name in _PLAIN}
+    own = fields_of(Fit, plain) | {name: groups[name] for name in _PLAIN}
     return GroupedFit(**own, groupings=groupings, effects=effects, parts=parts)
 
 
