@@ -4,11 +4,11 @@ import argparse
 import sys
 from collections import Counter
 
-from .problems import GROUPED, is_large
+from .problems import GROUPED, WIDE, is_large
 from .shortcuts import SHORTCUTS
 from .workers import LIMIT, run
 
-EVERY_SEED = range(10_000)
+EVERY_SEED = range(WIDE.stop)
 
 
 def seeds(text):
@@ -19,9 +19,9 @@ def seeds(text):
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.stress", description=__doc__)
     parser.add_argument(
-        "seeds", nargs="*", type=seeds, help="seeds, or ranges as START:STOP (default 0:10000 100000:100900)"
+        "seeds", nargs="*", type=seeds, help="seeds, or ranges as START:STOP (default 0:10400 100000:100900)"
     )
-    parser.add_argument("--only", choices=["small", "large"], help="the large problems' seeds end in 9")
+    parser.add_argument("--only", choices=["small", "large"], help="the large problems' seeds end in 9, or are from 10000")
     parser.add_argument("--workers", type=int, default=2, help="processes (default 2)")
     parser.add_argument("--limit", type=float, default=LIMIT, help=f"CPU seconds for a fit (default {LIMIT:g})")
     parser.add_argument("--verbose", action="store_true", help="print a line for every problem")

@@ -13,20 +13,21 @@ from .case import FAMILIES, LAYOUTS, Case, Fill, Tangle, Truth
 SHAPES = {"tall": 0.44, "saturated": 0.1, "factor": 0.18, "wide": 0.1, "counts": 0.1, "long-path": 0.08}
 # Only the logit has a float32 screen, and an ordinal fit seldom samples its Hessian.
 LIKELIER = {"long-path": FAMILIES[:6], "saturated": FAMILIES[:8], "counts": FAMILIES + FAMILIES[:4]}
+LIKELIER |= {"short-path": FAMILIES[:4] + FAMILIES[6:8], "many-classes": FAMILIES[4:5]}
 PLAIN = 3  # the first columns are left as they are, and only they may be bounded or exempt from a penalty
 
 
-def draw(seed, is_large):
-    return _Draft(seed, is_large).finish()
+def draw(seed, is_large, shape=None):
+    return _Draft(seed, is_large, shape).finish()
 
 
 class _Draft:
-    def __init__(self, seed, is_large):
+    def __init__(self, seed, is_large, shape):
         self.seed, self.is_large, self.rng = seed, is_large, np.random.default_rng(seed)
-        self.shape = str(self.rng.choice(list(SHAPES), p=list(SHAPES.values())))
+        self.shape = shape or str(self.rng.choice(list(SHAPES), p=list(SHAPES.values())))
         self.traits, self.tangles, self.fills, self.truth = [self.shape], [], [], Truth([], [], [])
         self.family, self.link = self.pick(LIKELIER.get(self.shape, FAMILIES))
-        self.classes = 2 if self.family == "binomial" else self.pick([3, 3, 4])
+        self.classes = 2 if self.family == "binomial" else self.pick([5, 10] if shape else [3, 3, 4])
         self.lines = self.classes if self.family == "multinomial" else 1
         self.layout = self.pick(self._layouts())
         self.n, self.p = self._size()
@@ -64,6 +65,8 @@ class _Draft:
     def _layouts(self):
         if self.shape == "factor":
             return ["formula", "formula", "csr", "csc", *([] if self.is_large else ["C"])]
+        if self.shape in ("short-path", "many-classes"):
+            return ["C", "F", "float32", "frame"]
         if self.is_large and self.shape in ("counts", "long-path"):
             return ["csr", "csc"] if self.shape == "counts" else ["C", "F"]
         return [*LAYOUTS, "C", "C", "F", "float32", "frame"]
@@ -76,6 +79,10 @@ class _Draft:
             return int(self.between(20_000, 80_000)) // self.lines, 6
         if self.shape == "counts":
             return int(self.between(1_200, 3_000)) // self.lines, 4
+        if self.shape == "short-path":
+            return int(self.between(150, 400)), int(self.between(200, 1_500))
+        if self.shape == "many-classes":
+            return int(self.between(4_000, 9_000)), int(self.between(100, 130))
         if self.shape == "long-path":  # just above 16 MB
             p = int(self.between(300, 1_500))
             return 2_150_000 // p, p
@@ -111,6 +118,8 @@ class _Draft:
         signal += X[:, :few] @ rng.normal(size=(few, self.lines)) * 0.3 / few**0.5
         if self.has("correlated", 0.25):
             X[:, :PLAIN] += rng.normal(size=(self.n, 1)) * self.between(1, 10)
+        if self.shape in ("short-path", "many-classes") and self.has("few-factors", 0.6):
+            X += (rng.normal(size=(self.n, 8)) @ rng.normal(size=(8, self.p))).astype(np.float32) / 2
         if self.layout != "float32":
             for trait, plant in (("years", self._years), ("times", self._times), ("remainder", self._remainder)):
                 if self.has(trait, 0.08, 4 if trait == "years" else 2):
@@ -240,6 +249,8 @@ class _Draft:
             case.alpha, case.l1_ratio = self.between(0.005, 0.5), self.pick([1.0, 1.0, 1.0, 0.95])
         elif shape == "long-path":
             case.alpha, case.l1_ratio = self.n**0.5 * rng.uniform(0.7, 1.2), self.pick([1.0, 1.0, 0.9])
+        elif shape == "short-path":
+            case.alpha, case.l1_ratio = self.n**0.5 * self.between(0.03, 0.5), self.pick([1.0, 1.0, 0.5])
         elif shape == "wide" and rng.random() < 0.5:
             case.alpha, case.l1_ratio = self.n**0.5 * rng.uniform(0.3, 1.2), self.pick([1.0, 0.5])
         else:
@@ -247,8 +258,8 @@ class _Draft:
             case.l1_ratio = self.pick([0.0, 0.0, 0.0, 0.5, 1.0]) if is_tall else 0.0
         if self.layout == "formula":
             return
-        if case.alpha and (shape == "long-path" or rng.random() < 0.1):
-            count = 20 if shape == "long-path" else 4
+        if case.alpha and (shape.endswith("path") or rng.random() < 0.1):
+            count = 20 if shape.endswith("path") else 4
             case.alphas = np.geomspace(max(self.n / 10, 10 * case.alpha), case.alpha, count)
         others = case.width - PLAIN
         if case.alpha and rng.random() < 0.1:

@@ -5,17 +5,20 @@ from unittest.mock import patch
 
 import numpy as np
 
-from logreg.engine.newton import compiled_loop
+from logreg.engine.correlation import Correlation
+from logreg.engine.newton import compiled_loop, descent
+from logreg.engine.penalties import path_loop
 from logreg.rows.block import Block
 
-SHORTCUTS = ("sampled start", "sampled Hessian", "diagonal", "working set", "float32 screen", "compiled loop")
+SHORTCUTS = ("sampled start", "sampled Hessian", "diagonal", "working set", "float32 screen", "float32 products")
+SHORTCUTS += ("compiled loop", "compiled path", "correlation")
 ENTRY = "_newton"
 
 
 @contextmanager
 def watch(case):
     """A set that gains the name of each shortcut as it is taken."""
-    taken, sums, loop = set(), Block.sums, getattr(compiled_loop, ENTRY)
+    taken, sums = set(), Block.sums
     # The columns without a penalty are also fitted alone, and that is no working set.
     exempt = 0 if case.factor is None else (case.factor == 0).sum()
 
@@ -27,13 +30,20 @@ def watch(case):
             request.diagonal,
             case.alpha * case.l1_ratio > 0 and exempt < block.n_columns < case.width,
             is_single and case.alphas is not None and case.layout in ("C", "F"),
+            request.single,
         )
         taken.update(name for name, sign in zip(SHORTCUTS, signs, strict=False) if sign)
         return sums(block, request)
 
-    def watched_loop(*arguments):
-        taken.add("compiled loop")
-        return loop(*arguments)
+    def watched(name, owner, attribute):
+        function = getattr(owner, attribute)
+        return patch.object(owner, attribute, lambda *arguments: taken.add(name) or function(*arguments))
 
-    with patch.object(Block, "sums", watched_sums), patch.object(compiled_loop, ENTRY, watched_loop):
+    with (
+        patch.object(Block, "sums", watched_sums),
+        patch.object(descent, "_WORTH_SINGLE", 0),  # the oracle could not judge a problem that is large enough
+        watched("compiled loop", compiled_loop, ENTRY),
+        watched("compiled path", path_loop, "follow"),
+        watched("correlation", Correlation, "solve"),
+    ):
         yield taken
