@@ -239,6 +239,9 @@ class Problem(Objective):
     def _correlation(self) -> Correlation | None:
         is_cheap = Correlation.cost(self.rows.n_columns) < _CORRELATION_PASSES * self.survey.costs.sweep
         suits = is_cheap and self.family.outcome == "nominal" and self.kinks is None
+        suits = (
+            suits and self.extents().max() < _SINGLE_RANGE
+        )  # a fill value would pass for its column's whole variance
         return Correlation.of(self.rows, self.centre, self._column_ridge) if suits else None
 
     def reach(self, step: Array) -> float:

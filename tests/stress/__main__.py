@@ -21,7 +21,9 @@ def main():
     parser.add_argument(
         "seeds", nargs="*", type=seeds, help="seeds, or ranges as START:STOP (default 0:10400 100000:100900)"
     )
-    parser.add_argument("--only", choices=["small", "large"], help="the large problems' seeds end in 9, or are from 10000")
+    parser.add_argument(
+        "--only", choices=["small", "large"], help="the large problems' seeds end in 9, or are from 10000"
+    )
     parser.add_argument("--workers", type=int, default=2, help="processes (default 2)")
     parser.add_argument("--limit", type=float, default=LIMIT, help=f"CPU seconds for a fit (default {LIMIT:g})")
     parser.add_argument("--verbose", action="store_true", help="print a line for every problem")

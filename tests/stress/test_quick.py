@@ -9,7 +9,7 @@ from .workers import run
 # fill values among several classes, a crawling lasso, a stall, and a repeated column with a bound.
 HARDEST = [256, 540, 588, 611, 924, 1880, 2042, 2370, 236, 1175, 2173, 2729, 3036, 5108, 1895, 6277]
 # Saturated columns, fill values, raw years, an edited copy, long-tailed factors, counts, a cloglog and long paths.
-LARGE = [359, 879, 1049, 1329, 309, 1169, 599, 1149, 1419, 539, 499, 1389, 8729]
+LARGE = [359, 879, 1049, 1329, 309, 1169, 599, 1149, 1419, 539, 499, 1389, 8729, 10_103, 10_108]
 
 
 def test_each_ends_at_the_optimum_or_in_the_right_error_and_every_shortcut_is_taken():

@@ -19,8 +19,10 @@ def minimize_by_root(root: Array, free: Array, kinks: Kinks, theta: Array, gradi
         if face is not None and np.isin(wanted, face).all():
             break
         before, face = target.copy(), wanted
+        factor = None
         while len(face):
-            move = -Cholesky.of_root(root, face).solve(slope)[face]
+            factor = Cholesky.of_root(root, face) if factor is None else _narrowed(factor, face)
+            move = -factor.solve(slope)[face]
             ends = np.where(move > 0, high[face], low[face])
             room = np.divide(ends - target[face], move, out=np.full(len(face), np.inf), where=move != 0)
             length = min(room.min(), 1.0)
@@ -31,3 +33,13 @@ def minimize_by_root(root: Array, free: Array, kinks: Kinks, theta: Array, gradi
         if (target == before).all():
             break
     return target, to_step(kinks, theta, gradient, target)
+
+
+def _narrowed(factor: Cholesky, face: Array) -> Cholesky:
+    """The factor at some of its places. Rotations mend it for far less than a new one would cost."""
+    from scipy.linalg import qr_delete
+
+    stays, upper = np.isin(factor.places, face), factor.lower.T
+    for k in np.flatnonzero(~stays)[::-1]:
+        upper = qr_delete(np.eye(len(upper)), upper, k, which="col", check_finite=False)[1][:-1]
+    return factor._replace(lower=np.ascontiguousarray(upper.T), scale=factor.scale[stays], places=face)
