@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from logreg.data.formula import Coding, Formula, Frame, learn
-from logreg.data.formula.levels import Coded, categorize, find_levels, sort_levels
+from logreg.data.formula.levels import Coded, categorize, find_levels, same_numbers, sort_levels
 from logreg.engine.groups.grouping import Factor
 from logreg.families.theta import INTERCEPT
 
@@ -58,7 +58,8 @@ class Levels:
             codes, distinct = _coded(frame.columns[name])
             places = index.get_indexer(distinct)
             if (places < 0).any() and not (distinct.dtype.kind in "iu" and index.dtype.kind in "iu"):
-                places[places < 0] = find_levels(distinct[places < 0].tolist(), index.tolist())  # "2" finds 2
+                known = index.tolist()
+                places[places < 0] = find_levels(same_numbers(name, distinct[places < 0].tolist(), known), known)
             found.append(places[codes])
         return cells.get_indexer(found[0] if len(found) == 1 else pd.MultiIndex.from_arrays(found))
 

@@ -154,7 +154,6 @@ def _check_for_chunks(formula: "Formula") -> None:
             "random effects, strata() and absorbed factors are not offered for data in chunks: a Dask collection, "
             f"or a file with over {_MOST_GROUPED_BYTES >> 30} GB of numbers. Load it into a table, or use cluster="
         )
-    formula.require_knots()
 
 
 def _parse(

@@ -100,6 +100,11 @@ class Reader:
         return []
 
     @property
+    def optional(self) -> frozenset[str]:
+        """The columns whose gaps the formula deals with itself."""
+        return frozenset() if self.coding is None else self.coding.optional
+
+    @property
     def needs_all_rows(self) -> bool:
         """Whether a row's prediction depends on other rows, so that they cannot be taken in chunks."""
         return False
@@ -176,6 +181,10 @@ class Reader:
 
     def _row_as_table(self, new: Any) -> Any:
         """One row of a pandas frame is a series, labelled by the columns. A list of dicts has a row in each."""
+        if isinstance(new, dict) and not new.keys() >= self.optional:
+            from logreg.data.formula.frame import as_records
+
+            new = as_records(new)
         if isinstance(new, list | tuple) and (self.coding is not None or (new and isinstance(new[0], Mapping))):
             return self._records_as_table(new)
         is_series = hasattr(new, "iloc") and new.ndim == 1
@@ -184,13 +193,12 @@ class Reader:
         return new
 
     def _records_as_table(self, rows: Any) -> Any:
-        """A key that no row has is likelier a slip than a gap, unless the formula fills that column."""
-        from logreg.data.formula.frame import column_names, from_records
+        from logreg.data.formula.frame import column_names, from_records, with_optional
 
         names = column_names(rows) if rows else list(self.inputs(True))
         if self.coding is None:
             return from_records(rows, names).infer_objects().fillna(np.nan).infer_objects()
-        return from_records(rows, dict.fromkeys([*names, *self.coding.optional]))
+        return from_records(rows, with_optional(names, self.optional, self.coding.variables))
 
     def _encoded(self, new: Any, offset: Any, scored: bool) -> NewRows:
         named = [offset] if isinstance(offset, str) else []
@@ -203,7 +211,9 @@ class Reader:
         if _is_path(new):
             new = _table(new, replace(self, offset=offset if named else None).inputs(scored))
         read = self.family.columns if scored else self.mean_columns
-        design = self.coding.encode(new, extra=[*named, *read, *self.companions])
+        companions = self.companions
+        needed = [*named, *read, *(name for name in companions if name not in self.optional)]
+        design = self.coding.encode(new, extra=needed, optional=companions)
         if design.missing:
             self.coding.warn_of_nan(design.missing)
         frame, unread = design.frame, np.ones(design.frame.n_rows if self.family.columns else 0)

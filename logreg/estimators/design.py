@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from logreg.data.formula import Formula, Frame, column_names, learn, read_frame, without_empty_rows
 from logreg.data.formula.coding import UNSEEN_IN
-from logreg.data.formula.frame import from_records, is_records
+from logreg.data.formula.frame import as_records, from_records, is_records, with_optional
 from logreg.data.formula.grammar import shorten
 from logreg.data.new_rows import check_unseen, spread
 from logreg.data.per_row import CHECKS, spanning
@@ -66,8 +66,8 @@ class Design(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """A table's columns are found by name, and it may lack those that the formula does not use."""
         check_is_fitted(self)
-        if is_records(X):
-            X = from_records(X, dict.fromkeys([*column_names(X), *self._coding.optional]))
+        if is_records(X := as_records(X)):
+            X = from_records(X, with_optional(column_names(X), self._coding.optional, self._coding.variables))
         elif _is_array(X) or not (
             hasattr(self, "feature_names_in_") or set(self._coding.columns) <= set(column_names(X))
         ):

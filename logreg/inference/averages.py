@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from logreg.data.formula import Frame, Variable
+from logreg.data.formula import Frame
 from logreg.data.formula.changes import Changes
 from logreg.data.formula.level_order import natural_order, shown_levels
 from logreg.data.formula.levels import Coded, categorize
@@ -20,7 +20,7 @@ from logreg.inference import sums
 from logreg.inference.covariance import Covariance
 from logreg.inference.fit import Fit
 from logreg.inference.grid import Grid, Measure, Total, means
-from logreg.inference.settings import MOST_SETTINGS, crossed, settings_of
+from logreg.inference.settings import MOST_SETTINGS, crossed, recoding_part, settings_of, variable_of
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
 from logreg.rows.threads import add, over_chunks
@@ -90,7 +90,8 @@ class Population:
             yield str(name or f"group {j + 1}"), labels
 
     def _ranks(self, name: str, labels: Coded | None, present: set) -> dict[Any, int]:
-        variable: Variable | None = self.fit.coding.variables.get(name) if self.fit.coding and labels is None else None
+        is_variable = self.fit.coding and labels is None and name in self.fit.coding.variables
+        variable = variable_of(self.fit, name) if is_variable else None
         own = labels.levels if labels is not None and labels.own_order else shown_levels(variable) if variable else ()
         order = [*own, *natural_order(list(present - {None, *own})), None]
         return {level: rank for rank, level in enumerate(order)}
@@ -133,6 +134,13 @@ def _distinct(block: Block, fit: Fit, name: str, steps: Steps | None) -> Distinc
     return Distinct.of(x[counted], weight[counted])
 
 
+def _labels(grid: Grid, name: str) -> Coded:
+    if grid.coding is None:
+        return categorize(grid.numbers(name))
+    part = recoding_part(grid.coding, name)
+    return grid.frame.coded(name) if part is None else categorize(part.expression.value(grid.frame))
+
+
 def _by_subgroup(
     block: Block, fit: Fit, measure: Measure, questions: Sequence[Question],
     groups: dict[str, Coded | None], settings: list[Changes],
@@ -142,8 +150,7 @@ def _by_subgroup(
         return _Sums()
     if not groups:
         return _Sums({(): _answers(grid, 0, block.n_rows, questions, settings)})
-    read = grid.frame.coded if fit.coding else lambda name: categorize(grid.numbers(name))
-    labels = [read(name) if given is None else given for name, given in groups.items()]
+    labels = [_labels(grid, name) if given is None else given for name, given in groups.items()]
     order = counted[np.lexsort([each.codes[counted] for each in labels])]
     codes = np.array([each.codes[order] for each in labels])
     starts = np.flatnonzero(np.diff(codes, prepend=-2).any(axis=0)).tolist()

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from logreg.data.formula import Variable
+from logreg.data.formula import Coding, Variable
 from logreg.data.formula.level_order import shown_order
 from logreg.data.formula.levels import as_level, find_levels, list_some
+from logreg.data.formula.terms import Part
 from logreg.inference import sums
 from logreg.inference.fit import Fit
 from logreg.rows.block import Block
@@ -44,12 +45,19 @@ def variable_of(fit: Fit, name: str) -> Variable:
     if fit.coding is None:
         return Variable(name, "number", binary=name in zero_one(fit))
     variable = fit.coding.variables[name]
-    parts = [part for part in fit.coding.parts if name in part.expression.columns] if variable.levels else []
-    calls = {call.function for part in parts for call in part.expression.calls} - {"C", "known"}
-    if not (calls and calls <= {"lump", "fill"} and all(part.levels == parts[0].levels != () for part in parts)):
+    if (part := recoding_part(fit.coding, name)) is None:
         return variable
-    levels = tuple(parts[0].levels[at] for at in shown_order(parts[0], fit.coding))
-    return replace(variable, levels=levels, ordered=True, reference=parts[0].levels[0])
+    levels = tuple(part.levels[at] for at in shown_order(part, fit.coding))
+    return replace(variable, levels=levels, ordered=True, reference=part.levels[0])
+
+
+def recoding_part(coding: Coding, name: str) -> Part | None:
+    """The lump() or fill() through which alone the model reads a factor."""
+    is_factor = name in coding.variables and coding.variables[name].levels
+    parts = [part for part in coding.parts if name in part.expression.columns] if is_factor else []
+    calls = {call.function for part in parts for call in part.expression.calls} - {"C", "known"}
+    is_recoded = calls and calls <= {"lump", "fill"} and all(part.levels == parts[0].levels != () for part in parts)
+    return parts[0] if is_recoded else None
 
 
 def checked_values(fit: Fit, name: str, given: Any) -> list:

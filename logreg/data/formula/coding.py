@@ -17,7 +17,7 @@ from logreg.data.formula.expression import (
 from logreg.data.formula.factors import UNSEEN_ADVICE
 from logreg.data.formula.frame import Frame, read_frame, require_columns
 from logreg.data.formula.indicators import level_indicators
-from logreg.data.formula.levels import Coded, Level, categorize, find_levels, list_some, looks_numeric
+from logreg.data.formula.levels import Coded, Level, categorize, find_levels, list_some, looks_numeric, same_numbers
 from logreg.data.formula.terms import Part, Side, Term, TermColumns
 from logreg.data.formula.unseen import Widened, lenient, stood_in
 from logreg.data.formula.values import gaps_of, is_factor, is_number
@@ -128,9 +128,20 @@ class Coding:
     def level_indicators(self) -> tuple[list[str], Any]:
         return level_indicators(self._columns, self.intercept)
 
-    def encode(self, table: Any, *, outcome: bool = False, extra: Iterable[str] = (), first_row: int = 0) -> Design:
-        """`first_row` is the place of a chunk in its file, for messages."""
-        frame, values, averaged = self._read(table, outcome, extra, first_row)
+    def encode(
+        self,
+        table: Any,
+        *,
+        outcome: bool = False,
+        extra: Iterable[str] = (),
+        optional: Iterable[str] = (),
+        first_row: int = 0,
+    ) -> Design:
+        """The frame also gets the columns `extra`, which a row must have, and `optional`, which may have gaps.
+
+        `first_row` is the place of a chunk in its file, for messages.
+        """
+        frame, values, averaged = self._read(table, outcome, extra, first_row, optional)
         if averaged and self.defers:
             matrix = cast(Matrix, averaged.deferred(values, frame.n_rows))
         else:
@@ -150,7 +161,7 @@ class Coding:
         return frame, *(averaged or self._columns).pieces(values, frame.n_rows)
 
     def _read(
-        self, table: Any, outcome: bool, extra: Iterable[str], first_row: int
+        self, table: Any, outcome: bool, extra: Iterable[str], first_row: int, optional: Iterable[str] = ()
     ) -> tuple[Frame, list[np.ndarray], Widened | None]:
         """The rows that have a prediction, each part's values, and the columns to use if some get an average."""
         expressions = [*(self.responses if outcome else ()), *(part.expression for part in self.parts), *self.offsets]
@@ -158,8 +169,8 @@ class Coding:
         required = [*self.required, *map(str, extra)]
         has_blank_class = outcome and any(not str(level).strip() for level in self.outcome.levels)
         keep_blanks = {*self.required, *(responses if has_blank_class else ())}
-        wanted = list(dict.fromkeys([*responses, *self.variables, *required]))
-        frame = read_frame(table, wanted, first_row, keep_blanks, lasts=False)
+        wanted = list(dict.fromkeys([*responses, *self.variables, *required, *optional]))
+        frame = self._typed_as_fitted(read_frame(table, wanted, first_row, keep_blanks, lasts=False))
         frame = with_columns_present(frame, expressions, required)
         self._check_kinds(frame)
         frame = with_values_present(frame, expressions)
@@ -210,6 +221,21 @@ class Coding:
             return _values(Part(self.responses[0], self.outcome.levels), frame).astype(np.float64), None
         y, *failures = (_vector(response, frame) for response in self.responses)
         return y, y + failures[0] if failures else None
+
+    def _typed_as_fitted(self, frame: Frame) -> Frame:
+        """Where the fit had a factor's codes as text and these rows have numbers, or the other way round."""
+        changed = {}
+        for name, variable in self.variables.items():
+            if not variable.levels:
+                continue
+            column = frame.columns[name]
+            is_text = isinstance(column, Coded) and column.is_text
+            if is_text != isinstance(variable.levels[-1], str) and (isinstance(column, Coded) or is_number(column)):
+                coded = frame.coded(name)
+                if (labels := same_numbers(name, coded.levels, variable.levels)) != list(coded.levels):
+                    levels = tuple(dict.fromkeys(labels))
+                    changed[name] = Coded(coded.recode(find_levels(labels, levels)), levels)
+        return replace(frame, columns=frame.columns | changed) if changed else frame
 
     def _check_kinds(self, frame: Frame) -> None:
         for name, variable in self.variables.items():

@@ -72,13 +72,18 @@ class Expression:
         return columns_in_rows(self.node, surely=True)
 
     @cached_property
+    def unfilled(self) -> tuple[str, ...]:
+        """The columns whose gaps can leave a row without a value."""
+        return tuple(filter(columns_in_rows(self.node, surely=False).__contains__, self.columns))
+
+    @cached_property
     def makes_gaps(self) -> bool:
         return makes_gaps(self.node)
 
     @cached_property
     def has_plain_gaps(self) -> bool:
         """Whether `needs` alone tells the rows in which it is missing."""
-        return not self.calls or (not self.makes_gaps and self.needs == columns_in_rows(self.node, surely=False))
+        return not self.calls or (not self.makes_gaps and self.needs == set(self.unfilled))
 
     def is_learnt(self, labelled: Container[str]) -> bool:
         return not any(call.lesson() and not call.is_idle(labelled) for call in self.calls)

@@ -110,6 +110,20 @@ class Frame:
         return f"row {self.first_row + position} (counting from 0)"
 
 
+def as_records(table: Any) -> Any:
+    """A dict of single values is one row."""
+    return [table] if isinstance(table, Mapping) and not any(map(np.ndim, table.values())) else table
+
+
+def with_optional(keys: Sequence[str], optional: Iterable[str], used: Container[str]) -> list[str]:
+    """The keys of some dicts, and the columns that may be absent from all of them because the formula fills them.
+
+    Any other absent key is likelier a slip than a gap, and so is one that the rows have in another case.
+    """
+    taken = {key.casefold() for key in keys if key not in used}
+    return list(dict.fromkeys([*keys, *(name for name in sorted(optional) if name.casefold() not in taken)]))
+
+
 def is_records(table: Any) -> bool:
     """Whether it is a list of dicts, one for each row."""
     return isinstance(table, list | tuple) and all(issubclass(kind, Mapping) for kind in set(map(type, table)))

@@ -110,9 +110,7 @@ def _finish(formula: Formula, result: Scan) -> Coding:
         parts=parts,
         products=formula.terms,
         offsets=formula.offsets,
-        variables={
-            name: _variable(name, result.findings.get((name, "column")), references.get(name)) for name in names
-        },
+        variables={name: _variable(name, _column(name, result, parts), references.get(name)) for name in names},
         n_rows=result.n_rows,
         missing=dict(sorted(result.missing.items(), key=lambda item: order.get(item[0], len(order)))),
         further=formula.further,
@@ -217,6 +215,17 @@ def _check_references(formula: Formula, described: list[tuple[Expression, Any]])
                 f"reference= names {name!r}, which is not a factor of the formula (those are: {labels}). "
                 f"Write C({name}) to make a factor of numbers."
             )
+
+
+def _column(name: str, result: Scan, parts: tuple[Part, ...]) -> Any:
+    """What was found of a column. If its levels are too many to list, those that lump() kept stand for them."""
+    finding = result.findings.get((name, "column"))
+    if not isinstance(finding, Tally) or finding.counts is not None:
+        return finding
+    own = [part for part in parts if part.expression.names[-1] == name]
+    pairs = ((part, *pair) for part in own for pair in zip(part.levels, part.counts, strict=True))
+    kept = {level: count for part, level, count in pairs if level not in part.expression.spare}
+    return replace(finding, counts=kept or None)
 
 
 def _variable(name: str, finding: Any, reference: Level | None) -> Variable:

@@ -1,5 +1,6 @@
 """Factors as codes into a list of levels, and the order and spelling of levels."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ import pyarrow as pa
 Level = str | int | float | bool
 
 MAX_LEVELS = 100_000
+_NUMERAL = re.compile(r" *[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})? *")
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +138,39 @@ def _likeness(level: Level) -> str:
     if isinstance(level, float) and abs(level) < 2**24 and float(np.float32(level)) == level:
         return str(as_level(np.float32(level)))  # a float32 that was widened on its way here
     return as_text(level).upper() if level in ("True", "False") else as_text(level)
+
+
+def same_numbers(name: str, labels: Sequence[Level], levels: Sequence[Level]) -> list[Level]:
+    """Each label, or the level that is the same number in the other type: 12 for "12.0", and "007" for 7.
+
+    A file's reader chooses the type, so it says nothing of the code. Two texts are never merged.
+    """
+    written: dict[Level, list[Level]] = {}
+    if not all(isinstance(label, str) for label in labels):
+        for level in levels:
+            if isinstance(level, str):
+                written.setdefault(_as_number(level), []).append(level)
+    known = set(levels)
+
+    def find(label: Level) -> Level:
+        if label in known or isinstance(label, bool):
+            return label
+        if isinstance(label, str):
+            return number if (number := _as_number(label)) in known else label
+        found = [label] if as_text(label) in known else written.get(label, [label])
+        if found[1:]:
+            raise ValueError(
+                f"{name} holds the number {label}, which could be any of the fit's levels {list_some(found)}. "
+                "Read the column as text."
+            )
+        return found[0]
+
+    return list(map(find, labels))
+
+
+def _as_number(text: str) -> Level:
+    """The text itself if it is no finite number. A long id keeps all its digits."""
+    return as_level(Decimal(text)) if _NUMERAL.fullmatch(text) else text
 
 
 def looks_numeric(value: Any) -> bool:

@@ -15,7 +15,6 @@ from logreg.data.formula.grammar import MAX_NESTING, Syntax, names_in, read_side
 from logreg.data.formula.groups import MIXED, GroupTerm, split_groups
 from logreg.data.formula.labels import label_of
 from logreg.data.formula.terms import Side
-from logreg.data.formula.transforms import SPLINES
 from logreg.data.formula.translate import CONSTANTS, Translator
 from logreg.data.formula.tree import Column, check_size
 
@@ -159,11 +158,10 @@ class Formula:
         others = [each for each in slopes if each is not None]
         if any(each.groups or each.offsets or not (each.terms or each.intercept) for each in others):
             raise ValueError("Left of the | in a random term, write 1 or some slopes, as in (1 + x | g).")
-        if any(call.function == "fill" for each in others for part in each.parts for call in part.calls):
-            raise ValueError("A random slope cannot use fill(). Fill that column beforehand.")
-        random = [name for each in others for part in each.parts for name in part.columns]
+        parts = [part for each in others for part in each.parts]
+        random = [name for part in parts for name in part.unfilled]
         fixed = [name for expression in self.expressions for name in expression.needs]
-        extra, used = tuple(dict.fromkeys([*self.extra, *random])), {*self.columns, *random}
+        extra, used = tuple(dict.fromkeys([*self.extra, *random])), set(self.columns).union(*(p.columns for p in parts))
         kept, needed = tuple(name for name in columns if name in used), tuple(dict.fromkeys([*extra, *fixed]))
 
         def completed(each: Formula) -> Formula:
@@ -187,17 +185,6 @@ class Formula:
         for term, slopes in self.groups:
             names += [*term.columns, *(slopes.factor_columns if slopes else ())]
         return tuple(dict.fromkeys(names))
-
-    def require_knots(self) -> None:
-        """Refuse a spline whose knots need all rows at once, as data that comes in chunks must."""
-        for expression in self.expressions:
-            for call in (call for call in expression.calls if call.function in SPLINES):
-                given = {name for name in call.options if call.constants.get(name, True) is not None}
-                if "df" in given or not given >= {"lower_bound", "upper_bound"}:
-                    raise ValueError(
-                        f"{expression.label} would take its knots or bounds from data that is read in chunks. "
-                        "Give knots=[...], lower_bound= and upper_bound= in place of df=."
-                    )
 
 
 def _respelt(columns: list[str], names: Iterable[str]) -> list[str]:

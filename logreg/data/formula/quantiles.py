@@ -39,10 +39,6 @@ class Distinct:
                 break
         return replace(both, lost_bits=lost)
 
-    def between(self, low: float, high: float) -> "Distinct":
-        inside = (low <= self.values) & (self.values <= high)
-        return Distinct(self.values[inside], self.counts[inside])
-
     def once_each(self) -> "Distinct":
         return Distinct(self.values, np.ones(len(self.values)))
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from logreg.data.formula.moments import MAX_DEGREE
-from logreg.data.formula.quantiles import Distinct
+from logreg.data.formula.quantiles import Distinct, rank_lesson
 from logreg.data.formula.summaries import Lesson
 from logreg.data.formula.values import flag, whole_number
 
@@ -147,29 +147,44 @@ class _Totals:
 
 def _knot_lesson(given: dict[str, Any], least_df: int, by_distinct: bool = False) -> Lesson | None:
     """Bounds at the column's extremes, and df - least_df knots at the quantiles of its rows or distinct values."""
-    df, knots, lower, upper = map(given.get, ("df", "knots", "lower_bound", "upper_bound"))
+    df, knots, lower, upper, near = map(given.get, ("df", "knots", "lower_bound", "upper_bound", "near"))
     if df is not None and knots is not None:
         raise ValueError("give df= or knots=, not both")
     if df is None and lower is not None and upper is not None:
         return None
     count = 0 if df is None else whole_number(df, "df", max(least_df, 1), MAX_KNOTS) - least_df
+    shares = np.linspace(0, 1, count + 2)
 
     def finish(found: Distinct) -> dict[str, Any]:
+        if not len(found.values):
+            raise ValueError(f"no value lies between the bounds {lower} and {upper}")
         low = float(found.values[0] if lower is None else lower)
         high = float(found.values[-1] if upper is None else upper)
-        inside = found.between(low, high)
-        inner = knots if df is None else _knots(inside.once_each() if by_distinct else inside, count, low, high)
+        inner = knots if df is None else _knots(found, shares[1:-1], low, high, by_distinct, is_whole=not near)
         return {"df": None, "knots": inner, "lower_bound": low, "upper_bound": high}
 
-    return Lesson(Distinct.of if df is not None else Distinct.extremes, finish)
+    if df is None:
+        return Lesson(Distinct.extremes, finish)
+    ranks = rank_lesson(shares, finish, near)
+
+    def summarise(x: np.ndarray, weights: np.ndarray | None) -> Distinct:
+        inside = (x >= (-np.inf if lower is None else lower)) & (x <= (np.inf if upper is None else upper))
+        return ranks.summarise(x[inside], None if weights is None else weights[inside])
+
+    return Lesson(summarise, ranks.finish)
 
 
-def _knots(found: Distinct, count: int, low: float, high: float) -> list[float]:
-    if not len(found.values):
-        raise ValueError(f"no value lies between the bounds {low} and {high}")
-    shares = np.linspace(0, 1, count + 2)[1:-1]
+def _knots(
+    found: Distinct, shares: np.ndarray, low: float, high: float, by_distinct: bool, is_whole: bool
+) -> list[float]:
+    """Unless it `is_whole`, `found` has the ranks of the rows but not those of the distinct values."""
     knots = found.quantiles(shares)
-    if (knots == low).all() or (knots == high).all():  # R gives up here
+    if by_distinct or (knots == low).all() or (knots == high).all():  # with such ties R gives up
+        if len(shares) and not is_whole:
+            raise ValueError(
+                "its knots are quantiles of the different values, and data in chunks has over a million of those. "
+                "Give knots=[...] in place of df="
+            )
         return found.once_each().quantiles(shares).tolist()
     # Like R, move knots that ties have put on a bound an eighth of the way to the next knot.
     knots[knots == low] += (knots[knots > low].min() - low) / 8

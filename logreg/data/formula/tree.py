@@ -119,7 +119,7 @@ def columns_in_rows(node: Node, surely: bool) -> set[str]:
     """The columns whose missing value in a row can make the node missing there, or `surely` does."""
     if not isinstance(node, Call) or not node.has_rows:
         return {node.name} if isinstance(node, Column) else set()
-    children = () if node.function in _NEVER_MISSING else node.children
+    children = () if node.function in _NEVER_MISSING else node.children[node.function == "fillna" :]
     if surely and node.transform.fills:
         # Only x ** 0 and 1 ** x have a value where x is missing.
         is_power = node.function == "**" and any(isinstance(n, Constant) and n.value not in (0, 1) for n in children)

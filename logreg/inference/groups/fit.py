@@ -61,6 +61,15 @@ class GroupedReader(Reader):
         names = [name for each in self.groupings for name in each.levels.columns]
         return list(dict.fromkeys([*names, *(name for expression in slopes for name in expression.columns)]))
 
+    @cached_property
+    def optional(self) -> frozenset[str]:
+        assert self.coding is not None
+        slopes = [part.expression for each in self.groupings for coding in each.codings for part in coding.parts]
+        needed = [name for each in self.groupings for name in each.levels.columns]
+        needed += [name for name in self.coding.variables if name not in self.coding.optional]
+        needed += [name for expression in slopes for name in expression.unfilled]
+        return frozenset([*self.coding.optional, *self.companions]).difference(needed)
+
     @property
     def needs_all_rows(self) -> bool:
         return self.kind == CONDITIONAL

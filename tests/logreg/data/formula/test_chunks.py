@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from logreg.data.formula import Formula, learn
+from logreg.data.formula import Formula, learn, quantiles
 
 
 class Chunks:
@@ -75,10 +75,20 @@ def test_a_summary_does_not_grow_with_its_chunk():
     assert chunks.largest < 3000
 
 
-@pytest.mark.parametrize("term", ["bs(x, df=5)", "ns(x, knots=[1])", "cr(x, df=4, lower_bound=0, upper_bound=9)"])
-def test_a_spline_must_be_explicit_before_any_chunk_is_read(term):
-    with pytest.raises(ValueError, match=r"knots=\[...\], lower_bound= and upper_bound="):
-        Formula.parse(f"y ~ {term}", ["x", "y"]).require_knots()
+@pytest.mark.parametrize(
+    "term", ["bs(x, df=5)", "ns(x, knots=[1])", "cr(x, df=4, lower_bound=1, upper_bound=9)", "cc(k, df=3)", "ns(t, 3)"]
+)
+def test_a_spline_takes_its_knots_from_all_the_chunks(encode, term):
+    table = awkward(80)
+    coding = Chunks(table[:10], table[10:50], table[50:]).learn(f"y ~ {term}")
+    assert_allclose(coding.encode(table).matrix.toarray(), encode(f"y ~ {term}", table)[2], atol=1e-13)
+
+
+def test_knots_among_too_many_distinct_values_are_refused(monkeypatch):
+    monkeypatch.setattr(quantiles, "MAX_DISTINCT", 400)
+    table = awkward(2000)
+    with pytest.raises(ValueError, match=r"cr\(x, df=4\).*Give knots="):
+        Chunks(table[:1000], table[1000:]).learn("y ~ cr(x, df=4)")
 
 
 def test_categories_that_each_chunk_made_for_itself(encode):

@@ -203,7 +203,6 @@ def test_each_formula_of_a_likelihood_gets_its_own_flag(encode, raw):
         ("fill(h, 0)", "For a factor"),
         ("fill(x, 'none')", "must be a number"),
         ("fill(x + NA)", "no finite value"),
-        ("z + (fill(x) | shop)", "random slope"),
     ],
 )
 def test_mistakes_are_named(raw, terms, message):
@@ -248,6 +247,8 @@ def test_quantiles_from_chunks_are_exact_however_many_values_there_are(monkeypat
     ][seed]
     table = pd.DataFrame({"x": x, "y": rng.integers(0, 2, 9000)})
     text = "y ~ fill(x) + qcut(x, 7) + I(x - median(x) + IQR(x)) + cut(x, quantile(x), include.lowest=TRUE)"
+    text += " + bs(x, df=7) + bs(x, df=3) + bs(x, knots=[median(x)])"
+    text += " + bs(x, df=6, lower_bound=quantile(x, 0.3), upper_bound=quantile(x, 0.75), extrapolation='clip')"
     chunks = [table[at : at + 1000] for at in range(0, 9000, 1000)]
     coding = learn(
         Formula.parse(text, ["x", "y"]),
