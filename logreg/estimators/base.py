@@ -89,8 +89,12 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     def _apply(self, X: Any, probabilities: bool) -> np.ndarray:
         if not hasattr(self, "coef_"):
             check_is_fitted(self, "coef_")
-        matrix, coef, intercept = nonempty_matrix(X), self._dense_coef(), self._constants()
         known = getattr(self, "feature_names_in_", None)
+        if known is not None and isinstance(X, list) and X and isinstance(X[0], dict):
+            import pandas as pd
+
+            X = pd.DataFrame(X, columns=known)
+        matrix, coef, intercept = nonempty_matrix(X), self._dense_coef(), self._constants()
         if matrix.names != (None if known is None else known.tolist()):
             self._check_names(matrix)
         if matrix.shape[1] != coef.shape[1]:

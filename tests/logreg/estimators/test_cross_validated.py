@@ -154,7 +154,21 @@ def test_a_rare_class_works_or_is_named(problem):
     with pytest.raises(ValueError, match="'odd'"):
         LogisticRegressionCV(alphas=3, scoring="roc_auc_ovr").fit(X, labels)
     with pytest.raises(ValueError, match="'odd'"):
-        LogisticRegressionCV(alphas=3).fit(X[1:], labels[1:])
+        LogisticRegressionCV(alphas=3, cv=selection.StratifiedKFold(5)).fit(X[1:], labels[1:])
+    with pytest.raises(ValueError, match="True is too rare"):
+        LogisticRegressionCV(alphas=3).fit(X[1:], labels[1:] == "odd")
+
+
+@pytest.mark.filterwarnings("ignore:The least populated")
+def test_a_class_of_one_row_is_never_held_out(problem):
+    X, y = problem()
+    codes = np.r_[2, y[1:]]
+    with pytest.warns(UserWarning, match="class 2, so those of such a class are never held out"):
+        model = LogisticRegressionCV(alphas=[1.0]).fit(X, codes)
+    for score, (train, test) in zip(model.scores_.ravel(), selection.StratifiedKFold(5).split(X, codes), strict=True):
+        train, test = np.union1d(train, [0]), test[test > 0]
+        logs = LogisticRegression().fit(X[train], codes[train]).predict_log_proba(X[test])
+        assert score == pytest.approx(logs[np.arange(len(test)), codes[test]].mean(), rel=1e-5)
 
 
 @pytest.mark.parametrize("scoring", [None, "roc_auc", "accuracy", "neg_brier_score"])

@@ -120,3 +120,12 @@ def test_check_estimator():
         "set_output_transform_pandas",
     ):
         getattr(estimator_checks, f"check_{name}")("Design", Design())
+
+
+def test_an_estimator_fitted_on_a_frame_predicts_from_a_list_of_dicts():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 2)), columns=["a", "b"])
+    model = LogisticRegression().fit(X, X.a > 0)
+    rows = X[["b", "a"]].assign(id="unused").to_dict("records")
+    assert_allclose(model.predict_proba(rows), model.predict_proba(X), rtol=1e-14)
+    with pytest.raises(ValueError, match="'b'"):
+        model.predict([rows[0], {"a": 1.0}])
