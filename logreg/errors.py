@@ -3,10 +3,12 @@
 import inspect
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from operator import index
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
+
+_OUR_FRAMES = ("logreg.", "functools", "numpy.")  # the last two wrap functions of ours, as decorators
 
 
 class RowError(ValueError):
@@ -39,7 +41,7 @@ class ConvergenceError(RuntimeError):
 def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the line of the user's program that asked for the result."""
     frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_globals.get("__name__", "").startswith(("logreg.", "functools")):
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(_OUR_FRAMES):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
 
@@ -49,9 +51,13 @@ def is_whole(value: object, least: int = 0, most: float = math.inf) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) <= most
 
 
-def first_few(names: Sequence[str], limit: int) -> str:
+def first_few(items: Sequence[Any], limit: int = 10, spell: Callable[[Any], str] = str) -> str:
     """As in "a, b and 7 more"."""
-    return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
+    return ", ".join(map(spell, items[:limit])) + (f" and {len(items) - limit:,} more" if len(items) > limit else "")
+
+
+def missing_extra(purpose: str, extra: str, packages: str) -> ImportError:
+    return ImportError(f"{purpose} needs the extra {extra!r}: install logreg with it, or pip install {packages}")
 
 
 def no_such_column(name: str, names: Sequence[str], title: str = "The data") -> str:

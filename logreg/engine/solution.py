@@ -8,7 +8,6 @@ from logreg.engine.newton.loop import Run
 from logreg.engine.objective import EXACT, Array
 from logreg.engine.problem import Problem
 from logreg.errors import ConvergenceError
-from logreg.rows.threads import one_blas_thread
 
 _ROUNDING = 1e-12  # damping up to this only caps an error that is a million times its usual size
 
@@ -57,11 +56,6 @@ class Solution:
     @property
     def converged(self) -> bool:
         return self.run.converged
-
-    def covariance(self) -> Array:
-        root = self.root()
-        with one_blas_thread():
-            return root @ root.T
 
     def root(self) -> Array:
         """R, where R Rᵀ is the inverse of the objective's Hessian. An entry that was not estimated has a row of 0.

@@ -84,7 +84,7 @@ def classes_of(training: Training) -> np.ndarray:
 def warn_of_aliased(aliased: Sequence[int] | np.ndarray, names: list) -> None:
     """`coef_` has no NaN to show that a column was left out."""
     if len(aliased):
-        listed = first_few([repr(str(names[j])) if names else str(j) for j in aliased], 10)
+        listed = first_few(list(aliased), spell=lambda j: repr(str(names[j])) if names else str(j))
         warn_caller(
             "These columns of X are combinations of earlier ones and the intercept, so their coefficients are "
             f"set to 0: {listed}. Leave them out, or penalise them."

@@ -12,6 +12,7 @@ from logreg.data.new_rows import NewRows, Observed, check_unseen, spread
 from logreg.inference.fit import Equation, Fit
 from logreg.inference.normal import critical_value
 from logreg.inference.predictions import Interval, interval, predictions
+from logreg.inference.sums import weight_of
 
 
 def _coded(equation: Equation, new: Any, offset: Any, unseen: str, defers: bool = False) -> NewRows:
@@ -27,7 +28,7 @@ def observed(equation: Equation, new: Any, unseen: str = "error") -> Observed:
     if new is not None or not isinstance(equation, Fit):
         return equation.reader.treating(unseen, True).observed(new)
     block = equation.own_rows("observed() without new data")[0]
-    return Observed(block.y.copy(), np.ones(block.n_rows) if block.weight is None else block.weight.copy())
+    return Observed(block.y.copy(), weight_of(block).copy())
 
 
 def _lazily(function: Callable, equation: Equation, new: Any, offset: Any, unseen: str, *shape: int) -> Any:

@@ -2,8 +2,10 @@
 
 from importlib.util import find_spec
 
+from logreg.errors import missing_extra
+
 if find_spec("matplotlib") is None:
-    raise ImportError('Plots need matplotlib: install logreg with its extra "plots", or pip install matplotlib')
+    raise missing_extra("Plotting", "plots", "matplotlib")
 
 from logreg.plots.curves import effect
 from logreg.plots.diagnostics import calibration, influence, roc

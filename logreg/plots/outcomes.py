@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from logreg.inference.validation.cases import scored_classes
 from logreg.inference.validation.own_rows import own_cases
 from logreg.model.fitted import Fitted
 from logreg.model.model import Model
@@ -65,7 +66,7 @@ def contests(fitted: Any, X: Any, y: Any) -> Iterator[Contest]:
         probabilities = fitted.predict_proba(X)
         outcome, weight = class_indices(y, classes, len(probabilities)), np.ones(len(probabilities))
 
-    for k in [1] if len(classes) == 2 else range(len(classes)):
+    for k in scored_classes(len(classes)):
         share = outcome if len(classes) == 2 else np.where(np.isnan(outcome), np.nan, outcome == k)
         weights = np.concatenate([weight * share, weight * (1 - share)])
         probability = np.tile(probabilities[:, k], 2)

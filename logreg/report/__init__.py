@@ -2,8 +2,10 @@
 
 from importlib.util import find_spec
 
+from logreg.errors import missing_extra
+
 if find_spec("jinja2") is None or find_spec("matplotlib") is None:
-    raise ImportError('The report needs the extra "plots": pip install jinja2 matplotlib')
+    raise missing_extra("The report", "plots", "jinja2 matplotlib")
 
 from logreg.report.page import render_report, write_report
 

@@ -17,7 +17,7 @@ from logreg.data.files.options import DataFile, hint
 from logreg.data.files.part import Cells, Chunk, Labelled, Task, Typed, dates_as_text
 from logreg.data.files.unpack import damage_reported
 from logreg.data.files.value_labels import ValueLabels
-from logreg.errors import no_such_column
+from logreg.errors import missing_extra, no_such_column
 
 BATCH_CELLS = 1 << 21
 _DAY = 86_400
@@ -108,7 +108,7 @@ class Statistical:
         try:
             import pyreadstat
         except ImportError:
-            raise ImportError(f"Reading {title} needs the extra 'stats': pip install pyreadstat") from None
+            raise missing_extra(f"Reading {title}", "stats", "pyreadstat") from None
 
         if self._options.encoding is not None:
             settings["encoding"] = codecs.lookup(self._options.encoding).name

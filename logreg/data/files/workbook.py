@@ -14,6 +14,7 @@ from logreg.data.files.part import Chunk, Task
 from logreg.data.files.totals import refuse_totals
 from logreg.data.files.unpack import damage_reported
 from logreg.data.files.workbook_size import check_area
+from logreg.errors import missing_extra
 
 
 class Workbook:
@@ -51,7 +52,7 @@ def _read_sheet(path: Path, title: str, wanted: str | None, notes: list[str]) ->
     try:
         from python_calamine import CalamineWorkbook, SheetVisibleEnum
     except ImportError:
-        raise ImportError(f"Reading {title} needs the extra 'excel': pip install python-calamine") from None
+        raise missing_extra(f"Reading {title}", "excel", "python-calamine") from None
 
     with damage_reported(title), open(path, "rb") as stream:
         book = CalamineWorkbook.from_filelike(stream)

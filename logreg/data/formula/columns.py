@@ -12,6 +12,7 @@ import pyarrow as pa
 from logreg.data.arrow_notes import enum_levels, pandas_categoricals
 from logreg.data.formula.levels import Coded, Level, as_level, as_levels, categorize
 from logreg.data.formula.summaries import common_order
+from logreg.data.vectors import is_blank
 
 # The values are a NumPy array of numbers or booleans, a Coded, or a pandas array (dates and durations).
 # They are arbitrary in the rows that the mask marks as missing; None stands for no such row.
@@ -132,7 +133,7 @@ def without_blanks(values: Any, gaps: np.ndarray | None) -> Read:
     """Empty text is a missing value, as it is in a file."""
     if not isinstance(values, Coded):
         return values, gaps
-    blank = [isinstance(level, str) and not level.strip() for level in values.levels]
+    blank = list(map(is_blank, values.levels))
     return _with_gaps(values.without(blank)) if any(blank) else (values, gaps)
 
 

@@ -17,9 +17,9 @@ from logreg.data.formula.values import (
     gaps_of,
     has_labels,
     has_zone,
-    is_blank,
     is_date,
     is_logical,
+    is_na,
     is_number,
     is_text,
     logical,
@@ -34,7 +34,7 @@ def compare(test: Test, left: Any, right: Any) -> Any:
     gaps = gaps_of(left) | gaps_of(right)
     if is_number(left) and isinstance(right, int | float):  # the commonest case needs none of the questions below
         return logical(test(*_as_numbers(left, right)), gaps)
-    if is_blank(left) or is_blank(right):
+    if is_na(left) or is_na(right):
         return logical(False, gaps)
     if is_date(left) or is_date(right):
         return logical(test(*_as_dates(left, right)), gaps)
@@ -65,7 +65,7 @@ def _as_dates(left: Any, right: Any) -> list[Any]:
 
 def _as_coded(value: Any) -> Coded:
     if isinstance(value, str | int | float):
-        return Coded(np.zeros((), dtype=np.intp), () if is_blank(value) else (as_level(value),))
+        return Coded(np.zeros((), dtype=np.intp), () if is_na(value) else (as_level(value),))
     return categorize(one_or_column(value))
 
 
@@ -109,7 +109,7 @@ def _as_ranks(left: Any, right: Any) -> list[Any]:
 def among(x: Any, values: Any) -> Any:
     """R's %in%, which is never missing."""
     values = as_list(values)
-    wanted = [as_level(value) for value in values if not is_blank(value)]
+    wanted = [as_level(value) for value in values if not is_na(value)]
     if is_number(x):
         wanted = [_number_in(value) if isinstance(value, str) else value for value in wanted]
         found = np.isin(*_as_numbers(x, np.array(wanted)))
@@ -139,7 +139,7 @@ def where(test: Any, yes: Any, no: Any) -> Any:
         levels, (first, second) = _pooled(yes, no)
         return Coded(np.where(np.isnan(test), -1, np.where(test != 0, first, second)), levels)
     chosen = np.where(np.isnan(test), np.nan, np.where(test != 0, numbers(yes), numbers(no)))
-    typed = [side for side in (yes, no) if not is_blank(side)]
+    typed = [side for side in (yes, no) if not is_na(side)]
     return logical(chosen == 1, np.isnan(chosen)) if typed and all(map(is_logical, typed)) else chosen
 
 

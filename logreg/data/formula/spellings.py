@@ -9,7 +9,7 @@ import pandas as pd
 
 from logreg.data.formula.transforms import FUNCTIONS, SPLINES, TRANSFORMS
 from logreg.data.formula.tree import Call, Column, Constant, Node, apply, factor_calls, has_rows, plain_data
-from logreg.data.formula.values import as_list, flag, is_blank, whole_number
+from logreg.data.formula.values import as_list, flag, is_na, whole_number
 
 MAX_SEQUENCE = 10_000
 
@@ -107,7 +107,7 @@ def known(x: Node, use: str, asked: Node | None = None) -> Node:
     if any("drop" in call.options for call in calls):
         options["drop"] = Constant(True)
     if isinstance(asked, Constant):
-        options["asked"] = Constant([label for label in as_list(plain_data(asked.value)) if not is_blank(label)])
+        options["asked"] = Constant([label for label in as_list(plain_data(asked.value)) if not is_na(label)])
     return apply("known", x, use=Constant(use), **options)
 
 

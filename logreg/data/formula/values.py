@@ -43,7 +43,7 @@ def is_date(values: Any) -> bool:
     return getattr(getattr(values, "dtype", None), "kind", "") in ("m", "M")
 
 
-def is_blank(values: Any) -> bool:
+def is_na(values: Any) -> bool:
     """NA, or a column with no value at all, whose type therefore tells nothing."""
     return not values.levels if isinstance(values, Coded) else isinstance(values, float) and values != values
 

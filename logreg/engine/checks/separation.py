@@ -19,7 +19,7 @@ from logreg.engine.newton.loop import Run
 from logreg.engine.newton.stopping import SAFE_PIVOT
 from logreg.engine.objective import Array
 from logreg.engine.problem import Problem
-from logreg.errors import SeparationError
+from logreg.errors import SeparationError, first_few
 from logreg.families.theta import Places
 from logreg.rows.base import Largest, Request
 from logreg.rows.block import Block
@@ -31,7 +31,6 @@ _NEGLIGIBLE = (1e-3, 1e-6, 1e-9, 1e-12, 0.0)  # parts of a direction, beside its
 _NULL, _NULL_BY_ROOT = 1e-12, 1e-26  # a curvature that counts as none, beside the diagonal
 _SATURATED = 1e-5  # the slope of a row that is predicted perfectly
 _NAMING = 30_000_000  # numbers of X that may be read to find fewer columns to name
-_NAMED = 10
 
 
 class _Found(NamedTuple):
@@ -139,11 +138,10 @@ class Separation:
         columns = found.columns if counted is None else found.columns[~counted.covered[found.columns]]
         labels = [] if counted is None else counted.levels
         labels += [f"x{j}" if self.names is None else str(self.names[j]) for j in columns.tolist()]
-        listed = ", ".join(labels[:_NAMED]) + (f" and {len(labels) - _NAMED} more" if len(labels) > _NAMED else "")
         family = self.problem.family
         firth = "firth=True in logreg.fit, or " if family.outcome == "binary" else ""
         raise SeparationError(
-            f"The outcome is {how}separated by {listed or 'the intercept'}: "
+            f"The outcome is {how}separated by {first_few(labels) or 'the intercept'}: "
             f"{'every row is' if found.is_complete else 'some rows are'} predicted perfectly, so the likelihood has "
             f"no finite maximum. Use {firth}a penalty (alpha > 0), or drop or merge what separates.",
             labels,
