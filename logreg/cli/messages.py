@@ -16,6 +16,9 @@ _SPELLINGS = {
     "bootstrap=": "--validate",
     "terms=": "--term",
     "values=(25, 35)": "--compare NAME=25,35",
+    "as values=": "as --compare NAME=A,B",
+    "give values= or": "give --compare NAME=A,B or",
+    "labels=": "--label",
     "logreg.evaluate(model, data)": "logreg evaluate",
 }
 

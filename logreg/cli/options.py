@@ -189,7 +189,14 @@ def _table(command: ArgumentParser) -> Any:
 
 def _table_layout(add: Any) -> None:
     add("--term", dest="terms", metavar="NAME", action="append", help="show only these, in order; repeatable")
-    add("--label", dest="labels", metavar="NAME=TEXT", type=as_named(str), action="append", help="repeatable")
+    add(
+        "--label",
+        dest="labels",
+        metavar="NAME=TEXT",
+        type=as_named(str),
+        action="append",
+        help="or NAME[LEVEL]=TEXT; repeatable",
+    )
     add("--digits", metavar="N", type=int, help="decimal places (default 2)")
     add("--p-values", **_ON, help="add a column of p-values")
 

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from logreg.cli.messages import tell
-from logreg.cli.paths import check_outputs
+from logreg.cli.paths import check_outputs, data_file
 from logreg.cli.table import LAYOUT, check_format, table_of
 from logreg.cli.values import by_name, given
+from logreg.data.files import open_data
 from logreg.model.fitted import Fitted
-from logreg.model.model import Model
+from logreg.model.model import Model, fit_of
 from logreg.model.saving.atomic import replacing
 from logreg.model.summary import printable
 from logreg.saving import dumps
@@ -77,13 +78,19 @@ class Results:
 
     def _sections(self, model: Model) -> Iterator[Section]:
         arguments, asked = self._arguments, self._asked
-        where = given(arguments, "level", "by")
+        where = given(arguments, "level")
+        if "by" in asked:
+            where["by"] = [_subgroups(name, model, arguments) for name in asked["by"]]
         if "at" in asked:
             where["at"] = by_name(asked["at"], "--at")
         for name, values in by_name(asked.get("margins", ()), "--margins").items():
             yield Section(f"margins:{name}", f"Margins of {name}", model.margins(name, values, **where))
-        for name, values in by_name(asked.get("compare", ()), "--compare").items():
-            frame = model.compare(name, values, **given(arguments, "scale", "step"), **where)
+        compared = by_name(asked.get("compare", ()), "--compare")
+        # If --step suits none of them, the library says why.
+        stepped = [name for name, values in compared.items() if values is None and _is_amount(name, model)] or compared
+        for name, values in compared.items():
+            step = asked.get("step") if name in stepped else None
+            frame = model.compare(name, values, step=step, **given(arguments, "scale"), **where)
             scale = frame.attrs["scale"].replace("_", " ")
             remark = "" if scale == "difference" else "; se is that of its logarithm"
             yield Section(f"compare:{name}", f"Comparison of {name} ({scale}{remark})", frame)
@@ -97,6 +104,24 @@ class Results:
             yield Section("validate", "Validation", model.validate(asked["validate"], **given(arguments, "seed")))
         if asked.get("table") == "-":
             yield Section("table", "Table", table_of([model], arguments))
+
+
+def _is_amount(name: str, model: Model) -> bool:
+    coding = fit_of(model, "--compare").coding
+    variable = coding.variables.get(name) if coding else None
+    return variable is None or (variable.kind == "number" and not variable.binary)
+
+
+def _subgroups(name: str, model: Model, arguments: Namespace) -> Any:
+    """A variable of the model, or another column of the file, which is read for the purpose."""
+    fit = fit_of(model, "--by")
+    if fit.coding is None or name in fit.coding.variables:
+        return name
+    path = Path(arguments.data).expanduser()
+    if arguments.pool or arguments.data == "-" or not (path.is_file() or path.is_dir()):
+        raise ValueError(f"With --pool or a pipe, --by takes only variables of the model, and {name!r} is not one.")
+    with open_data(data_file(arguments)) as source:
+        return source.read([name], labels=[name]).column(0).to_pandas().rename(name)
 
 
 def _flag(name: str) -> str:

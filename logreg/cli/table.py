@@ -7,6 +7,7 @@ from typing import Any
 import logreg
 from logreg.cli.paths import check_outputs
 from logreg.cli.values import by_name, given
+from logreg.model.model import fit_of
 
 LAYOUT = ("crude", "terms", "labels", "digits", "p_values")
 
@@ -34,5 +35,14 @@ def check_format(name: str) -> None:
 def table_of(models: list, arguments: Namespace) -> Any:
     options = given(arguments, *LAYOUT, "names", "level", "method")
     if "labels" in options:
-        options["labels"] = by_name(options["labels"], "--label")
+        options["labels"] = {_key(name, models): text for name, text in by_name(options["labels"], "--label").items()}
     return logreg.table(*models, **options)
+
+
+def _key(name: str, models: list) -> Any:
+    """NAME[LEVEL] is the (variable, level) of `labels=`, unless a column has that very name."""
+    from logreg.publication.layout import label_keys
+
+    keys = label_keys([fit_of(model, "logreg table") for model in models])
+    levels = {f"{key[0]}[{key[1]}]": key for key in keys if isinstance(key, tuple)}
+    return name if name in keys else levels.get(name, name)

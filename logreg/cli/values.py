@@ -4,6 +4,7 @@ import argparse
 import csv
 import re
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -35,12 +36,19 @@ def as_labels(text: str) -> list[Any]:
 def as_named(convert: Callable[[str], T]) -> Callable[[str], tuple[str, T]]:
     def pair(text: str) -> tuple[str, T]:
         # A level may hold "=" (as ">=65" does), and so may a term (as "poly(x, degree=2)" does).
-        name, equals, value = text.rpartition("=") if convert is float else text.partition("=")
+        name, equals, value = text.rpartition("=") if convert is float else _after_name(text)
         if not (name and equals):
             raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
         return name.strip(), convert(value)
 
     return pair
+
+
+def _after_name(text: str) -> tuple[str, str, str]:
+    """Split at the first "=" outside brackets, or else at the first."""
+    depths = accumulate((letter in "([") - (letter in ")]") for letter in text)
+    at = next((at for at, depth in enumerate(depths) if text[at] == "=" and depth <= 0), None)
+    return text.partition("=") if at is None else (text[:at], "=", text[at + 1 :])
 
 
 def as_bounds(text: str) -> tuple[str, tuple[float, float]]:

@@ -11,9 +11,10 @@ from logreg.data.formula.contrasts import contrast_names
 from logreg.data.formula.level_order import shown_order
 from logreg.data.formula.levels import list_some
 from logreg.inference.fit import Fit
-from logreg.publication.terms import Overlaps, cells, is_curve, is_flag, listed, name_of, varied
+from logreg.publication.terms import Overlaps, cells, is_curve, is_flag, listed, title_of, varied
 
 TIMES = " × "
+INTERACTION = "is an interaction"
 
 
 class Line(NamedTuple):
@@ -34,6 +35,7 @@ class Entry:
     is_curve: bool = False
     condition: str = ""  # the values of other variables at which its estimates hold
     cautions: tuple[str, ...] = ()  # why they are not plain comparisons
+    within: str = ""  # the reference of a factor that is nested in others
 
 
 def entries_of(fit: Fit, labels: Mapping[Any, Any], among: Iterable[int] | None = None) -> list[Entry]:
@@ -45,16 +47,22 @@ def entries_of(fit: Fit, labels: Mapping[Any, Any], among: Iterable[int] | None 
     return [layout.entry(*pair) for pair in zip(fit.coding.terms, fit.coding.skips, strict=True)]
 
 
-def check_labels(fits: Sequence[Fit], labels: Mapping[Any, Any] | None) -> Mapping[Any, Any]:
-    if not isinstance(labels, Mapping | None):
-        raise ValueError(f"labels= must be a dict such as {{'age': 'Age, years', ('smoke', 1): 'Yes'}}, not {labels!r}")
+def label_keys(fits: Sequence[Fit]) -> list[Any]:
+    """The names, and the pairs of a name and a level, that can be given a label."""
     known: list[Any] = []
-    for fit in fits if labels else ():
+    for fit in fits:
         known += [] if fit.coding else fit.columns
         known += [fit.outcome, *(term.name for term in (fit.coding.terms if fit.coding else ()))]
         for part in fit.coding.parts if fit.coding else ():
-            names = dict.fromkeys((name_of(part), part.expression.label))
+            names = dict.fromkeys((title_of(part), part.expression.label))
             known += [*names, *((name, level) for name in names for level in part.levels or (0, 1))]
+    return known
+
+
+def check_labels(fits: Sequence[Fit], labels: Mapping[Any, Any] | None) -> Mapping[Any, Any]:
+    if not isinstance(labels, Mapping | None):
+        raise ValueError(f"labels= must be a dict such as {{'age': 'Age, years', ('smoke', 1): 'Yes'}}, not {labels!r}")
+    known = label_keys(fits) if labels else []
     for key in (key for key in labels or () if key not in known):
         alike = [each for each in dict.fromkeys(known) if isinstance(each, tuple) == isinstance(key, tuple)]
         alike.sort(key=lambda each: isinstance(key, tuple) and each[:1] != key[:1])
@@ -87,14 +95,14 @@ class _Layout:
     def __init__(self, coding: Coding, labels: Mapping[Any, Any], interactions: str) -> None:
         self.coding, self.labels, self.interactions = coding, labels, interactions
         self.overlaps = Overlaps(coding)
-        self.uses = Counter(name for name, _ in {(name_of(part), part.expression.label) for part in coding.parts})
+        self.uses = Counter(name for name, _ in {(title_of(part), part.expression.label) for part in coding.parts})
 
     def title(self, part: Part) -> str:
-        name, label = name_of(part), part.expression.label
+        name, label = title_of(part), part.expression.label
         return str(self.labels.get(label, self.labels.get(name, name) if self.uses[name] == 1 else label))
 
     def level(self, part: Part, value: object) -> str:
-        return str(self.labels.get((part.expression.label, value), self.labels.get((name_of(part), value), value)))
+        return str(self.labels.get((part.expression.label, value), self.labels.get((title_of(part), value), value)))
 
     def is_binary(self, part: Part) -> bool:
         node = part.expression.node
@@ -106,10 +114,24 @@ class _Layout:
         curved = any(map(is_curve, parts))
         lines = [Line("", None)] if curved else self.lines(term, skips)
         values = self.overlaps.held(skips)
-        condition = listed(f"{self.title(part)} = {self.level(part, v)}" for part, v in values) if values else ""
+        condition = listed(self.setting(*each) for each in values) if values else ""
         cautions = [] if curved else self.cautions(term, skips, values is None)
         title = str(self.labels.get(term.name, title))
-        return Entry(term.name, title, term.variables, term.columns, lines, curved, condition, tuple(cautions))
+        within = "" if curved else self.within(skips)
+        return Entry(term.name, title, term.variables, term.columns, lines, curved, condition, tuple(cautions), within)
+
+    def setting(self, part: Part, value: object) -> str:
+        """Where log(x) or a spline in x is 0, x is not, so such a part keeps its own name whatever its label."""
+        is_transformed = not (part.levels or part.expression.source)
+        return f"{part.expression.label if is_transformed else self.title(part)} = {self.level(part, value)}"
+
+    def within(self, skips: dict[int, int]) -> str:
+        """What a nested factor's lines are compared with, since it has no line for its reference."""
+        changed = [self.coding.parts[index] for index in varied(self.coding, skips)]
+        if len(changed) != 1 or len(skips) == 1 or not (changed[0].levels and changed[0].is_marks(1)):
+            return ""
+        others = [self.title(part) for index in skips if (part := self.coding.parts[index]) is not changed[0]]
+        return f"{self.setting(changed[0], changed[0].levels[0])} at the same level of {listed(others)}"
 
     def lines(self, term: Term, skips: dict[int, int]) -> list[Line]:
         parts = {index: self.coding.parts[index] for index in skips}
@@ -159,7 +181,7 @@ class _Layout:
             found.append("overlaps other terms, so its estimates have no meaning alone")
         elif len(changed) > 1:
             references = [self.coding.parts[index] for index in changed if self.coding.parts[index].is_marks(1)]
-            against = [f"{self.title(part)} = {self.level(part, part.levels[0])}" for part in references]
+            against = [self.setting(part, part.levels[0]) for part in references]
             suffix = f", against {listed(against)}" if against else ""
-            found.append(f"is an interaction, so its estimates are {self.interactions}{suffix}")
+            found.append(f"{INTERACTION}, so its estimates are {self.interactions}{suffix}")
         return found

@@ -13,6 +13,9 @@ from logreg.publication.terms import listed
 def about_model(estimates: Estimates, outcome: str, left_out: list[str]) -> list[str]:
     fit = estimates.fit
     found = [_outcome(fit, outcome), _rows(fit)]
+    found += [note for note in fit.notes if note.startswith("Rows outside the subset")]
+    if offsets := _offsets(fit):
+        found.append(f"Offset: {listed(offsets)}.")
     if not fit.converged:
         found.insert(0, "NOT CONVERGED: the fit was stopped by max_iter.")
     if left_out:
@@ -53,6 +56,11 @@ def _outcome(fit: Fit, name: str) -> str:
     return f"Outcome: {name} = {classes[1]} against {classes[0]}{scale}." if classes else f"Outcome: {name}{scale}."
 
 
+def _offsets(fit: Fit) -> list[str]:
+    written = [each.label for each in fit.coding.offsets] if fit.coding else []
+    return written + ([] if fit.offset is None else [fit.offset or "given"])
+
+
 def _rows(fit: Fit) -> str:
     text = f"{fit.n_obs:,} rows"
     if len(fit.classes) == 2 and fit.weighting != "sampling_weights":
@@ -67,6 +75,8 @@ def cautions(fit: Fit, entry: Entry) -> list[str]:
     if entry.is_curve:
         test = " (the p-value is Wald's, for all of them)" * (fit.covariance is not None)
         found.append(f"is a curve, whose coefficients have no meaning one by one{test}")
+    if entry.within:
+        found.append(f"compares each line with {entry.within}")
     if entry.condition:
         found.append(f"is in an interaction, so its adjusted estimates hold where {entry.condition}")
     if (relation := fit.aliasing.broken_by_changing(list(entry.columns))) >= 0:

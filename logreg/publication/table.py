@@ -200,7 +200,9 @@ def _merged(orders: list[list[Key]]) -> list[Key]:
     """All models' lines. A new title goes last, and a new level after the one that it follows in its own model."""
     titles: dict[str, list[Key]] = {}
     for keys in orders:
-        places: dict[str, int] = {}
+        # Levels that another model lacks altogether, such as bands beside a slope, follow that model's lines.
+        known = {key[0] for key in keys if key in titles.get(key[0], ())}
+        places = {title: len(own) for title, own in titles.items() if title not in known}
         for key in keys:
             own, place = titles.setdefault(key[0], []), places.get(key[0], 0)
             if key not in own:
@@ -230,5 +232,7 @@ def _key(panels: list[Panel], crude: bool) -> str:
         words.append("A number's estimate is for an increase of 1.")
     if crude:
         words.append("Crude: each variable alone (an interaction with its variables), on the same rows.")
+        is_survey = any(panel.fit.weighting == "sampling_weights" for panel in panels)
+        words += ["Each crude fit has its own degrees of freedom."] * is_survey
         words += ["Crude estimates have no penalty."] * any(panel.fit.penalised for panel in panels)
     return " ".join(words)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, product
 
-from logreg.data.formula import Coding, Part, Term
+from logreg.data.formula import Call, Coding, Column, Part, Term
 from logreg.data.formula.expression import Expression
 from logreg.data.formula.transforms import SPLINES
 
@@ -22,6 +22,13 @@ def is_curve(part: Part) -> bool:
     """Whether its columns are the pieces of a spline or a polynomial."""
     is_basis = any(call.function in (*SPLINES, "poly") for call in part.expression.calls)
     return is_basis and not part.levels and part.width > 1
+
+
+def title_of(part: Part) -> str:
+    """A curve in a column, and its bands, go by that column's name, since their lines say what they are."""
+    node, columns = part.expression.node, part.expression.columns
+    is_cut = isinstance(node, Call) and node.function in ("cut", "qcut") and isinstance(node.arguments[0], Column)
+    return next(iter(columns)) if len(columns) == 1 and (is_cut or is_curve(part)) else name_of(part)
 
 
 def is_flag(expression: Expression) -> bool:

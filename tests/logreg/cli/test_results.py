@@ -192,3 +192,28 @@ def test_a_mistake_is_named_and_nothing_is_written(run, options, message):
 def test_a_model_that_is_read_is_never_replaced(fit, run, command):
     fit("--save m.json")
     assert "is an input" in run(*command.split(), "m.json").err
+
+
+def test_subgroups_may_be_any_column_of_the_file(ok, run, frame):
+    frame.loc[::7, "x"], frame.loc[::9, "grade"] = np.nan, None
+    lines = frame.to_csv(index=False).splitlines()
+    Path("data.csv").write_text("\n".join([*lines[:50], ",,,,,", "", *lines[50:]]))
+    options = ("fit", "data.csv", FORMULA, "--subset", "site > 2", "--margins", "g", "--by", "grade", "--by", "w")
+    found = pd.DataFrame(json.loads(ok(*options, "--json"))["margins:g"])
+    expected = logreg.fit(FORMULA, frame, subset="site > 2").margins("g", by=[frame.grade, frame.w]).reset_index()
+    assert_allclose(found[["w", "estimate", "se"]], expected[["w", "estimate", "se"]])
+    assert "--by takes only variables of the model" in run(*options, "--pool", "data.csv").err
+
+
+def test_a_step_moves_the_number_among_several_comparisons(fit, run, frame):
+    found = json.loads(fit("--compare x --compare g --step 2 --json"))
+    assert [row["contrast"] for name in "xg" for row in found[f"compare:{name}"]] == ["+2", "b vs a", "c vs a"]
+    assert "as --compare NAME=A,B" in run("fit", "data.csv", FORMULA, "--compare", "g", "--step", "2").err
+
+
+def test_labels_may_name_a_level_or_a_term_that_holds_an_equals_sign(ok, frame):
+    labels = {"ns(x, df=2)": "Dose (mg=1)", ("g", "b"): "Beta", ("w", 2): "Two"}
+    words = ["ns(x, df=2)=Dose (mg=1)", "g[b]=Beta", "w[2]=Two"]
+    formula = "y ~ ns(x, df=2) + g + C(w)"
+    text = ok("fit", "data.csv", formula, "--table", "-", *(f"--label={each}" for each in words))
+    assert str(logreg.table(logreg.fit(formula, frame), labels=labels)) in text

@@ -261,3 +261,31 @@ def test_the_summary_lists_levels_in_the_same_order_with_their_own_numbers(study
     printed_rows = [line.split()[:2] for line in str(model.summary()).splitlines() if line.startswith("dose[")]
     assert [name for name, _ in printed_rows] == ["dose[T.40-79]", "dose[T.120+]"] == model.names[:0:-1]
     assert [float(coef) for _, coef in printed_rows] == pytest.approx(model.coef[:0:-1], abs=1e-4)
+
+
+@pytest.mark.parametrize("term", ["ns(z, df=3)", "poly(z, 2)", "cut(z, [0, 3, 99])", "qcut(z, 3)"])
+def test_a_curve_or_bands_go_by_their_variables_name(study, term):
+    model = logreg.fit(f"y ~ {term} + log(sw)", study)
+    assert [title.rstrip("†") for title in cells(model).index.unique(0)] == ["z", "log(sw)"]
+    assert cells(model, labels={"z": "Age"}).index[0][0].rstrip("†") == "Age"
+    with pytest.raises(ValueError, match="labels= names 'sw'"):  # the ratio is not for 1 more of sw
+        logreg.table(model, labels={"sw": "Weight"})
+
+
+@pytest.mark.parametrize("term", ["ns(z, df=2)", "log(z)", "I(z - 4)"])
+def test_a_label_does_not_move_the_value_at_which_an_estimate_holds(study, term):
+    text = said(logreg.fit(f"y ~ sex * {term}", study), labels={term: "Age"})
+    assert f"hold where {term} = 0." in text
+    assert "hold where Age = 0." in said(logreg.fit("y ~ sex * z", study), labels={"z": "Age"})
+
+
+def test_the_notes_name_a_nested_factors_reference_the_subset_and_the_offsets(study):
+    text = said(logreg.fit("y ~ sex / dose + offset(log(sw))", study, subset="z > 2", offset="smoke"))
+    assert "sex × dose compares each line with dose = 0-39 at the same level of sex." in text
+    assert f"Rows outside the subset: {(study.z <= 2).sum()}." in text
+    assert "Offset: log(sw) and smoke." in text
+
+
+def test_bands_follow_the_slope_of_an_earlier_model(study):
+    models = [logreg.fit(f"y ~ {term}", study) for term in ("z", "cut(z, [0, 3, 99])")]
+    assert list(cells(*models).index) == [("z", ""), ("z", "(0, 3]"), ("z", "(3, 99]")]
