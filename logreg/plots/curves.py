@@ -16,6 +16,7 @@ MOST_HELD = 8
 _LINES = ("-", "--", ":", "-.")
 _MARKERS = "os^Dv"
 _COLOURS = 10
+_FEW_CURVES = 3
 
 
 def effect(
@@ -44,11 +45,13 @@ def effect(
     is_factor, outcome, has_classes = is_discrete(fit, variable), plain(fit.outcome), len(classes) > 1
 
     ax = axes(ax)
+    # matplotlib would put the legend on top of intervals, or of many curves. Only a layout makes room beside the axes.
+    is_beside = len(rows) > (1 if is_factor else _FEW_CURVES) and ax.figure.figure.get_layout_engine() is not None
     for k, ((label, setting), own) in enumerate(rows.items()):
         colour, kind = (classes.index(label), distinct.index(setting)) if has_classes else (k, k // _COLOURS)
         style = {"color": f"C{colour}", "label": ", ".join([plain(label)] * has_classes + list(map(_shown, setting)))}
         if is_factor:
-            _draw_levels(ax, table.iloc[own], 0.5 * ((k + 0.5) / len(rows) - 0.5), kind, style)
+            _draw_levels(ax, table.iloc[own], 0.5 * ((k + 0.5) / len(rows) - 0.5), kind, style, 28 if is_beside else 45)
         else:
             _draw_curve(ax, table.iloc[own].sort_values("value"), kind, style)
     if not fit.classes:
@@ -59,7 +62,8 @@ def effect(
     band = f", with {100 * level:g}% {'intervals' if is_factor else 'band'}" if "lower" in table else ""
     ax.set(xlabel=plain(variable), ylabel=measure + band)
     _head(ax, f"Effect of {plain(variable)}" + f" by {' and '.join(map(plain, varied))}" * bool(varied), held)
-    legend(ax, title=", ".join([outcome] * has_classes + list(map(plain, varied))))
+    place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False} if is_beside else {}
+    legend(ax, title=", ".join([outcome] * has_classes + list(map(plain, varied))), **place)
     return ax
 
 
@@ -91,14 +95,14 @@ def _draw_curve(ax: Axes, curve: Any, kind: int, style: dict[str, Any]) -> None:
         ax.fill_between(curve["value"], curve["lower"], curve["upper"], color=style["color"], alpha=0.2, lw=0)
 
 
-def _draw_levels(ax: Axes, curve: Any, shift: float, kind: int, style: dict[str, Any]) -> None:
+def _draw_levels(ax: Axes, curve: Any, shift: float, kind: int, style: dict[str, Any], letters: int) -> None:
     places = np.arange(len(curve))
     ax.plot(places + shift, curve["estimate"], _MARKERS[kind % len(_MARKERS)], **style)
     if "lower" in curve:
         ax.vlines(places + shift, curve["lower"], curve["upper"], color=style["color"], linewidth=1.8)
     step = -(-len(curve) // MOST_TICKS)
     levels = [plain(value) for value in curve["value"][::step]]
-    crowded = len(levels) * max(map(len, levels)) > 45
+    crowded = len(levels) * max(map(len, levels)) > letters
     slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     ax.set_xticks(places[::step], levels, **slanted)
     ax.set_xlim(-0.5, len(curve) - 0.5)

@@ -91,12 +91,22 @@ def influence(model: Any, *, named: int = 3, ax: Axes | None = None) -> Axes:
     ax.axhline(0.0, **GUIDE)
     area = (3 if many else 8) + 220 * share
     ax.scatter(table["leverage"], table["deviance"], s=area, alpha=0.45, linewidths=0, rasterized=True)
-    for rank, (row, values) in enumerate(largest.iterrows()):
-        point = (values["leverage"], values["deviance"])
-        shift = (8, (4, -9, 15)[rank % 3])  # at three heights, since such rows are often neighbours
-        ax.annotate(f"row {plain(row)}", point, shift, textcoords="offset points", fontsize="small")
-    ax.margins(x=0.12, y=0.08)
-    ax.set_xlim(left=0.0)
+    ax.margins(y=0.08)
+    ax.set_xlim(0.0, (1.3 if len(largest) else 1.05) * ax.dataLim.x1)
+    _name_rows(ax, largest.sort_values("deviance"))
     title = f"Influence (area: Cook's distance, at most {table['cooks'].max():.2g})"
     ax.set(xlabel="Leverage", ylabel="Deviance residual", title=title)
     return ax
+
+
+def _name_rows(ax: Axes, rows: Any) -> None:
+    """In a column at the right, each with a line to its point, since such rows are often neighbours."""
+    low, high = ax.get_ylim()
+    gap = min(0.2 * ax.figure.dpi / ax.bbox.height, 1 / (len(rows) + 1))  # a fifth of an inch, if there is room
+    steps = gap * np.arange(len(rows))
+    wanted = (rows["deviance"].to_numpy() - low) / (high - low)
+    heights = np.maximum.accumulate(wanted - steps).clip(gap / 2, 1 - gap * (len(rows) - 0.5)) + steps
+    look: dict[str, Any] = {"textcoords": "axes fraction", "ha": "right", "va": "center", "fontsize": "small"}
+    line = {"arrowstyle": "-", "color": "0.45", "linewidth": 0.6, "relpos": (0, 0.5)}
+    for row, point, height in zip(rows.index, rows[["leverage", "deviance"]].to_numpy(), heights, strict=True):
+        ax.annotate(f"row {plain(row)}", tuple(point), (0.99, height), arrowprops=line, **look)

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import AutoLocator, FixedLocator, LogLocator, NullLocator, StrMethodFormatter
+from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
 from logreg.model.model import fit_of
 from logreg.plots.canvas import GUIDE, axes, plain
 from logreg.publication.estimates import Estimate, Estimates, printed
 from logreg.publication.grid import MARK
-from logreg.publication.layout import Entry, check_labels, chosen, entries_of
+from logreg.publication.layout import INTERACTION, Entry, check_labels, chosen, entries_of
 from logreg.publication.terms import listed
 
 MOST_ROWS = 50
@@ -24,7 +24,7 @@ class Row(NamedTuple):
     name: str
     value: Estimate
     group: tuple[int, str]  # its class and its term
-    is_marked: bool
+    cautions: tuple[str, ...]
 
 
 def odds_ratios(
@@ -68,8 +68,9 @@ def odds_ratios(
     if is_new:
         fit_figure(ax)
     label = "Odds ratio" + (f" with {estimates.table.caption} interval" if fit.covariance is not None else "")
-    if any(row.is_marked for row in rows):
-        label += f"\n{MARK} Not a plain odds ratio; logreg.table says why"
+    if cautions := [caution for row in rows for caution in row.cautions]:
+        are_interactions = all(caution.startswith(INTERACTION) for caution in cautions)
+        label += f"\n{MARK} " + ("A ratio of odds ratios" if are_interactions else "Not a plain odds ratio")
     if curves:
         label += f"\nCurves are not shown: {listed(curves) if len(curves) < 3 else f'{len(curves)} terms'}"
     ax.set(xlabel=label, ylim=(len(rows) - 0.4, -0.6), title=title)
@@ -98,7 +99,7 @@ def _rows(estimates: Estimates, entries: list[Entry]) -> list[Row]:
             suffix += MARK * bool(entry.cautions)
             for line in entry.lines:
                 name = prefix + plain(entry.title) + (f": {plain(line.level)}" if line.level else "") + suffix
-                rows.append(Row(name, estimates.of(entry, line, fit.columns, k), (k, entry.name), bool(entry.cautions)))
+                rows.append(Row(name, estimates.of(entry, line, fit.columns, k), (k, entry.name), entry.cautions))
     return rows
 
 
@@ -129,8 +130,8 @@ def _draw(ax: Axes, rows: list[Row]) -> None:
 
 def _ratio_ticks(ax: Axes) -> None:
     low, high = ax.get_xlim()
-    if high / low < 8:
-        ax.xaxis.set_major_locator(AutoLocator())
+    if high / low < 5:
+        ax.xaxis.set_major_locator(MaxNLocator(6, steps=(1, 2, 5, 10)))
     elif high / low < 300:
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     else:  # matplotlib 3.10 would not always put a tick at 1

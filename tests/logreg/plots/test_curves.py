@@ -1,7 +1,8 @@
-"""The effect plot of an interaction."""
+"""The effect plot of an interaction, and labels that must cover nothing."""
 
 import matplotlib.pyplot as plt
 import pytest
+from matplotlib.text import Text
 from numpy.testing import assert_allclose
 
 import logreg
@@ -35,3 +36,21 @@ def test_classes_differ_in_colour_and_values_in_marker(survey):
 def test_too_many_curves_are_refused(survey):
     with pytest.raises(ValueError, match="25 curves"):
         plots.effect(logreg.fit("y ~ x + C(school)", survey, alpha=1), "x", by="school")
+
+
+def test_the_legend_covers_no_interval(survey):
+    ax = plots.effect(logreg.fit("grade ~ g + x", survey, family="ordinal"), "g")
+    ax.figure.canvas.draw()
+    last = max(segment[0, 0] for lines in ax.collections for segment in lines.get_segments())
+    assert ax.transData.transform((last, 0))[0] < ax.get_legend().get_window_extent().x0
+
+
+@pytest.mark.parametrize("named", [3, 12])
+def test_the_names_of_neighbouring_influential_rows_do_not_overlap(survey, named):
+    twins = survey.iloc[[*range(len(survey)), *[0] * 12]].reset_index(drop=True)
+    twins.loc[len(survey) :, "x"] = 6.0
+    ax = plots.influence(logreg.fit("y ~ x", twins), named=named)
+    ax.figure.canvas.draw()
+    boxes = [Text.get_window_extent(text) for text in ax.texts]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * named
+    assert all(ax.bbox.y0 <= box.y0 and box.y1 <= ax.bbox.y1 for box in boxes)

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 import logreg
 from logreg import plots
+from logreg.plots.forest import _ratio_ticks
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +31,7 @@ def test_it_prints_ratios_and_references_in_natural_order_without_the_spline(mod
     assert rows["dose: 120+"] == "{:.2f} ({:.2f}–{:.2f})".format(*ratio[:3])
     assert rows["dose: 40-79"] == "1 (reference)"
     assert ax.lines[-1].get_xydata()[-1].tolist() == [ratio["odds_ratio"], 3]
-    assert "ns(z, df=3)" in ax.get_xlabel()
+    assert ax.get_xlabel().endswith("Curves are not shown: z")
 
 
 def test_terms_are_chosen_and_the_strongest_keeps_its_reference(model):
@@ -61,3 +62,21 @@ def test_of_many_columns_and_classes_the_strongest_are_drawn():
         np.sort(abs(np.log(ax.lines[-1].get_xdata()))), np.sort(abs(model.coef[:, 1:]), None)[-4:]
     )
     assert "4 of 40" in ax.get_title()
+
+
+@pytest.mark.parametrize(
+    ("terms", "footnote"), [("x * g", "† A ratio of odds ratios"), ("x * g + u + I(u**2)", "† Not a plain odds ratio")]
+)
+def test_the_footnote_says_what_a_dagger_means(survey, terms, footnote):
+    assert drawn(logreg.fit(f"y ~ {terms}", survey))[1].get_xlabel().splitlines()[-1] == footnote
+
+
+@pytest.mark.parametrize("limits", [(0.95, 1.08), (0.53, 2.7), (0.6, 2.6), (0.9, 4.4), (0.9, 7), (0.2, 1.1)])
+def test_the_ticks_include_1_and_do_not_overlap(limits):
+    ax = Figure((4, 2)).subplots()
+    ax.set(xscale="log", xlim=limits)
+    _ratio_ticks(ax)
+    shown = [text for text in ax.get_xticklabels() if limits[0] <= text.get_position()[0] <= limits[1]]
+    boxes = [text.get_window_extent() for text in shown]
+    assert "1" in [text.get_text() for text in shown]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * len(boxes)
