@@ -1,7 +1,7 @@
 """Joint tests of terms and linear restrictions, and the test of the whole model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,8 +32,10 @@ class HypothesisTest(NamedTuple):
         return f"{name} = {self.statistic:.3f}, {p} ({self.method})"
 
 
-def wald_test(fit: Fit, hypotheses: Sequence[str]) -> HypothesisTest:
+def wald_test(fit: Fit, hypotheses: Sequence[str | Sequence[str]]) -> HypothesisTest:
     """Without hypotheses, that all the slopes are 0."""
+    if len(hypotheses) == 1 and isinstance(hypotheses[0], list | tuple) and hypotheses[0]:
+        hypotheses = hypotheses[0]
     fit.require_covariance()
     columns, lines = [] if hypotheses else _slope_columns(fit), [np.empty((0, 1 + len(fit.theta)))]
     places = coefficient_places(fit)
@@ -75,14 +77,21 @@ def _slope_columns(fit: Fit) -> list[int]:
 
 def _columns_of(fit: Fit, text: str) -> list[int] | None:
     """Those of a term or else, for a variable, of all the terms that hold it."""
-    if fit.coding is None:
+    if (coding := fit.coding) is None:
         return [fit.columns.index(text)] if text in fit.columns else None
 
     def parts(name: str) -> list[str]:
         return sorted("".join(name.split()).replace("`", "").split(":"))
 
-    terms, wanted = fit.coding.terms, parts(text)
+    def without_c(indices: Iterable[int]) -> str:
+        expressions = (coding.parts[index].expression for index in indices)
+        return ":".join(each.source or each.label for each in expressions)
+
+    terms, wanted = coding.terms, parts(text)
     chosen = [term for term in terms if term.name == text] or [term for term in terms if parts(term.name) == wanted][:1]
+    # "race" must test the same in race * sex as in C(race) * sex.
+    main = (pair for pair in zip(terms, coding.skips, strict=True) if not pair[0].parameter)
+    chosen = chosen or [term for term, skips in main if parts(without_c(skips)) == wanted][:1]
     chosen = chosen or [term for term in terms if text.strip() in term.variables]
     return [j for term in chosen for j in term.columns] if chosen else None
 

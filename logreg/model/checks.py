@@ -18,6 +18,7 @@ from logreg.inference.checks.finding import BAD, NOT_APPLICABLE, Evidence, Findi
 from logreg.inference.checks.hosmer_lemeshow import hosmer_lemeshow
 from logreg.inference.checks.proportional_odds import proportional_odds
 from logreg.inference.fit import Fit
+from logreg.inference.pooling import PooledFit
 from logreg.inference.sums import total_loss
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
@@ -82,8 +83,10 @@ def _failures(evidence: Evidence) -> list[str]:
 
 
 def _evidence(fit: Fit) -> Evidence:
+    if isinstance(fit, PooledFit):
+        return Evidence(fit, None, "It needs the rows of one data set, so check each of the pooled model's .models.")
     if fit.training is None:
-        return Evidence(fit, None, "It needs the rows of the fit, which a loaded, pickled or pooled model lacks.")
+        return Evidence(fit, None, "It needs the rows of the fit, which a loaded or pickled model lacks.")
     if not fit.has_intact_rows():
         return Evidence(fit, None, "It needs the rows of the fit, but they have been changed since: fit again.")
     return Evidence(fit, fit.given_effects("check()").require_training("check()").rows)

@@ -11,7 +11,7 @@ from logreg.inference.validation.own_rows import own_cases
 from logreg.inference.validation.scores import CALIBRATION, Means, Probabilities, confusion
 from logreg.model.scored_rows import gather, past_pipeline
 from logreg.model.scoring import Scorer
-from logreg.model.summary import printable
+from logreg.model.summary import FEW_CLUSTERS, printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -125,6 +125,9 @@ def evaluate_with(scorer: Scorer, data: Any, y: Any, given: Mapping[str, Any], l
     if not (classes := scorer.classes):
         means = Means(values, equation.family.has_mean)
         return Evaluation(rows=n_rows, **dict(zip(means.names(classes), means.scores(cases), strict=True)))
+    if cases.unit is not None and (n_units := len(np.unique(cases.unit))) < min(FEW_CLUSTERS, len(cases.unit)):
+        nested = " If they are numbered within strata, give each a label of its own." * ("cluster" in given)
+        scorer.note(f"with only {n_units} clusters, the intervals may be far too narrow.{nested}")
     counts = confusion(cases, chosen, len(classes))
     scores = Probabilities(values).with_intervals(cases, classes, critical)
     shown = counts.round(6)

@@ -134,7 +134,7 @@ class Model:
         """A test of each term that no interaction contains."""
         return nested.drop1(self._fit).frame().astype({"df": int})
 
-    def wald_test(self, *hypotheses: str) -> HypothesisTest:
+    def wald_test(self, *hypotheses: str | Sequence[str]) -> HypothesisTest:
         """A joint test of terms, such as "race", and linear restrictions, such as "2 * a - b = 0"; or of all slopes."""
         return wald_test(self._fit, hypotheses)
 

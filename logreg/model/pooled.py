@@ -68,8 +68,13 @@ class PooledModel(Model):
 
     # An average over the rows is made in each data set, and those averages are pooled.
 
-    def margins(self, *args: Any, level: float = 0.95, **options: Any) -> "pd.DataFrame":
-        frame = self._pooled([each.margins(*args, level=level, **options) for each in self.models], level)
+    def margins(
+        self, variable: Any = None, values: Any = None, *, by: Any = None, at: Any = None, level: float = 0.95
+    ) -> "pd.DataFrame":
+        frames = [each.margins(variable, values, by=by, at=at, level=level) for each in self.models]
+        if unequal := _unequal_values(frames, variable):
+            frames = [each.margins(variable, by=by, at={**(at or {}), **unequal}, level=level) for each in self.models]
+        frame = self._pooled(frames, level)
         if self._fit.classes or not self._fit.family.is_derived:
             frame[["lower", "upper"]] = frame[["lower", "upper"]].clip(0, 1)
         return frame
@@ -96,6 +101,14 @@ class PooledModel(Model):
         for name in pooled.columns:
             pooled[name] = np.exp(columns[name]) if is_ratio and name not in ("se", "p") else columns[name]
         return pooled
+
+
+def _unequal_values(frames: Sequence["pd.DataFrame"], variable: Any) -> dict[str, list]:
+    """The first data set's values of each variable whose default ones, such as its quartiles, depend on the set."""
+    names = [] if variable is None else variable if isinstance(variable, list | tuple) else [variable]
+    places = {name: place for place, name in enumerate(frames[0].index.names)}  # the last, as by= may repeat a name
+    found = {name: [frame.index.unique(places[name]).tolist() for frame in frames] for name in names}
+    return {name: first for name, (first, *others) in found.items() if any(each != first for each in others)}
 
 
 @state_of.register

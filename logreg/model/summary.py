@@ -114,10 +114,10 @@ def _setting(fit: Fit) -> Facts:
     facts.append(("Rows used", _rows(fit)))
     if fit.classes:
         counts = zip(fit.classes, fit.class_counts, strict=True)
-        facts.append(("Class totals", ", ".join(f"{label}: {count:,.10g}" for label, count in counts)))
+        facts.append(("Class totals", ", ".join(f"{label}: {_total(count)}" for label, count in counts)))
     if fit.weighting:
         kind = "counts" if fit.weighting == "weights" else "sampling weights"
-        facts.append(("Weights", f"{kind}, {fit.total_weight:,.10g} in all"))
+        facts.append(("Weights", f"{kind}, {_total(fit.total_weight)} in all"))
     for label, column in (("Trials", fit.trials), ("Offset", fit.offset)):
         if column is not None:
             facts.append((label, column or "given"))
@@ -143,6 +143,11 @@ def _outcome(fit: Fit) -> str:
     if fit.family.outcome == "ordered":
         return f"{name}, in the order {' < '.join(map(str, classes))}"
     return f"{name}, modelling P({name} = {classes[1]}) against {classes[0]}" if classes else name
+
+
+def _total(weight: float) -> str:
+    """Six digits, but all of those before the point."""
+    return f"{weight:,.0f}" if 1e5 <= weight < 1e15 else f"{weight:,.6g}"
 
 
 def _rows(fit: Fit) -> str:

@@ -95,13 +95,11 @@ def _adjusted_rows(model: Model, name: str, level: float) -> list[list[str]]:
     fit = fit_of(model)
     if fit.coding and len(fit.coding.variables[name].levels) > MOST_LEVELS:
         raise ValueError(f"it has more than {MOST_LEVELS} levels. model.margins() and model.compare() give them all")
-    first = getattr(model, "models", [model])[0]  # imputed data sets differ in their quartiles
-    margins = first.margins(name, level=level)
+    margins = model.margins(name, level=level)
     values = list(margins.index.get_level_values(-1).unique())
     is_factor = fit.coding is not None and fit.coding.variables[name].kind == "factor"
     is_number = not is_factor and not any(isinstance(as_level(value), str | bool) for value in values)  # else bands
     given = values if is_number else None
-    margins = margins if first is model else model.margins(name, given, level=level)
     compared = [model.compare(name, given, level=level)]
     if (margins["estimate"].dropna() > 0).all():
         compared.append(model.compare(name, given, scale="ratio", level=level))

@@ -143,3 +143,11 @@ def test_mistakes_name_their_cause(survey):
     for message, call in calls.items():
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def test_few_clusters_get_a_note(survey):
+    data = survey.assign(few=np.arange(len(survey)) % 3, many=np.arange(len(survey)) % 40)
+    model = logreg.fit("y ~ x", data)
+    assert "with only 3 clusters" in str(logreg.evaluate(model, data, cluster="few"))
+    assert "with only 3 clusters" in str(logreg.evaluate(logreg.fit("y ~ x", data, cluster="few")))
+    assert not logreg.evaluate(model, data, cluster="many").notes

@@ -95,7 +95,7 @@ def test_aliased_columns(survey, case):
         (["x = x"], "says nothing"),
         (["x = 1", "2 * x = 1"], "contradict"),
         (["x", "x = 1"], "contradict"),
-        ([["x"]], "as text"),
+        ([[1]], "as text"),
     ],
 )
 def test_refusals(survey, hypotheses, message):
@@ -129,3 +129,10 @@ def test_the_summarys_test_suits_the_kind_of_fit(survey):
     assert f"= {firth.drop1()['chisq'].item():.3f}, " in overall(firth)
     assert overall(logreg.fit("y ~ x", survey, alpha=1)) is None
     assert overall(logreg.fit("y ~ x + u + s", survey, cluster="g")) is None
+
+
+def test_a_term_is_the_same_with_and_without_c(survey):
+    wrapped, bare = (logreg.fit(f"y ~ {g} * x", survey) for g in ("C(g)", "g"))
+    for hypotheses in (["g"], ["g:x"], ["x:g"], ["g", "g:x"]):
+        assert wrapped.wald_test(*hypotheses) == wrapped.wald_test(hypotheses) == bare.wald_test(*hypotheses)
+    assert wrapped.wald_test("g").df == survey.g.nunique() - 1

@@ -98,7 +98,7 @@ def test_averages_over_the_rows_are_made_in_each_set_and_pooled(sets):
         assert_allclose(scale(found.upper), estimate + stats.t.ppf(0.95, df) * se)
     assert_allclose(pooled.compare("x", scale="odds_ratio").drop(columns="se"), pooled.odds_ratios().loc[["x"]])
     with pytest.raises(ValueError, match="different values or subgroups"):
-        pooled.margins("x")
+        pooled.margins(by="x")
 
 
 def test_identical_fits_have_no_variance_between_them(sets):
@@ -175,3 +175,13 @@ def test_other_refusals(sets):
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@pytest.mark.parametrize("names", ["x", ["g", "x"]])
+def test_margins_of_an_imputed_number_are_at_the_first_sets_quartiles(sets, names):
+    models = fits([data.assign(x=data.x + k / 10) for k, data in enumerate(sets)])
+    values = models[0].margins("x").index.tolist()
+    frames = [model.margins(names, at={"x": values}) for model in models]
+    found = logreg.pool(models).margins(names)
+    assert found.index.equals(frames[0].index)
+    assert_allclose(found[["estimate", "se"]].T, by_hand([f.estimate for f in frames], [f.se for f in frames])[:2])

@@ -257,3 +257,9 @@ def test_a_derived_link_is_a_two_class_model(survey, derived):
     assert_allclose(model.predict_proba(survey)[:, 1], peer.predict(), rtol=1e-6)
     assert_allclose([model.deviance, model.null_deviance], [peer.deviance, peer.null_deviance])
     assert set(model.predict(survey)) == {"no", "yes"}
+
+
+@pytest.mark.parametrize(("weight", "totals"), [(1 / 3, "0: 1, 1: 0.666667"), (175233.0369, "0: 525,699, 1: 350,466")])
+def test_weighted_class_totals_have_six_digits(weight, totals):
+    model = logreg.fit("y ~ x", {"y": [0, 1, 0, 1, 0], "x": [1, 2, 3, 4, 5]}, sampling_weights=weight)
+    assert f" {totals}\n" in str(model.summary())
