@@ -44,7 +44,7 @@ def effect(
         rows.setdefault(key, []).append(row)
     is_factor, outcome, has_classes = is_discrete(fit, variable), plain(fit.outcome), len(classes) > 1
 
-    ax = axes(ax)
+    is_new, ax = ax is None, axes(ax)
     # matplotlib would put the legend on top of intervals, or of many curves. Only a layout makes room beside the axes.
     is_beside = len(rows) > (1 if is_factor else _FEW_CURVES) and ax.figure.figure.get_layout_engine() is not None
     for k, ((label, setting), own) in enumerate(rows.items()):
@@ -64,7 +64,18 @@ def effect(
     _head(ax, f"Effect of {plain(variable)}" + f" by {' and '.join(map(plain, varied))}" * bool(varied), held)
     place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False} if is_beside else {}
     legend(ax, title=", ".join([outcome] * has_classes + list(map(plain, varied))), **place)
+    if is_new:
+        make_room(ax)
     return ax
+
+
+def make_room(ax: Axes) -> None:
+    """Enlarge the figure by a legend beside the axes and by slanted names, which would squeeze them if long."""
+    figure, key = ax.get_figure(root=True), ax.get_legend()
+    assert figure is not None
+    wider = max(key.get_window_extent().x1 - ax.bbox.x1, 0) if key else 0
+    taller = max((text.get_window_extent().height for text in ax.get_xticklabels() if text.get_rotation()), default=0)
+    figure.set_size_inches(*(figure.get_size_inches() + np.array([wider, taller]) / figure.dpi))
 
 
 def _shown(value: Any) -> str:

@@ -16,6 +16,7 @@ from logreg.data.formula.groups import MIXED
 from logreg.inference.estimability import collecting_reasons
 from logreg.inference.fit import Fit
 from logreg.model.model import Model, fit_of
+from logreg.plots.curves import make_room
 from logreg.plots.forest import fit_figure
 from logreg.report.results import left_out
 
@@ -83,14 +84,16 @@ def _forest(model: Model, ratios: Any, level: float, method: str | None) -> Gall
 
 
 def _effects(model: Model, level: float) -> Gallery:
+    def draw(variable: str, ax: Axes) -> None:
+        make_room(plots.effect(model, variable, level=level, by=_modifier(fit_of(model), variable), ax=ax))
+
     gallery, variables = Gallery(), fit_of(model).variables
     if len(variables) > MOST_EFFECTS:
         gallery.notes.append(
             f"The first {MOST_EFFECTS} of {len(variables):,} variables; logreg.plots.effect draws any."
         )
     for variable in variables[:MOST_EFFECTS]:
-        by = _modifier(fit_of(model), variable)
-        gallery.add(f"The effect of {variable}", partial(plots.effect, model, variable, level=level, by=by))
+        gallery.add(f"The effect of {variable}", partial(draw, variable))
     return gallery
 
 

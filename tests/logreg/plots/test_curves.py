@@ -38,9 +38,14 @@ def test_too_many_curves_are_refused(survey):
         plots.effect(logreg.fit("y ~ x + C(school)", survey, alpha=1), "x", by="school")
 
 
-def test_the_legend_covers_no_interval(survey):
-    ax = plots.effect(logreg.fit("grade ~ g + x", survey, family="ordinal"), "g")
+def test_a_long_legend_covers_no_interval_and_leaves_the_axes_their_size(survey):
+    wordy = survey.assign(**{name: survey[name].astype(str) + " on most days of the month" for name in ("g", "kind")})
+    ax = plots.effect(logreg.fit("kind ~ g + x", wordy), "x", by="g")
     ax.figure.canvas.draw()
+    assert ax.bbox.width > 4.5 * ax.figure.dpi
+    ax = plots.effect(logreg.fit("kind ~ g + x", wordy), "g")
+    ax.figure.canvas.draw()
+    assert ax.bbox.height > 3.5 * ax.figure.dpi
     last = max(segment[0, 0] for lines in ax.collections for segment in lines.get_segments())
     assert ax.transData.transform((last, 0))[0] < ax.get_legend().get_window_extent().x0
 
