@@ -11,8 +11,9 @@ from statsmodels.stats.moment_helpers import cov2corr
 
 import logreg
 from benchmarks import peers
-from benchmarks.contest import Contest, fastest
+from benchmarks.contest import Contest
 from benchmarks.inference import against
+from benchmarks.limits import in_fits
 from benchmarks.problems import Problem
 from benchmarks.report import Measurement
 
@@ -55,8 +56,5 @@ def evaluate(problem: Problem) -> Contest:
 
 
 def validate(problem: Problem, rounds: int) -> Measurement:
-    """No Python library offers this, so a round of the bootstrap is measured in our own fits."""
-    fit, model = fastest(partial(logreg.fit, problem.X, problem.y), 0.2, least=3)
-    seconds, table = fastest(partial(model.validate, rounds), 0.2, least=2)
-    assert table["rounds"].min() == rounds
-    return Measurement(f"{problem}, {rounds} rounds", seconds / rounds / fit, "fits a round")
+    fit = partial(logreg.fit, problem.X, problem.y)
+    return in_fits(f"{problem}, {rounds} rounds", fit, lambda model: model.validate(rounds), rounds)

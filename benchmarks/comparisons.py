@@ -8,8 +8,9 @@ import pandas as pd
 import statsmodels.formula.api as smf
 
 import logreg
-from benchmarks.contest import Contest, fastest
+from benchmarks.contest import Contest
 from benchmarks.inference import against
+from benchmarks.limits import in_fits
 from benchmarks.problems import Generator
 from benchmarks.report import Measurement
 from benchmarks.runner import Setting, Workload
@@ -18,11 +19,8 @@ EFFECTS = "y ~ ns(x0, df=4) + bs(x1, df=5) + x2 * f2 + x3 + f30"
 
 
 def effects(make: Generator, n: int, formula: str = EFFECTS) -> Measurement:
-    """The cost of `marginal_effects()`, counted in fits."""
     table = make.factors(n, 4, (2, 30))[1]
-    fit, model = fastest(lambda: logreg.fit(formula, table), 0.3, least=3)
-    seconds = fastest(model.marginal_effects, 0.3, least=3)[0]
-    return Measurement(f"{len(table):,} rows, marginal effects over the fit", seconds / fit, "×")
+    return in_fits(f"{len(table):,} rows", partial(logreg.fit, formula, table), logreg.Model.marginal_effects)
 
 
 def after_fit(method: str, n: int, setting: Setting) -> Contest:

@@ -1,9 +1,11 @@
 """Measurements that have a limit instead of a peer."""
 
 import tracemalloc
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from time import perf_counter
+from typing import Any
 
 from benchmarks.contest import fastest
 from benchmarks.fitting import estimator
@@ -24,13 +26,27 @@ def first_compilation(problem: Problem, folder: Path) -> Measurement:
     return Measurement(str(problem), cold - seconds(), "s")
 
 
-def memory(problem: Problem) -> Measurement:
-    """The peak beyond X. tracemalloc sees NumPy's and Numba's arrays."""
-    estimator(problem)
+def in_fits(problem: object, fit: Callable[[], Any], method: Callable[[Any], Any], rounds: int = 1) -> Measurement:
+    """What a method of the fitted model costs for each of its rounds, where no peer has such a method."""
+    seconds, model = fastest(fit, 0.1, least=3)
+    ratio = fastest(partial(method, model), 0.1, least=3)[0] / rounds / seconds
+    return Measurement(str(problem), ratio, "fits" if rounds == 1 else "fits a round")
+
+
+def peak_memory(call: Callable[[], Any]) -> int:
+    """In bytes. tracemalloc sees NumPy's and Numba's arrays, but not Arrow's."""
     tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def memory(problem: Problem) -> Measurement:
+    """The peak beyond X."""
     estimator(problem)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak = peak_memory(partial(estimator, problem))
     return Measurement(f"{problem}, {problem.layout}", peak / (8 * len(problem.y)), "vectors of length n")
 
 

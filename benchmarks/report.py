@@ -45,8 +45,8 @@ class Result:
         return "met" if self.outcome.ratio >= self.target else "MISSED"
 
     def __str__(self) -> str:
-        if self.measurement:
-            return f"{self.name}: {self.measurement.value:,.2f} {self.measurement.unit}, {self.verdict}"
+        if found := self.measurement:
+            return f"{self.name}: {found.value:,.2f} {found.unit} ({found.problem}), {self.verdict}"
         if not self.outcome:
             return f"{self.name}: {self.error}"
         reads = f" ({self.outcome.reads:.1f} reads of X)" if self.outcome.reads else ""

@@ -12,8 +12,13 @@ from benchmarks import (
     comparisons,
     designs,
     export,
+    files,
     fitting,
+    formulas,
+    grouped,
+    growth,
     inference,
+    likelihoods,
     raw_tables,
     report,
     runner,
@@ -132,7 +137,7 @@ def _tuning() -> Iterator[Workload]:
     yield from cases("standardize lasso", [(300, 8)], tuning.standardized, change=lasso)
     yield from cases("standardize sparse", [(2000, 2000)], tuning.standardized, _text, lambda p: p.but(alpha=100.0))
     yield from cases("path formula", [(300, 8), (20_000, 20)], tuning.formula_path)
-    yield from cases("alpha cv", [(300, 8), (3000, 30)], tuning.searched)
+    yield from cases("alpha cv", [(300, 8), (3000, 15)], tuning.searched)
     yield from cases("alpha cv lasso", [(300, 8)], tuning.searched, change=lasso)
     yield from cases("start", [(300, 8), (100_000, 20)], tuning.continued, change=ridge)
 
@@ -194,7 +199,7 @@ def _textbook_and_commands() -> Iterator[Workload]:
     yield from cases("textbook newton", [*FEW_SHAPES, (5000, 200)], fitting.textbook_newton)
     for method in ("descent", "by row", "perceptron"):
         yield from cases(f"textbook {method}", FEW_SHAPES, partial(fitting.textbook_passes, method=method))
-    yield from cases("file", FEW_SHAPES[:2], storage.csv_to_summary, folder=True)
+    yield from cases("file summary", FEW_SHAPES[:2], storage.csv_to_summary, folder=True)
     yield from cases("command fit", [(300, 4), (100_000, 30)], storage.command_fit, folder=True)
     yield from cases("command predict", [(400_000, 6)], storage.command_predict, folder=True)
 
@@ -213,7 +218,9 @@ def main() -> None:
     parser.add_argument("filter", nargs="?", type=re.compile, default="", help="a regular expression for names")
     options = parser.parse_args()
     groups = [_estimators, _paths, _tuning, _prediction, _statistics, _inference, _textbook_and_commands]
-    groups += [topic.sweep for topic in (comparisons, raw_tables, export)]
+    groups += [
+        topic.sweep for topic in (formulas, files, likelihoods, grouped, comparisons, raw_tables, export, growth)
+    ]
     chosen = [case for group in groups for case in group() if options.filter.search(case.name)]
     if not chosen:
         parser.error("no name matches the filter; --list shows them")

@@ -68,11 +68,11 @@ def formula_path(problem: Problem, count: int = 30) -> Contest:
 
 
 def searched(problem: Problem) -> Contest:
-    """The same penalties on ten folds. The folds differ, so the judge asks for the optimum at the chosen penalty."""
+    """The same penalties on three folds. The folds differ, so the judge asks for the optimum at the chosen penalty."""
     X, y = problem.X, problem.y
 
     def search() -> Any:
-        return logreg.fit(X, y, alpha="cv", l1_ratio=problem.l1_ratio)
+        return logreg.fit(X, y, alpha="cv", l1_ratio=problem.l1_ratio, folds=3)
 
     def judge(answer: tuple[float, Any]) -> float:
         chosen = problem.but(alpha=answer[0])
@@ -80,7 +80,7 @@ def searched(problem: Problem) -> Contest:
         return chosen.objective(answer[1]) / chosen.objective(split(best.coef))
 
     def rival(solver: str) -> Entrant:
-        options = {"Cs": 1 / search().cv.alpha.to_numpy(), "l1_ratios": (problem.l1_ratio,), "cv": 10, "solver": solver}
+        options = {"Cs": 1 / search().cv.alpha.to_numpy(), "l1_ratios": (problem.l1_ratio,), "cv": 3, "solver": solver}
         options |= {"scoring": "neg_log_loss", "max_iter": peers.PLENTY, "use_legacy_attributes": False}
         return Entrant(
             f"scikit-learn {solver}",
