@@ -121,6 +121,9 @@ class Design:
         }
         sizes = [coef.shape[axis] for axis in codes]
         cell = total(codes.values(), [prod(sizes[at + 1 :]) for at in range(len(sizes))]) if codes else node(0)
+        if len(codes) > 1 and cell.op == "sum":
+            cell.called(":".join(parts[axis].expression.label for axis in codes) + " cell")
+            cell.meaning = partial(_levels_of_cell, [parts[axis] for axis in codes], sizes)
         tables = coef.transpose([*numbers, *codes, *widest]).reshape(-1, prod(sizes), *(coef.shape[a] for a in widest))
         look_up = partial(_look_up, is_sparse)
         for factors, table in zip(product(*numbers.values()), tables, strict=True):
@@ -129,6 +132,11 @@ class Design:
                 yield reduce(mul, factors, slope), 1.0
             elif slope.value or not is_sparse:
                 yield reduce(mul, factors) if factors else node(1), slope.value
+
+
+def _levels_of_cell(parts: list[Part], sizes: list[int], cell: int) -> str:
+    places = zip(parts, np.unravel_index(cell, sizes), strict=True)
+    return " and ".join(repr(part.levels[at]) if at < part.size else "the average" for part, at in places)
 
 
 def _look_up(is_sparse: bool, key: Node, values: np.ndarray) -> Node:

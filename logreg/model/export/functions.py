@@ -130,6 +130,7 @@ def lowered(results: Sequence[Node], target: str, functions: Container[str], wid
         for old in in_order(results):
             if old not in done:
                 new = rebuilt(old, tuple(done[arg] for arg in old.args)).called(old.name)
+                new.meaning = new.meaning or old.meaning
                 done[old] = done[new] = new
         return [done[result] for result in results]
 

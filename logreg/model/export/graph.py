@@ -5,7 +5,7 @@ operations is all that a stable form is.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,6 +34,7 @@ class Node:
     args: tuple["Node", ...] = ()
     value: Any = None
     name: str = ""  # what a reader would call it
+    meaning: Callable[[int], str] | None = None  # of each value, if that is a code for several factors' levels
 
     def called(self, name: str) -> "Node":
         self.name = self.name or name
@@ -141,6 +142,10 @@ def some(tests: Iterable[Node]) -> Node:
 
 
 def equal(a: Any, b: Any) -> Node:
+    a, b = node(a), node(b)
+    if a.op == "where" and all(each.op == "constant" for each in (*a.args[1:], b)):
+        test, (yes, no) = a.args[0], (each.value == b.value for each in a.args[1:])
+        return Node("constant", value=yes) if yes == no else test if yes else negation(test)
     return call("equal", a, b)
 
 

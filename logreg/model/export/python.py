@@ -4,8 +4,11 @@ import ast
 import builtins
 import inspect
 import keyword
+import math
 import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from textwrap import indent
 from typing import Any, NamedTuple
 
@@ -81,10 +84,18 @@ class _Printer:
         text = text.replace("\n", " ")
         return text if own >= binding else f"({text})"
 
-    def table(self, words: str, items: list[str], brackets: str) -> str:
+    def table(self, words: str, items: list[str], brackets: str, notes: Sequence[str] = ()) -> str:
         name = self.tables.new(words).upper()
-        self.constants.append(_listed(f"{name} = ", items, brackets))
+        self.constants.append(_listed(f"{name} = ", items, brackets, notes))
         return name
+
+    def notes(self, key: Node, values: Iterable[Any]) -> list[str]:
+        """What each value of a key stands for, where it is a code. Only identifiers and reprs enter a comment."""
+        if key.op == "interval":
+            ends, x = (-math.inf, *key.value[0], math.inf), self.of(key.args[0])
+            signs = ("<", "<=") if key.value[1] else ("<=", "<")
+            return [f"{ends[int(at)]!r} {signs[0]} {x} {signs[1]} {ends[int(at) + 1]!r}" for at in values]
+        return [key.meaning(int(at)) for at in values] if key.meaning else []
 
     def code(self, each: Node) -> _Code:
         of, args = self.of, each.args
@@ -121,7 +132,7 @@ class _Printer:
                 return _Code(f"min(max({of(args[0])}, {each.value[0]!r}), {each.value[1]!r})")
             case "lookup":
                 entries = [f"{_key(key)!r}: {value!r}" for key, value in each.value[0].items()]
-                table = self.table(hint(each), entries, "{}")
+                table = self.table(hint(each), entries, "{}", self.notes(args[0], each.value[0]))
                 return _Code(f"{table}.get({of(args[0])}, {each.value[1]!r})")
             case "interval":
                 ends, x = self.table(f"{args[0].name} ends", list(map(repr, each.value[0])), "[]"), of(args[0])
@@ -152,10 +163,11 @@ def _key(key: Any) -> Any:
     return int(key) if isinstance(key, float) and key.is_integer() and abs(key) < 2**53 else key
 
 
-def _listed(head: str, items: list[str], brackets: str) -> str:
-    if len(head) + sum(len(item) + 2 for item in items) <= _LINE:
+def _listed(head: str, items: list[str], brackets: str, notes: Sequence[str] = ()) -> str:
+    if not notes and len(head) + sum(len(item) + 2 for item in items) <= _LINE:
         return f"{head}{brackets[0]}{', '.join(items)}{brackets[1]}"
-    return "\n".join([head + brackets[0], *(f"    {item}," for item in items), brackets[1]])
+    lines = (f"    {item},  # {note}" if note else f"    {item}," for item, note in zip_longest(items, notes))
+    return "\n".join([head + brackets[0], *lines, brackets[1]])
 
 
 def _helpers(names: set[str]) -> list[str]:

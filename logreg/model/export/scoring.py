@@ -74,7 +74,7 @@ def scoring_of(equation: Equation, unseen: str, offset: str | None) -> Scoring:
         classes=list(equation.classes),
         formula=coding.formula if coding else None,
         matrix=[] if coding else reader.array_columns,
-        optional=coding.optional if coding else frozenset(),
+        optional=reader.optional,
     )
 
 

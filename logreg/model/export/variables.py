@@ -181,6 +181,7 @@ class Translation:
         options = tree.constants
         if options.get("extrapolation") == "raise":
             self.inputs.conditions.append(negation((x < options["lower_bound"]) | (x > options["upper_bound"])))
+        x.called(" ".join(self.expression.columns))
         return Basis.of(str(tree.function), x, options, tree.transform.apply)
 
     def _is_date(self, tree: Tree) -> bool:

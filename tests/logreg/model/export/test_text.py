@@ -106,6 +106,15 @@ def test_the_module_imports_only_the_standard_library():
     assert imported and imported <= sys.stdlib_module_names
 
 
+def test_the_module_says_which_bin_or_levels_a_coefficient_is_for():
+    data = table().assign(g=lambda d: d.g.replace({"c": "c\nraise SystemExit"}))
+    model = logreg.fit("y ~ qcut(x, 2) + g * C(flag)", data)
+    coef, source = dict(zip(model.names, model.coef.tolist(), strict=True)), model.export("python")
+    assert f"{model.coef.tolist()[1]!r},  # {float(data.x.median())!r} < x <= inf\n" in source
+    both = coef["g[T.c\nraise SystemExit]:C(flag)[T.1]"]
+    assert f"{both!r},  # 'c\\nraise SystemExit' and 1\n" in source
+
+
 def test_the_module_reads_values_as_a_file_or_json_gives_them():
     model = logreg.fit(
         "y ~ fill(x) + C(k) + fill(g) + flag", table().assign(g=lambda d: d.g.replace({"a": "1", "b": None}))
