@@ -76,7 +76,7 @@ class Cholesky(NamedTuple):
     def inverse_lower(self) -> Array:
         """X, solved row by row from X L = I. From L X = I, its rows would lose their unit length in H's norm."""
         if len(self.places) < _LAPACK_FROM // 4:
-            return _invert(self.lower)
+            return invert(self.lower)
         from scipy.linalg.blas import dtrsm
         from scipy.linalg.lapack import dtrtri
 
@@ -199,7 +199,7 @@ def substitute(lower: Array, scale: Array, places: Array, vector: Array) -> Arra
 
 
 @jit()
-def _invert(lower: Array) -> Array:
+def invert(lower: Array) -> Array:
     inverse = np.zeros(lower.shape)
     for i in range(len(lower)):
         inverse[i, i] = 1.0

@@ -172,7 +172,7 @@ class Family:
             value[:], data = np.ravel(y), value
         else:
             data = np.ravel(np.broadcast_to(y, (len(value), self.width))).astype(np.float64)
-        _apply(self.address(kernel), against, z, data, self.width, value, slope, curve)
+        apply_kernel(self.address(kernel), against, z, data, self.width, value, slope, curve)
         return value, slope, curve
 
 
@@ -197,7 +197,7 @@ def _address(family: Family, kernel: str) -> int:
 
 
 @jit()
-def _apply(
+def apply_kernel(
     kernel: int, against: int, z: np.ndarray, y: np.ndarray, width: int,
     value: np.ndarray, slope: np.ndarray, curve: np.ndarray,
 ) -> None:  # fmt: skip

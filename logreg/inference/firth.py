@@ -19,7 +19,7 @@ from logreg.engine.problem import Problem
 from logreg.engine.rebased import Rebased
 from logreg.engine.solution import Solution, to_user
 from logreg.engine.solve import Task
-from logreg.inference.jeffreys import Jeffreys
+from logreg.inference.jeffreys import Jeffreys, exactly
 from logreg.inference.restarts import DISTINCT, Restarts
 
 _NO_COLUMNS = np.empty(0, dtype=np.intp)
@@ -36,25 +36,42 @@ class _Penalised(Objective):
     def __init__(self, problem: Problem, jeffreys: Jeffreys) -> None:
         self.problem, self.jeffreys, self.free = problem, jeffreys, problem.free
         self.bend, self.loss_at_bend = np.zeros(0), math.inf
+        self.few_rows = jeffreys.few_rows(problem.centre) if jeffreys.is_exact else None
 
     def evaluate(self, theta: np.ndarray, effort: Effort) -> Point:
+        if self.few_rows is None:
+            loss, penalty, condition = self._on_many_rows(theta, effort)
+        else:
+            loss = self.problem.evaluate(theta, effort)
+            penalty, condition = exactly(self.few_rows, theta, effort is not None)
+        # The value may pass through 0, and a determinant's rounding grows with the condition number.
+        self.size = len(theta) + 1e-4 * condition
+        hessian = None if effort is None or loss.hessian is None else loss.hessian + penalty.hessian
+        return Point(theta, loss.value + penalty.value, loss.gradient + penalty.gradient, hessian)
+
+    def _on_many_rows(self, theta: np.ndarray, effort: Effort) -> tuple[Point, Point, float]:
+        """The loss, the penalty and the information's condition number."""
         problem, jeffreys = self.problem, self.jeffreys
         at = jeffreys.at(to_user(problem, theta))
         is_same = problem.family.is_canonical and problem.centre is not None  # Hessian and information
         loss = problem.evaluate(theta, EXACT if is_same else effort)
         information = loss.hessian if is_same else jeffreys.information(at)
         assert information is not None
-        is_stale = effort is not None and (jeffreys.is_exact or not abs(loss.value - self.loss_at_bend) < _NEAR)
+        is_stale = effort is not None and not abs(loss.value - self.loss_at_bend) < _NEAR
         penalty, condition = jeffreys.given(information, at, is_stale)
-        # The value may pass through 0, and a determinant's rounding grows with the condition number.
-        self.size = len(theta) + 1e-4 * condition
         if is_stale:
             assert penalty.hessian is not None
             self.loss_at_bend = loss.value
             self.bend = jeffreys.uncentred(penalty.hessian) if problem.centre is None else penalty.hessian
-        hessian = None if effort is None or loss.hessian is None else self.bend + loss.hessian
-        gradient = loss.gradient + problem.places.centred_gradient(penalty.gradient, problem.centre)
-        return Point(theta, loss.value + penalty.value, gradient, hessian)
+        gradient = problem.places.centred_gradient(penalty.gradient, problem.centre)
+        return loss, Point(theta, penalty.value, gradient, self.bend), condition
+
+    def compiled(self, theta: np.ndarray, tolerance: float) -> Run | None:
+        """The whole run in compiled code, if the rows are few and every step is an easy one."""
+        if self.few_rows is None or not compiled_loop.suits(self.problem):
+            return None
+        run = compiled_loop.run(self.problem, theta, tolerance, math.inf, jeffreys=self.few_rows)
+        return run if run.converged else None
 
 
 class _WhileItPays(Schedule):
@@ -68,11 +85,11 @@ class _WhileItPays(Schedule):
         return EXACT if pays or self.always else None
 
 
-def _has_clear_rank(problem: Problem, point: Point) -> bool:
-    """Whether the first Hessian already shows that no column is aliased, nor constant but for rounding."""
+def _has_clear_rank(problem: Problem, point: Point, factor: Cholesky | None = None) -> bool:
+    """Whether a Hessian already shows that no column is aliased, nor constant but for rounding."""
     if point.hessian is None or not is_sound(point):
         return False
-    factor, spreads = Cholesky.of(point.hessian, problem.free), point.hessian.diagonal()
+    factor, spreads = factor or Cholesky.of(point.hessian, problem.free), point.hessian.diagonal()
     varies = problem.centre is None or (spreads[1:] > (_CLEAR * problem.centre) ** 2 * spreads[0]).all()
     return bool(factor.intact and factor.pivot > _CLEAR and varies)
 
@@ -101,6 +118,12 @@ def _solve_rebased(task: Task, basis: Basis) -> Solution:
 
 def solve_firth(task: Task, may_rebase: bool = True) -> Solution:
     problem, theta = task.pose(Penalty(), None, _NO_COLUMNS, {})
+    is_default = task.tol is None and task.max_iter is None
+    objective = _Penalised(problem, Jeffreys.of(task, problem.free))
+    if is_default and (run := objective.compiled(theta, TO_ROUNDING)):
+        run = _without_penalty(problem, run)
+        if _has_clear_rank(problem, run.point, run.factor):
+            return task.conclude(problem, _lowest(task, objective, run, _NO_COLUMNS))
     (theta, point), aliased = _first_steps(task, problem, theta), NO_ALIASING
     if not _has_clear_rank(problem, point):
         task.check_finite()
@@ -110,17 +133,22 @@ def solve_firth(task: Task, may_rebase: bool = True) -> Solution:
         aliased = aliasing_of(basis)
         problem, theta = task.pose(Penalty(), None, aliased.columns, {})
         theta = _first_steps(task, problem, theta)[0]
-    objective = _Penalised(problem, Jeffreys.of(task, problem.free))
-    if task.tol is None and task.max_iter is None:
-        run = _lowest(task, objective, _converge(objective, theta), aliased.columns)
+        objective = _Penalised(problem, Jeffreys.of(task, problem.free))
+    if is_default:
+        run = _lowest(task, objective, _without_penalty(problem, _converge(objective, theta)), aliased.columns)
     else:
         tolerance = TO_ROUNDING if task.tol is None else task.tol**2 / 2
         max_iter = math.inf if task.max_iter is None else task.max_iter
         run = minimize(objective, theta, tolerance, max_iter, _WhileItPays(objective.jeffreys))
-    point = problem.evaluate(run.theta, EXACT)  # the loss and the errors are the likelihood's own
+        run = _without_penalty(problem, run)
+    return task.conclude(problem, run, aliased)
+
+
+def _without_penalty(problem: Problem, run: Run) -> Run:
+    """The loss and the errors are the likelihood's own."""
+    point = problem.evaluate(run.theta, EXACT)
     assert point.hessian is not None
-    factor = Cholesky.of(point.hessian, problem.free)
-    return task.conclude(problem, run._replace(value=point.value, point=point, factor=factor), aliased)
+    return run._replace(value=point.value, point=point, factor=Cholesky.of(point.hessian, problem.free))
 
 
 def _converge(objective: _Penalised, theta: np.ndarray) -> Run:
@@ -135,17 +163,18 @@ def _converge(objective: _Penalised, theta: np.ndarray) -> Run:
 
 
 def _lowest(task: Task, objective: _Penalised, run: Run, aliased: np.ndarray) -> Run:
-    """This run, or one that goes on to a lower minimum."""
-    theta = to_user(objective.problem, run.theta)
-    if (restarts := Restarts.if_needed(objective.jeffreys, theta)) is None:
+    """This run, or one that goes on to a lower minimum. Both have the likelihood's own value."""
+    if (restarts := Restarts.if_needed(objective.jeffreys, run.value)) is None:
         return run
+    theta = to_user(objective.problem, run.theta)
     start = task.pose(Penalty(), restarts.best(theta, _NO_COLUMNS), aliased, {})[1]
-    is_lower = objective.evaluate(start, None).value < run.value - DISTINCT
-    return _converge(objective, start).after(run) if is_lower else run
+    is_lower = objective.evaluate(start, None).value < objective.evaluate(run.theta, None).value - DISTINCT
+    return _without_penalty(objective.problem, _converge(objective, start).after(run)) if is_lower else run
 
 
 def hold_firth(task: Task, jeffreys: Jeffreys, start: np.ndarray, fixed: Mapping[int, float]) -> Solution:
     """The minimum with some places of θ held. Its `loss` includes the penalty."""
     problem, theta = task.pose(Penalty(), start, _NO_COLUMNS, fixed)
-    run = minimize(_Penalised(problem, jeffreys), theta, 1e-15, schedule=_WhileItPays(jeffreys))
+    objective = _Penalised(problem, jeffreys)
+    run = objective.compiled(theta, TO_ROUNDING) or minimize(objective, theta, 1e-15, schedule=_WhileItPays(jeffreys))
     return task.conclude(problem, run)

@@ -5,10 +5,12 @@ They come from the generated derivatives of each row's log W, where I = Σ W x x
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from logreg.engine.few_rows import FewRows, add_penalty, gathered
 from logreg.engine.linalg import Cholesky
 from logreg.engine.objective import Point
 from logreg.engine.solve import Task
@@ -49,12 +51,28 @@ class Jeffreys:
     family: Family
     estimated: np.ndarray  # the places in θ that the information covers, whichever of them a test holds
     centre: np.ndarray | None  # changes no determinant, but saves its digits
-    is_exact: bool  # whether its Hessian is
+    is_exact: bool  # whether its Hessian is, since the rows are few
 
     @classmethod
     def of(cls, task: Task, estimated: np.ndarray) -> "Jeffreys":
         cost = (task.rows.n_columns + 1) * (task.survey.costs.gram + 20e3)
         return cls(task.rows, task.family, estimated, task.survey.centre if task.intercept else None, cost < _CHEAP)
+
+    @cached_property
+    def lines(self) -> np.ndarray:
+        return gathered(self.rows)
+
+    def few_rows(self, centre: np.ndarray | None) -> FewRows:
+        """The rows for compiled code, whose θ belongs to the columns less this centre."""
+        lines = self.lines
+        basis = columns = _less(lines[3:], self.centre)
+        if centre is not self.centre:
+            columns = _less(lines[3:], centre)
+        return FewRows(self.family.address("information"), lines[1], lines[2], columns, basis[self.estimated])
+
+    @cached_property
+    def as_given(self) -> FewRows:
+        return self.few_rows(None)
 
     def at(self, theta: np.ndarray) -> Fisher:
         at = Fisher(self.family, theta)
@@ -64,14 +82,15 @@ class Jeffreys:
         return self.rows.reduce(_information, at, self.centre)
 
     def evaluate(self, theta: np.ndarray, curvature: bool = False) -> Point:
-        at = self.at(theta)
-        point = self.given(self.information(at), at, curvature)[0]
-        return point if point.hessian is None else point._replace(hessian=self.uncentred(point.hessian))
+        return self.with_condition(theta, curvature)[0]
 
-    def condition(self, theta: np.ndarray) -> float:
-        """The factor by which the information magnifies its own rounding, roughly."""
-        factor = Cholesky.of(self.information(self.at(theta)), self.estimated)
-        return float(np.square(factor.inverse_lower()).sum()) if factor.intact else math.inf
+    def with_condition(self, theta: np.ndarray, curvature: bool = False) -> tuple[Point, float]:
+        """The penalty, and the factor by which the information magnifies its own rounding, roughly."""
+        if self.is_exact:
+            return exactly(self.as_given, theta, curvature)
+        at = self.at(theta)
+        point, condition = self.given(self.information(at), at, curvature)
+        return point if point.hessian is None else point._replace(hessian=self.uncentred(point.hessian)), condition
 
     @property
     def places(self) -> Places:
@@ -82,7 +101,7 @@ class Jeffreys:
         return self.places.centred_gradient(self.places.centred_gradient(hessian, self.centre, -1).T, self.centre, -1)
 
     def given(self, information: np.ndarray, at: Fisher, curvature: bool) -> tuple[Point, float]:
-        """As `evaluate`, but with the Hessian for centred columns; and the information's condition number."""
+        """As `with_condition` on many rows, but with the Hessian for centred columns."""
         theta, is_finite = at.theta, math.isfinite(information.trace())
         factor = Cholesky.of(information, self.estimated) if is_finite else None
         if factor is None or not factor.intact:
@@ -93,13 +112,22 @@ class Jeffreys:
         as_given = self.places.centred(root.T, self.centre, -1)
         slope, curve = self.rows.reduce(_traces, at, as_given, self.centre, curvature)
         hessian = None
-        if curvature and self.is_exact:
-            changes = root @ self.rows.reduce(_changes, at, self.centre) @ root.T
-            hessian = firth.penalty_curve(curve, np.einsum("rab,sab->rs", changes, changes))
-        elif curvature:
+        if curvature:
             hessian = _rough_hessian(self.places.centred_gradient(slope, self.centre), curve, root, information)
         value = firth.penalty(2 * float(np.log(factor.lower.diagonal() / factor.scale).sum()))
         return Point(theta, value, firth.penalty_slope(slope), hessian), float(np.einsum("ij,ij", inverse, inverse))
+
+
+def exactly(rows: FewRows, theta: np.ndarray, curvature: bool) -> tuple[Point, float]:
+    """As `Jeffreys.with_condition`, in the coordinates that these rows have."""
+    gradient, hessian = np.zeros(len(theta)), np.zeros((len(theta), len(theta)))
+    value, condition = add_penalty(rows, np.array(theta), curvature, gradient, hessian)
+    gradient = gradient if value < math.inf else gradient + np.nan
+    return Point(theta, value, gradient, hessian if curvature else None), condition
+
+
+def _less(design: np.ndarray, centre: np.ndarray | None) -> np.ndarray:
+    return design if centre is None else design - np.concatenate(([0.0], centre))[:, None]
 
 
 def _rough_hessian(slope: np.ndarray, curve: np.ndarray, root: np.ndarray, information: np.ndarray) -> np.ndarray:
@@ -129,12 +157,3 @@ def _traces(
     leverage = weight * squared_norms(block.matrix, root)
     first = sums.pull_back(block.matrix, at.family, firth.weight_slope(leverage, slope))
     return first, block.matrix.gram(firth.weight_curve(leverage, slope, curve), centre) if second else None
-
-
-def _changes(block: Block, at: Fisher, centre: np.ndarray | None) -> np.ndarray:
-    """∂I for each parameter."""
-    weight, slope, _ = at.of(block)
-    columns = (block.matrix.toarray() - (0 if centre is None else centre)).T
-    return np.array(
-        [block.matrix.gram(firth.weight_slope(weight, slope[0]) * column, centre) for column in (1, *columns)]
-    )

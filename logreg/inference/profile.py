@@ -55,10 +55,12 @@ class Profile:
         self.aliased = dict.fromkeys(slopes[~(fit.free | fit.at_edge)[slopes]].tolist(), 0.0)
         self.jeffreys = Jeffreys.of(self.task, np.flatnonzero(fit.free)) if fit.firth else None
         self.fit, self.needs_whitening = fit, False
-        if self.jeffreys and not is_whitened:
-            self.needs_whitening = self.jeffreys.condition(self.theta) > _WORST_CONDITION
-        self.restarts = self.jeffreys and Restarts.if_needed(self.jeffreys, self.theta)
-        self.least = self.value(self.theta)
+        self.least = rows.reduce(total_loss, self.family, self.theta)
+        self.restarts = self.jeffreys and Restarts.if_needed(self.jeffreys, self.least)
+        if self.jeffreys:
+            penalty, condition = self.jeffreys.with_condition(self.theta)
+            self.needs_whitening = not is_whitened and (condition > _WORST_CONDITION or penalty.value == math.inf)
+            self.least += penalty.value
 
     @classmethod
     def of(cls, fit: Fit, purpose: str) -> "Profile":

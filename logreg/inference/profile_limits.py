@@ -10,16 +10,19 @@ from typing import Protocol
 
 import numpy as np
 
+from logreg.engine.few_rows import penalties
 from logreg.engine.solve import Task
 from logreg.families import Family
 from logreg.inference.jeffreys import Jeffreys
 from logreg.inference.sums import score_rounding, total_weight
 from logreg.rows.base import Request, Rows, Sums
 from logreg.rows.block import Block
+from logreg.rows.local import Local, losses_at
 from logreg.rows.threads import over_chunks
 
 # The error allowed in a limit, in standard errors. More digits of Firth's would cost n p² for every limit.
 _ERROR, _FIRTH_ERROR, _ROUGH_ERROR = 1e-9, 5e-7, 1e-4
+_SHORT_PASS = 100e3  # nanoseconds, beside which Python's call of each would count
 _SLOWEST_RATE = 0.7
 _MOST_NOISE = 0.01  # standard errors; a longer step is never put down to rounding
 
@@ -37,10 +40,15 @@ class Minimum(Protocol):
 
 
 def _losses(block: Block, family: Family, thetas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    cost = block.costs(family).sweep
+    if family.channels == 1 and cost < _SHORT_PASS:
+        rows = Local.of(block, family, None)
+        return over_chunks(lambda start, stop: losses_at(rows, thetas, start, stop), len(thetas), 1, len(thetas) * cost)
+
     def some(start: int, stop: int) -> list[Sums]:
         return [block.sums(Request(family, theta)) for theta in thetas[start:stop]]
 
-    sums = over_chunks(some, len(thetas), 1, len(thetas) * block.costs(family).sweep)
+    sums = over_chunks(some, len(thetas), 1, len(thetas) * cost)
     return np.array([each.loss for each in sums]), np.array([each.gradient for each in sums])
 
 
@@ -49,7 +57,7 @@ _times = partial(np.einsum, "ij,jk->ik")
 
 
 class _Expansion:
-    """Firth's penalty as a quadratic for each limit, about the point where it was last computed."""
+    """Firth's penalty on many rows, as a quadratic for each limit about the point where it was last computed."""
 
     def __init__(self, jeffreys: Jeffreys, theta: np.ndarray, count: int) -> None:
         self.jeffreys, point = jeffreys, jeffreys.evaluate(theta, curvature=True)
@@ -73,9 +81,9 @@ class LimitSearch:
         self.units = profile.root[places] / np.linalg.norm(profile.root[places], axis=1, keepdims=True)
         axes = _times(self.units, profile.root.T)  # each is one standard error long
         self.thetas = profile.theta + (sides * critical)[:, None] * axes
-        self.penalty = profile.jeffreys and _Expansion(profile.jeffreys, profile.theta, len(places))
+        jeffreys = profile.jeffreys
+        self.penalty = _Expansion(jeffreys, profile.theta, len(places)) if jeffreys and not jeffreys.is_exact else None
         self.gram_cost = profile.task.survey.costs.gram
-        self.firth_error = _ERROR if profile.jeffreys and profile.jeffreys.is_exact else _FIRTH_ERROR
 
     def points(self) -> np.ndarray:
         """The θ at which each limit is reached."""
@@ -83,7 +91,7 @@ class LimitSearch:
         with np.errstate(all="ignore"):  # a step may leave the likelihood's domain
             travelled = self._repeat(self._step, every, _ROUGH_ERROR if self.penalty else _ERROR)
             if self.penalty:
-                travelled += self._repeat(self._renew_penalty, every[np.isfinite(travelled)], self.firth_error)
+                travelled += self._repeat(self._renew_penalty, every[np.isfinite(travelled)], _FIRTH_ERROR)
         return np.where(np.isfinite(travelled)[:, None], self.thetas, np.nan)
 
     def _repeat(self, move: Callable[[np.ndarray], np.ndarray], active: np.ndarray, error: float) -> np.ndarray:
@@ -117,15 +125,15 @@ class LimitSearch:
 
         is_local = self.profile.rows.is_local  # other rows share out each pass themselves
         over_chunks(renew, len(active), 1, 2 * len(active) * self.gram_cost * is_local)
-        return self._repeat(self._step, active, self.firth_error)[active]
+        return self._repeat(self._step, active, _FIRTH_ERROR)[active]
 
     def _step(self, active: np.ndarray) -> np.ndarray:
         """One step for each of these limits. Returns the steps' lengths, in standard errors."""
         profile, thetas = self.profile, self.thetas[active]
         values, gradients = profile.rows.reduce(_losses, profile.family, thetas)
-        if self.penalty:
-            penalties, slopes = self.penalty.at(active, thetas)
-            values, gradients = values + penalties, gradients + slopes
+        if jeffreys := profile.jeffreys:
+            costs, slopes = self.penalty.at(active, thetas) if self.penalty else penalties(jeffreys.as_given, thetas)
+            values, gradients = values + costs, gradients + slopes
         # The parts of a step cancel, so they are added in whitened coordinates, where that costs no digits.
         whitened = _times(gradients, profile.root)
         room = self.critical**2 - 2 * (values - profile.least) + _dot_rows(whitened, whitened)

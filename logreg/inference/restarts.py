@@ -5,15 +5,12 @@ can make a minimum of its own. Newton's method finds only the nearest.
 """
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from logreg.families import Family
 from logreg.generated import firth
 from logreg.inference.jeffreys import Jeffreys
-from logreg.inference.sums import total_loss, weight_of
-from logreg.rows.block import Block
 
 DISTINCT = 1e-6  # a minimum must be this much lower to count as another
 _LOSS_PER_PARAMETER = 2.5  # above this the likelihood outweighs the penalty's bumps
@@ -33,13 +30,12 @@ class Restarts:
     basis: np.ndarray  # orthonormal, for the estimated columns; it changes the penalty by a constant
 
     @classmethod
-    def if_needed(cls, jeffreys: Jeffreys, theta: np.ndarray) -> "Restarts | None":
+    def if_needed(cls, jeffreys: Jeffreys, loss: float) -> "Restarts | None":
+        """`loss` is the likelihood's own, at a minimum."""
         rows, family, estimated = jeffreys.rows, jeffreys.family, jeffreys.estimated
-        if not 0 < rows.n_rows * len(estimated) ** 2 <= _MOST_WORK:
+        if not 0 < rows.n_rows * len(estimated) ** 2 <= _MOST_WORK or loss > _LOSS_PER_PARAMETER * len(estimated):
             return None
-        if rows.reduce(total_loss, family, theta) > _LOSS_PER_PARAMETER * len(estimated):
-            return None
-        y, weight, offset, *columns = rows.reduce(_gathered, combine=partial(np.append, axis=1))
+        y, weight, offset, *columns = jeffreys.lines
         design = np.column_stack(columns)
         return cls(y, weight, offset, family, estimated, design, np.linalg.qr(design[:, estimated])[0])
 
@@ -94,13 +90,6 @@ class Restarts:
         step = np.linalg.solve(_grams(axes, bend), (gradient @ axes)[:, :, None])[:, :, 0] @ axes.T
         value = loss @ weight + firth.penalty(np.linalg.slogdet(information)[1])
         return np.where(np.isfinite(value), value, np.inf), step
-
-
-def _gathered(block: Block) -> np.ndarray:
-    """y, the weight, the offset, 1 and each column, for the rows that count. They are few, however they are held."""
-    weight, ones = weight_of(block), np.ones(block.n_rows)
-    offset = 0 * ones if block.offset is None else block.offset
-    return np.vstack([block.y, weight, offset, ones, block.matrix.toarray().T])[:, weight > 0]
 
 
 def _grams(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:

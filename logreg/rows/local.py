@@ -58,3 +58,13 @@ def exact_sums(rows: Local, theta: Array, curvature: bool, gradient: Array, hess
     for j in range(size - 1 if len(found) else 0):
         extents[places[0, j + (j >= width)] - 1] = found[j]
     return sums[size + LANES]
+
+
+@jit()
+def losses_at(rows: Local, thetas: Array, start: int, stop: int) -> tuple[Array, Array]:
+    """The loss and its gradient at thetas[start:stop], and zeros for the other θs."""
+    losses, gradients = np.zeros(len(thetas)), np.zeros(thetas.shape)
+    no_hessian, known = np.empty((0, 0)), np.zeros(thetas.shape[1])
+    for at in range(start, stop):
+        losses[at] = exact_sums(rows, thetas[at], False, gradients[at], no_hessian, known)
+    return losses, gradients

@@ -17,7 +17,7 @@ Array = np.ndarray
 
 
 @jit(no_cpython_wrapper=True)
-def _visit(
+def visit(
     parts: Array, which: int, centre: Array, first: int, rows: int, predictors: int, option: int,
     vector: Array, at: int, lines: Array,
 ) -> None:  # fmt: skip
@@ -38,7 +38,7 @@ def _predictors(
             store(z, c * STRIDE + i, splat(theta[c]))
     for i in range(0, rows if len(offset) else 0, LANES):
         store(z, i, fetch(z, i) + load(offset, first + i, rows - i))
-    _visit(parts, np.intp(FORWARD), centre, first, rows, predictors, ahead, theta, len(z), z)
+    visit(parts, np.intp(FORWARD), centre, first, rows, predictors, ahead, theta, len(z), z)
 
 
 @jit(no_cpython_wrapper=True)
@@ -73,7 +73,7 @@ def sweep(
         _predictors(parts, centre, theta, offset, predictors, first, rows, block * step, z)
         call(kernel, (rows, STRIDE, channels, against, z, y.ctypes.data + 8 * first * y_width, value, slope, curve))
         if len(extents):
-            _visit(parts, np.intp(EXTENTS), centre, first, rows, np.intp(1), block, extents, np.intp(0), z)
+            visit(parts, np.intp(EXTENTS), centre, first, rows, np.intp(1), block, extents, np.intp(0), z)
         for i in range(0, rows, LANES):
             store(w, i, load(weight, first + i, rows - i) if len(weight) else splat(1.0))
         store(w, rows, splat(0.0))
@@ -82,7 +82,7 @@ def sweep(
             lines, ahead = curve if term else slope, SQUARE if term == 2 else block * step
             if term < 2:
                 _weigh(lines, w, rows, sums, term * size)
-            _visit(parts, back, centre, first, rows, predictors, ahead, sums, term * size + channels, lines)
+            visit(parts, back, centre, first, rows, predictors, ahead, sums, term * size + channels, lines)
         if rate == 0.0:
             continue
         if terms < 2:
@@ -142,4 +142,4 @@ def pull_back(parts: Array, centre: Array, v: Array, start: int, stop: int, bloc
         for k in range(len(v)):
             for i in range(0, rows, LANES):
                 store(lines, k * STRIDE + i, load(v, k * n + first + i, rows - i))
-        _visit(parts, np.intp(BACKWARD), centre, first, rows, len(v), block, sums, np.intp(0), lines)
+        visit(parts, np.intp(BACKWARD), centre, first, rows, len(v), block, sums, np.intp(0), lines)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from logreg.families import builtin
+from logreg.rows.matrix import Matrix
 from logreg.solvers.exercise import Exercise, amount, count
 from logreg.solvers.loops import Descent, coefficients, descend, moments
 from logreg.solvers.run import LogisticRun
@@ -41,8 +42,10 @@ def gradient_descent(
     rows, ridge_per_row = exercise.dense(), ridge / exercise.n
     scales = _scales(exercise, rows, ridge_per_row, adaptive)
     kernel = builtin("binomial").address("loss")
-    descent = Descent(kernel, rows, exercise.y, *scales, ridge_per_row, batch, adaptive, bool(shuffle), tol)
-    loop = partial(descend, descent, np.array([step]), np.arange(exercise.n), np.random.default_rng(seed))
+    matrix, shuffles = Matrix(exercise.n, rows, None), bool(shuffle) and batch < exercise.n
+    descent = Descent(kernel, rows, matrix.parts, exercise.y, *scales, ridge_per_row, batch, adaptive, shuffles, tol)
+    order, rng = np.arange(exercise.n * (batch < exercise.n)), np.random.default_rng(seed)
+    loop = partial(descend, descent, np.array([step]), order, rng if shuffles else None)
     steps, thetas, history, flat = exercise.repeat(loop, max_iter, descent.centre if adaptive else None)
     converged = flat and (ridge > 0 or exercise.has_minimum(thetas[-1]))
     return exercise.finish(LogisticRun, steps, thetas, history, converged)
@@ -55,6 +58,7 @@ def _scales(
     centre, plain, yardstick = (coefficients(exercise.width) for _ in range(3))
     centre[: exercise.width], square = moments(rows, adaptive and exercise.fit_intercept)
     if not np.isfinite(square).all():
+        exercise.matrix.check_finite()
         raise ValueError(f"Column {np.isfinite(square).argmin()} of X is too large to square: rescale it")
     # At θ = 0 a slope's curvature is square / 4 + ridge. Only a ridge moves a constant column's slope.
     np.divide(1.0, square + 4 * ridge, out=yardstick[: exercise.width], where=square + ridge > 1e-300)

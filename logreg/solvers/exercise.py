@@ -61,10 +61,9 @@ class Exercise:
         return self.matrix.scores(theta[:1], theta[None, 1:])[0]
 
     def dense(self) -> np.ndarray:
-        """X in C order, as a loop over single rows needs it."""
+        """X in C order, as a loop over single rows needs it. The caller checks that it is finite."""
         if self.matrix.is_sparse:
             raise ValueError("This solver needs a dense X. For a sparse one use newton or logreg.LogisticRegression.")
-        self.matrix.check_finite()
         return self.matrix.row_major()
 
     def task(self) -> Task:

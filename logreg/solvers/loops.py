@@ -12,6 +12,7 @@ import numpy as np
 from logreg.compile.calls import call
 from logreg.compile.jit import jit
 from logreg.compile.simd import LANES, fetch, fma, load, prefetch, splat, store, total
+from logreg.rows.sweeps import BACKWARD, FORWARD, visit
 
 BLOCK = 64  # rows to a call of the kernel, few enough to be in the cache when they are read again
 AHEAD = 8  # shuffled rows are asked for from memory this many rows before their turn
@@ -25,6 +26,7 @@ class Descent(NamedTuple):
 
     kernel: int
     X: np.ndarray
+    parts: np.ndarray  # of the same X, for the passes over all rows
     y: np.ndarray
     centre: np.ndarray
     metric: np.ndarray  # multiplies each coefficient's step
@@ -39,7 +41,7 @@ class Descent(NamedTuple):
 class Point(NamedTuple):
     theta: np.ndarray
     gradient: np.ndarray
-    slopes: np.ndarray  # of each row's loss in its z
+    slopes: np.ndarray  # of each row's loss in its z, if adaptive batches need them
 
 
 def coefficients(width: int) -> np.ndarray:
@@ -83,46 +85,51 @@ def _shuffle(order: np.ndarray, rng: np.random.Generator) -> None:
 def moments(X: np.ndarray, centred: bool) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean (or 0) and mean square about it, which is exactly 0 for a constant column."""
     n, width = X.shape
-    origin, mean, square = np.zeros(width), np.zeros(width), np.zeros(width)
+    origin, mean, square = np.zeros(width + LANES), np.zeros(width + LANES), np.zeros(width + LANES)
     for j in range(width * centred):
         origin[j] = X[0, j]
     for i in range(n):
-        for j in range(width):
-            x = X[i, j] - origin[j]
-            mean[j] += x
-            square[j] += x * x
+        for j in range(0, width, LANES):
+            x = load(X, i * width + j, width - j) - fetch(origin, j)
+            store(mean, j, fetch(mean, j) + x)
+            store(square, j, fma(x, x, fetch(square, j)))
     for j in range(width):
         shift = centred * mean[j] / n
         mean[j], square[j] = origin[j] + shift, square[j] / n - shift * shift
-    return mean, square
+    return mean[:width], square[:width]
 
 
 @_lean
 def _apply_kernel(d: Descent, order: np.ndarray, first: int, rows: int, theta: np.ndarray, lines: np.ndarray) -> None:
     """Fill the lines with z, y, the loss and its slope for the rows order[first:][:rows]."""
     for i in range(rows):
-        if d.shuffle and d.batch < len(order):
+        if d.shuffle:
             _expect(d.X, d.y, order, first + i)
         lines[0, i], lines[1, i] = _score(d.X, order[first + i], d.centre, theta), d.y[order[first + i]]
     call(d.kernel, (rows, BLOCK, 1, -1, lines[0], lines[1], lines[2], lines[3], lines[4]))
 
 
 @jit(_nrt=False)
-def _evaluate(d: Descent, rows: np.ndarray, at: Point, lines: np.ndarray) -> float:
+def _evaluate(d: Descent, at: Point, lines: np.ndarray) -> float:
     """J at a point, whose gradient and slopes this fills in."""
-    n, value, gradient = len(rows), 0.0, at.gradient
+    n, value, gradient, zero, one = len(d.y), 0.0, at.gradient, np.intp(0), np.intp(1)
     for j in range(len(gradient)):
         gradient[j] = 0.0
     for first in range(0, n, BLOCK):
-        _apply_kernel(d, rows, first, min(BLOCK, n - first), at.theta, lines)
-        block_loss = block_slope = 0.0
-        for i in range(min(BLOCK, n - first)):
-            _add_row(d.X, first + i, d.centre, lines[3, i], gradient)
+        rows = min(BLOCK, n - first)
+        for i in range(0, rows, LANES):
+            store(lines, i, splat(at.theta[-1]))
+            store(lines, 3 * BLOCK + i, splat(0.0))
+        visit(d.parts, np.intp(FORWARD), d.centre, first, rows, one, np.intp(BLOCK), at.theta, zero, lines)
+        call(d.kernel, (rows, BLOCK, 1, -1, lines[0], d.y[first:], lines[2], lines[3], lines[4]))
+        visit(d.parts, np.intp(BACKWARD), d.centre, first, rows, one, np.intp(BLOCK), gradient, zero, lines[3:])
+        losses = slopes = splat(0.0)
+        for i in range(0, rows, LANES):
+            losses, slopes = losses + load(lines, 2 * BLOCK + i, rows - i), slopes + fetch(lines, 3 * BLOCK + i)
+        value += total(losses) / n
+        gradient[-1] += total(slopes) / n
+        for i in range(rows if len(at.slopes) else 0):
             at.slopes[first + i] = lines[3, i]
-            block_loss += lines[2, i]
-            block_slope += lines[3, i]
-        value += block_loss / n
-        gradient[-1] += block_slope / n
     for j in range(len(gradient) - 1):
         value += 0.5 * d.ridge * at.theta[j] ** 2
         gradient[j] = gradient[j] / n + d.ridge * at.theta[j]
@@ -145,8 +152,10 @@ def _step_by_batches(d: Descent, order: np.ndarray, step: float, start: Point, e
         for first in range(begin, stop, BLOCK):
             _apply_kernel(d, order, first, min(BLOCK, stop - first), theta, lines)
             for i in range(min(BLOCK, stop - first)):
-                prefetch(start.slopes, order[min(first + i + AHEAD, len(order) - 1)])
-                slope = lines[3, i] - correction * start.slopes[order[first + i]]
+                slope = lines[3, i]
+                if d.adaptive:
+                    prefetch(start.slopes, order[min(first + i + AHEAD, len(order) - 1)])
+                    slope -= start.slopes[order[first + i]]
                 _add_row(d.X, order[first + i], d.centre, slope, sums)
                 slope_sum += slope
         # A short last batch takes a short step, so that every row counts the same.
@@ -188,29 +197,29 @@ def descend(
     d: Descent,
     step: np.ndarray,
     order: np.ndarray,
-    rng: np.random.Generator,
+    rng: np.random.Generator | None,
     theta: np.ndarray,
     history: np.ndarray,
     thetas: np.ndarray,
 ) -> tuple[int, bool]:
     """Gradient descent, until the gradient is within tol. theta, step[0] and order carry over."""
-    n, size = len(order), len(theta)
-    rows, lines = np.arange(n), np.empty((5, BLOCK))
+    n, size = len(d.y), len(theta)
+    kept, lines = n if d.adaptive and d.batch < n else 0, np.empty((5, BLOCK))
     start, end = (
-        Point(theta.copy(), np.empty(size), np.empty(n)),
-        Point(theta.copy(), np.empty(size), np.empty(n)),
+        Point(theta.copy(), np.empty(size), np.empty(kept)),
+        Point(theta.copy(), np.empty(size), np.empty(kept)),
     )
-    value = _evaluate(d, rows, start, lines)
+    value = _evaluate(d, start, lines)
     for done in range(len(history)):
         history[done] = value
         for j in range(size):
             thetas[done, j] = theta[j]
             end.theta[j] = theta[j] - (step[0] * d.metric[j] * start.gradient[j] if d.batch == n else 0.0)
         if d.batch < n:
-            if d.shuffle:
+            if rng is not None:
                 _shuffle(order, rng)
             _step_by_batches(d, order, step[0], start, end, lines)
-        reached = _evaluate(d, rows, end, lines)
+        reached = _evaluate(d, end, lines)
         if d.adaptive:
             keep, step[0] = _judge(d, step[0], start, end, reached < value)
             if not keep:

@@ -30,5 +30,6 @@ def perceptron(
     exercise = Exercise(X, y, fit_intercept, start)
     settings = rate, exercise.fit_intercept, bool(shuffle), np.arange(exercise.n), np.random.default_rng(seed)
     loop = partial(correct_mistakes, exercise.dense(), exercise.y, *settings)
+    exercise.matrix.check_finite()
     steps, thetas, history, converged = exercise.repeat(loop, max_iter, None)
     return exercise.finish(Run, steps, thetas, history.astype(int), converged)

@@ -12,6 +12,7 @@ import numpy as np
 
 from logreg.compile.jit import jit
 from logreg.compile.simd import compact
+from logreg.engine.few_rows import FewRows, add_penalty
 from logreg.engine.linalg import Cholesky, decompose, gather, substitute
 from logreg.engine.newton.loop import Run
 from logreg.engine.newton.stopping import ALIGNED, SAFE_PIVOT, STALE, before_exact, is_near, move_bound, row_limit
@@ -26,6 +27,7 @@ _LONGEST_STEP = 500e3  # nanoseconds; above this, threads and cheaper curvature 
 _PENALTIES = 25  # in one call, so that progress shows and Ctrl-C is seen
 _QUICK = 0.2  # the decrease shrinks by this or more at each step, once Newton's method has taken hold
 _AS_GOOD_AS_NEW = 1e-4  # a Hessian serves again after a step this short, while it shrinks the gap this fast
+_MOST_EXPLAINED = 0.5  # beyond this R², columns that are not normal make the discriminant far too long
 _ONCE = np.ones(1)
 _STEPS, _GAP, _PIVOT, _LOSS, _MOVE, _HISTORY = range(6)  # the columns of the notes on each fit
 
@@ -36,16 +38,25 @@ def suits(problem: Problem) -> bool:
 
 
 def run(
-    problem: Problem, theta: Array, tolerance: float, max_iter: float, end_exact: bool = False, rough: bool = False
+    problem: Problem,
+    theta: Array,
+    tolerance: float,
+    max_iter: float,
+    end_exact: bool = False,
+    rough: bool = False,
+    jeffreys: FewRows | None = None,
 ) -> Run:
-    """A run that has either converged or stopped where `minimize` should go on."""
+    """A run that has either converged or stopped where `minimize` should go on. `jeffreys` adds that penalty."""
     size, n = len(theta), len(problem.free)
     theta, gradient, hessian, face = theta.copy(), np.empty(size), np.empty((size, size)), Face.empty(n)
     found, notes = np.empty((1, size)), np.zeros((1, _HISTORY + _MOST_STEPS))
     may_reuse = problem.penalty.alpha > 0  # without a penalty, the proof of a maximum needs the last Hessian exact
-    limits = *_limits(problem, tolerance, end_exact, rough), int(min(max_iter, _MOST_STEPS)), may_reuse
-    stated = _stated(problem)
-    done = _newton(*stated, _ONCE, *limits, theta, gradient, hessian, face, found, notes)
+    least = problem.size if jeffreys is None else float(size)  # Firth's objective may pass through 0
+    limits = *_limits(problem, tolerance, end_exact, rough), least, int(min(max_iter, _MOST_STEPS)), may_reuse
+    stated, family = _stated(problem), problem.family
+    is_logit = family.has_odds and family.classes == 2 and not family.is_derived and jeffreys is None
+    events = float(problem.survey.totals[1]) / problem.weight if is_logit else 0.0
+    done = _newton(*stated, jeffreys, events, _ONCE, *limits, theta, gradient, hessian, face, found, notes)
     problem.known_extents = stated[1]
     steps, gap, pivot, _, move, *history = notes[0].tolist()
     history = history[: int(steps)]
@@ -53,7 +64,7 @@ def run(
         return Run(theta, math.nan, Point(theta, math.nan, gradient), None, history, math.inf, False)
     factor = None if problem.kinks else Cholesky(face.lower, face.scale, problem.free, pivot)
     point = Point(theta, history[-1], gradient, hessian, exact=not may_reuse)
-    share = gap / (abs(point.value) + problem.size)
+    share = gap / (abs(point.value) + least)
     return Run(found[0], point.value - gap, point, factor, history, share, True, None, pivot, False, ALIGNED * move)
 
 
@@ -63,19 +74,19 @@ def run_along(
     """Thetas, losses and counts of steps for these multiples of the penalty, in batches, while all goes well."""
     size, stated = len(theta), _stated(problem)
     room = theta.copy(), np.empty(size), np.empty((size, size)), Face.empty(len(problem.free))
-    limits = *_limits(problem, tolerance, False, False), _MOST_STEPS, True
+    limits = *_limits(problem, tolerance, False, False), problem.size, _MOST_STEPS, True
     for first in range(0, len(multiples), _PENALTIES):
         batch = multiples[first : first + _PENALTIES].copy()
         found, notes = np.empty((len(batch), size)), np.zeros((len(batch), _HISTORY + _MOST_STEPS))
-        done = _newton(*stated, batch, *limits, *room, found, notes)
+        done = _newton(*stated, None, 0.0, batch, *limits, *room, found, notes)
         yield found[:done], notes[:done, _LOSS], notes[:done, _STEPS].astype(int)
         if done < len(batch):
             return
 
 
-def _limits(problem: Problem, tolerance: float, end_exact: bool, rough: bool) -> tuple[float, float, float, float]:
+def _limits(problem: Problem, tolerance: float, end_exact: bool, rough: bool) -> tuple[float, float, float]:
     limit = math.inf if rough else row_limit(tolerance, problem.steepness)
-    return before_exact(tolerance, end_exact), limit, STALE / problem.steepness, problem.size
+    return before_exact(tolerance, end_exact), limit, STALE / problem.steepness
 
 
 def _stated(problem: Problem) -> tuple[Local, Array, Array, Array, Kinks | None]:
@@ -86,13 +97,15 @@ def _stated(problem: Problem) -> tuple[Local, Array, Array, Array, Kinks | None]
 
 @jit()
 def _newton(
-    rows: Local, extents: Array, free: Array, ridge: Array, kinks: Kinks | None, multiples: Array,
+    rows: Local, extents: Array, free: Array, ridge: Array, kinks: Kinks | None,
+    jeffreys: FewRows | None, events: float, multiples: Array,
     tolerance: float, limit: float, stale: float, least: float, most_steps: int, may_reuse: bool,
     theta: Array, gradient: Array, hessian: Array, face: Face, found: Array, notes: Array,
 ) -> int:  # fmt: skip
     """Solve for each multiple of the penalty in turn, and return how many were solved.
 
     theta, the gradient and the Hessian are left at the last point that was accepted.
+    `events` is their share of the rows if the model is a logit, and otherwise 0.
     """
     compact()
     size, zero = len(theta), np.intp(0)
@@ -108,6 +121,8 @@ def _newton(
         for steps in range(most_steps + 1):
             if steps or not a:
                 loss = exact_sums(rows, trial, fresh, gradient, hessian, extents)
+                if jeffreys is not None:
+                    loss += add_penalty(jeffreys, trial, fresh, gradient, hessian)[0]
                 in_gradient, in_hessian, drift = 0.0, 0.0 if fresh else in_hessian, 0.0 if fresh else drift
             reached = loss + _cost(trial, multiple, ridge, l1)
             scale = abs(reached) + least
@@ -149,6 +164,8 @@ def _newton(
                     return a
                 notes[a, _STEPS], notes[a, _GAP], notes[a, _MOVE] = steps + 1, decrement / 2, move
                 break
+            if kinks is None and steps == 0 and events > 0.0 and len(rows.offset) == 0:
+                move *= _to_discriminant(theta, trial, free, gradient[0], hessian[0, 0], decrement, events)
             is_quick = decrement <= (_QUICK if fresh else _AS_GOOD_AS_NEW) * previous < math.inf
             drift += move
             reuses = may_reuse and is_quick and decrement < _AS_GOOD_AS_NEW * scale and drift <= stale
@@ -157,6 +174,28 @@ def _newton(
         for j in range(size):
             found[a, j] = trial[j]
     return len(multiples)
+
+
+@jit(no_cpython_wrapper=True)
+def _to_discriminant(
+    theta: Array, trial: Array, free: Array, slope: float, curvature: float, decrement: float, events: float
+) -> float:
+    """Carry a logit's step from the model without slopes on to Fisher's linear discriminant. Returns the stretch.
+
+    That step is least squares, and the discriminant is longer by 1 / (1 - R²). For normal columns it estimates the
+    logit's own coefficients, which saves a step or two. `slope` and `curvature` are the intercept's.
+    """
+    compact()
+    is_null = free[0] == 0 and abs(slope) < 1e-9 * curvature
+    for j in range(1, len(theta)):
+        is_null &= theta[j] == 0.0
+    if not is_null:
+        return 1.0
+    stretch = 1 / (1 - min(decrement / curvature * events * (1 - events), _MOST_EXPLAINED))
+    trial[0] -= (0.5 - events) * decrement / curvature  # the boundary lies midway between the classes' means
+    for j in range(len(theta)):
+        trial[j] = theta[j] + stretch * (trial[j] - theta[j])
+    return stretch
 
 
 @jit(no_cpython_wrapper=True)

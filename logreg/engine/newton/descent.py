@@ -7,7 +7,7 @@ import numpy as np
 
 from logreg.engine.far_rows import complaint, draw_in, real_value
 from logreg.engine.linalg import Cholesky
-from logreg.engine.newton import compiled_loop
+from logreg.engine.newton import compiled_loop, row_space
 from logreg.engine.newton.loop import PATIENCE, Run, minimize
 from logreg.engine.newton.schedule import CostSchedule, Schedule
 from logreg.engine.newton.start import first_point, is_sound
@@ -20,6 +20,7 @@ from logreg.rows.block import Block
 _MOST_REPAIRS = 5
 _TO_SATURATE = 30  # the steps that a row takes to be predicted perfectly again, once it is drawn in
 _TO_LEAVE = 8  # the steps after which a far-out row shows whether it is on its way out
+_CLOSER = 1e-4  # on X itself the test is the duality gap, which overstates what remains
 _UNCHANGED = 5e-9
 _WORTH_SINGLE = 2e7  # nanoseconds of matrix products in a pass, from which float32 repays its compilation
 
@@ -41,7 +42,12 @@ class Descent(NamedTuple):
         patience: float = PATIENCE,
     ) -> Run:
         run, steps = None, 0
-        if compiled_loop.suits(problem):
+        if cold and row_space.suits(problem) and (found := row_space.reduced(problem)):
+            small, to_rows, to_slopes = found
+            run = self.run(small, theta[: len(small.pinned)], tolerance * _CLOSER, max_iter, cold, patience)
+            slopes = np.einsum("jn,n", to_slopes, np.einsum("nk,k", to_rows, run.theta[1:]))
+            theta, steps = np.append(run.theta[0], slopes), len(run.history)
+        elif compiled_loop.suits(problem):
             run = compiled_loop.run(problem, theta, tolerance, max_iter, self.end_exact, self.rough)
             if run.converged:
                 return run

@@ -1,0 +1,41 @@
+"""A start for a ridge with far more columns than rows, from the same problem with one column for each row.
+
+At the minimum the slopes are a combination of the rows, each divided by the columns' penalties. XXᵀ squares the
+condition number, so the answer is only a start, which the usual stopping rule then judges on X itself.
+"""
+
+import numpy as np
+
+from logreg.engine.linalg import Cholesky
+from logreg.engine.objective import Array
+from logreg.engine.penalties.penalty import Penalty
+from logreg.engine.problem import Problem
+from logreg.rows.block import Block
+from logreg.rows.matrix import as_matrix
+
+_MOST_ROWS = 200  # beyond, the Hessians of the rows cost as much as the passes that they save
+_MOST_NUMBERS = 500_000  # of X as a dense array
+
+
+def suits(problem: Problem) -> bool:
+    n, p, ridge = problem.rows.n_rows, problem.rows.n_columns, problem.ridge
+    if not (n <= _MOST_ROWS and 2 * n <= p <= _MOST_NUMBERS / n and problem.rows.is_local):
+        return False
+    is_plain = problem.channels == 1 and problem.is_convex and problem.kinks is None and not problem.pinned[1:].any()
+    return is_plain and ridge is not None and bool(ridge[1:].all())
+
+
+def reduced(problem: Problem) -> tuple[Problem, Array, Array] | None:
+    """The smaller problem, and two matrices that in turn take its slopes to X's. None if XXᵀ is not finite."""
+    assert problem.ridge is not None
+    block, n = problem.rows, problem.rows.n_rows
+    assert isinstance(block, Block)
+    columns, softness = (block.matrix.row_major() - problem.origin).T, 1 / problem.ridge[1:]
+    products = np.ascontiguousarray(as_matrix(columns).gram(softness)[1:, 1:])
+    if not np.isfinite(products).all():
+        return None
+    factor = Cholesky.of(products, np.arange(n))
+    rows = block.with_matrix(as_matrix(np.tril(factor.lower) / factor.scale[:, None]))
+    survey = problem.survey._replace(centre=np.zeros(n), costs=rows.costs(problem.family))
+    small = Problem(rows, problem.family, Penalty(1.0), survey, problem.pinned[: n + 1], None)
+    return small, (factor.inverse_lower() * factor.scale).T, columns * softness[:, None]
