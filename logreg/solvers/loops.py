@@ -15,6 +15,7 @@ from logreg.compile.simd import LANES, fetch, fma, load, prefetch, splat, store,
 from logreg.rows.sweeps import BACKWARD, FORWARD, visit
 
 BLOCK = 64  # rows to a call of the kernel, few enough to be in the cache when they are read again
+SHORT = 48  # columns, up to which a row's arithmetic takes less time than the kernel; at most BLOCK
 AHEAD = 8  # shuffled rows are asked for from memory this many rows before their turn
 
 # Without the runtime these neither allocate nor count references, which would cost more than a short row.
@@ -136,37 +137,76 @@ def _evaluate(d: Descent, at: Point, lines: np.ndarray) -> float:
     return value
 
 
-@jit(_nrt=False)
-def _step_by_batches(d: Descent, order: np.ndarray, step: float, start: Point, end: Point, lines: np.ndarray) -> None:
-    """One pass, which moves end.theta.
+@_lean
+def _move(d: Descent, step: float, rows: int, start: Point, theta: np.ndarray, sums: np.ndarray) -> None:
+    """One batch's step, from the sums of its rows' gradients, which this sets to 0 again.
 
     An adaptive pass follows each batch's gradient, less the same at the start, plus the whole gradient at
     the start (SVRG). The mean is the same, and the noise dies away at the minimum, so the step need not.
+    A short last batch takes a short step, so that every row counts the same.
     """
-    theta, sums, share = end.theta, end.gradient, -step / d.batch
-    correction = 1.0 if d.adaptive else 0.0
-    for j in range(len(sums)):
-        sums[j] = 0.0
+    share, correction = -step / d.batch, 1.0 if d.adaptive else 0.0
+    ridge, whole = splat(d.ridge), splat(correction)
+    for j in range(0, len(theta) - 1, LANES):
+        anchor = whole * (fetch(start.gradient, j) - ridge * fetch(start.theta, j))
+        direction = fma(fma(ridge, fetch(theta, j), anchor), splat(rows), fetch(sums, j))
+        store(theta, j, fma(fetch(d.metric, j) * splat(share), direction, fetch(theta, j)))
+        store(sums, j, splat(0.0))
+    theta[-1] += share * d.metric[-1] * (sums[-1] + correction * rows * start.gradient[-1])
+    sums[-1] = 0.0
+
+
+@_lean
+def _corrected(d: Descent, order: np.ndarray, i: int, start: Point, slope: float) -> float:
+    """The slope of row order[i], less that at the start if the pass is adaptive."""
+    if not d.adaptive:
+        return slope
+    prefetch(start.slopes, order[min(i + AHEAD, len(order) - 1)])
+    return slope - start.slopes[order[i]]
+
+
+@jit(_nrt=False)
+def _step_by_batches(d: Descent, order: np.ndarray, step: float, start: Point, end: Point, lines: np.ndarray) -> None:
+    """One pass, which moves end.theta. end.gradient must be 0."""
+    theta, sums = end.theta, end.gradient
     for begin in range(0, len(order), d.batch):
         stop, slope_sum = min(begin + d.batch, len(order)), 0.0
         for first in range(begin, stop, BLOCK):
             _apply_kernel(d, order, first, min(BLOCK, stop - first), theta, lines)
             for i in range(min(BLOCK, stop - first)):
-                slope = lines[3, i]
-                if d.adaptive:
-                    prefetch(start.slopes, order[min(first + i + AHEAD, len(order) - 1)])
-                    slope -= start.slopes[order[first + i]]
+                slope = _corrected(d, order, first + i, start, lines[3, i])
                 _add_row(d.X, order[first + i], d.centre, slope, sums)
                 slope_sum += slope
-        # A short last batch takes a short step, so that every row counts the same.
-        rows = stop - begin
-        ridge, whole = splat(d.ridge), splat(correction)
-        for j in range(0, len(theta) - 1, LANES):
-            anchor = whole * (fetch(start.gradient, j) - ridge * fetch(start.theta, j))
-            direction = fma(fma(ridge, fetch(theta, j), anchor), splat(rows), fetch(sums, j))
-            store(theta, j, fma(fetch(d.metric, j) * splat(share), direction, fetch(theta, j)))
-            store(sums, j, splat(0.0))
-        theta[-1] += share * d.metric[-1] * (slope_sum + correction * rows * start.gradient[-1])
+        sums[-1] = slope_sum
+        _move(d, step, stop - begin, start, theta, sums)
+
+
+@jit(_nrt=False)
+def _step_by_rows(d: Descent, order: np.ndarray, step: float, start: Point, end: Point, lines: np.ndarray) -> None:
+    """The same for batches of one short row, where the time goes on waiting for each row's slope.
+
+    The next row's score is linear in that slope, so all the rest of it is computed meanwhile.
+    """
+    X, theta, width, move = d.X, end.theta, d.X.shape[1], lines[1]
+    z, shift = _score(X, order[0], d.centre, theta), -step * d.metric[-1]
+    for i in range(len(order)):
+        row, following, overlap = order[i], order[min(i + 1, len(order) - 1)], splat(0.0)
+        lines[0, 0] = z
+        if d.shuffle:
+            _expect(X, d.y, order, i)
+        if d.adaptive or d.ridge:
+            _move(d, step, 1, start, theta, end.gradient)
+        for j in range(0, width, LANES):
+            centre = fetch(d.centre, j)
+            store(move, j, (load(X, row * width + j, width - j) - centre) * fetch(d.metric, j) * splat(-step))
+            overlap = fma(load(X, following * width + j, width - j) - centre, fetch(move, j), overlap)
+        score, per_slope = _score(X, following, d.centre, theta), total(overlap) + shift
+        call(d.kernel, (1, BLOCK, 1, -1, lines[0], d.y[row:], lines[2], lines[3], lines[4]))
+        slope = _corrected(d, order, i, start, lines[3, 0])
+        z = score + per_slope * slope
+        theta[-1] += shift * slope
+        for j in range(0, width, LANES):
+            store(theta, j, fma(fetch(move, j), splat(slope), fetch(theta, j)))
 
 
 @_lean
@@ -218,7 +258,12 @@ def descend(
         if d.batch < n:
             if rng is not None:
                 _shuffle(order, rng)
-            _step_by_batches(d, order, step[0], start, end, lines)
+            for j in range(size):
+                end.gradient[j] = 0.0
+            if d.batch == 1 and d.X.shape[1] <= SHORT:
+                _step_by_rows(d, order, step[0], start, end, lines)
+            else:
+                _step_by_batches(d, order, step[0], start, end, lines)
         reached = _evaluate(d, end, lines)
         if d.adaptive:
             keep, step[0] = _judge(d, step[0], start, end, reached < value)

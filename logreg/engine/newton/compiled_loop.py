@@ -27,6 +27,7 @@ _LONGEST_STEP = 500e3  # nanoseconds; above this, threads and cheaper curvature 
 _PENALTIES = 25  # in one call, so that progress shows and Ctrl-C is seen
 _QUICK = 0.2  # the decrease shrinks by this or more at each step, once Newton's method has taken hold
 _AS_GOOD_AS_NEW = 1e-4  # a Hessian serves again after a step this short, while it shrinks the gap this fast
+_ASTRAY = 4  # steps
 _MOST_EXPLAINED = 0.5  # beyond this R², columns that are not normal make the discriminant far too long
 _ONCE = np.ones(1)
 _STEPS, _GAP, _PIVOT, _LOSS, _MOVE, _HISTORY = range(6)  # the columns of the notes on each fit
@@ -48,7 +49,7 @@ def run(
 ) -> Run:
     """A run that has either converged or stopped where `minimize` should go on. `jeffreys` adds that penalty."""
     size, n = len(theta), len(problem.free)
-    theta, gradient, hessian, face = theta.copy(), np.empty(size), np.empty((size, size)), Face.empty(n)
+    start, gradient, hessian, face = theta, np.empty(size), np.empty((size, size)), Face.empty(n)
     found, notes = np.empty((1, size)), np.zeros((1, _HISTORY + _MOST_STEPS))
     may_reuse = problem.penalty.alpha > 0  # without a penalty, the proof of a maximum needs the last Hessian exact
     least = problem.size if jeffreys is None else float(size)  # Firth's objective may pass through 0
@@ -56,7 +57,11 @@ def run(
     stated, family = _stated(problem), problem.family
     is_logit = family.has_odds and family.classes == 2 and not family.is_derived and jeffreys is None
     events = float(problem.survey.totals[1]) / problem.weight if is_logit else 0.0
-    done = _newton(*stated, jeffreys, events, _ONCE, *limits, theta, gradient, hessian, face, found, notes)
+    for share in (events, 0.0):  # where the discriminant soon leads astray, plain steps get their turn
+        theta = start.copy()
+        done = _newton(*stated, jeffreys, share, _ONCE, *limits, theta, gradient, hessian, face, found, notes)
+        if done or not share or problem.kinks or notes[0, _STEPS] > _ASTRAY or start[1:].any():
+            break
     problem.known_extents = stated[1]
     steps, gap, pivot, _, move, *history = notes[0].tolist()
     history = history[: int(steps)]

@@ -120,3 +120,19 @@ def test_of_several_minima_the_lowest_gives_the_estimate_and_each_limit(seed, li
     z, *limits = model.table(method="profile").loc["x1", ["z", "lower", "upper"]]
     rises = [lowest({1: value}) - best for value in (0, *limits)]
     assert_allclose(rises, [z**2, *[stats.chi2.ppf(0.95, 1)] * 2], atol=1e-4)
+
+
+@pytest.mark.parametrize("link", DISTRIBUTIONS)
+@pytest.mark.parametrize("seed", range(4))
+def test_few_rows_give_what_the_passes_over_many_do(monkeypatch, link, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(150, 3)) * [1, 100, 0.01] + [0, 2000, 0]
+    y = rng.logistic(size=150) < X[:, 0]
+    options = {"weights": rng.integers(0, 4, 150), "offset": rng.normal(size=150) / 3, "intercept": seed > 0}
+    layout = [np.asarray, np.asfortranarray, sp.csr_array, np.float32][seed]
+    few = logreg.fit(layout(X), y, firth=True, link=link, **options)
+    limits = few.conf_int(method="profile")
+    monkeypatch.setattr("logreg.inference.jeffreys._CHEAP", 0)
+    many = logreg.fit(layout(X), y, firth=True, link=link, **options)
+    assert_allclose((few.coef - many.coef) / few.se, 0, atol=1e-6)
+    assert_allclose((limits - many.conf_int(method="profile")) / few.se[:, None], 0, atol=1e-5)

@@ -93,7 +93,7 @@ def test_ridge_is_the_estimators_alpha(solver):
 
 
 @pytest.mark.parametrize("batch", [1, 7, 100, None])
-@pytest.mark.parametrize("p", [3, 8, 11])
+@pytest.mark.parametrize("p", [1, 3, 8, 11, 50])
 def test_a_learning_rate_gives_the_textbooks_update(batch, p):
     X, y = sample(250, p)
     ones, theta, costs, size = with_ones(X), np.zeros(p + 1), [], batch or 250
