@@ -13,9 +13,9 @@ import numpy as np
 from logreg.families import Family
 from logreg.families.theta import Places
 from logreg.inference.distribution import Distribution
-from logreg.inference.sums import repeatable
 from logreg.rows.matrix import Matrix
 from logreg.rows.products import in_chunks, squared_norms
+from logreg.rows.threads import repeatable
 
 NEGLIGIBLE = 1e-8  # a sandwich's variance below this share of the model's own is rounding error
 SINGULAR = (

@@ -13,7 +13,7 @@ from logreg.inference.nested import for_dropping, ratio_name
 from logreg.inference.normal import chi_squared_p
 from logreg.inference.profile import Profile
 from logreg.inference.restrictions import coefficient_places, read_restriction, why_not_estimable
-from logreg.inference.sums import repeatable
+from logreg.rows.threads import repeatable
 
 _MOST_SUMMARISED = 1000  # slopes in a summary's Wald test, whose cost grows with their cube
 _REDUNDANT = 1e-10

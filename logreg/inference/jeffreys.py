@@ -21,7 +21,7 @@ from logreg.inference import sums
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
 from logreg.rows.products import squared_norms
-from logreg.rows.threads import one_blas_thread
+from logreg.rows.threads import repeatable
 
 _CHEAP = 1e6  # nanoseconds for the exact Hessian, which takes a Gram matrix for each parameter
 _LARGEST_BEND = 0.25  # of a rough Hessian, relative to the information
@@ -136,7 +136,7 @@ def _rough_hessian(slope: np.ndarray, curve: np.ndarray, root: np.ndarray, infor
     That errs where few rows carry a direction. There the result rivals the information, and is left out.
     """
     hessian = firth.penalty_curve(curve, np.outer(slope, slope) / len(root))
-    with one_blas_thread():
+    with repeatable(root):
         relative = root @ hessian @ root.T
         if np.abs(relative).sum(axis=0).max() < _LARGEST_BEND:
             return hessian

@@ -17,10 +17,11 @@ from logreg.inference.jeffreys import Jeffreys
 from logreg.inference.normal import critical_value
 from logreg.inference.profile_limits import LimitSearch
 from logreg.inference.restarts import DISTINCT, Restarts
-from logreg.inference.sums import repeatable, total_loss
+from logreg.inference.sums import total_loss
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
 from logreg.rows.matrix import as_matrix
+from logreg.rows.threads import repeatable
 
 _TOLERANCE = 1e-7  # squared, it is the refits' error relative to the loss
 _POOR_START = 10.0  # a start this far above the contour may be where the objective is flat or overflows

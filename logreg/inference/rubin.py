@@ -8,7 +8,7 @@ import numpy as np
 
 from logreg.inference.covariance import Covariance, JointTest
 from logreg.inference.distribution import Distribution
-from logreg.inference.sums import repeatable
+from logreg.rows.threads import repeatable
 
 
 def degrees_of_freedom(share: np.ndarray, m: int, complete: float | None) -> np.ndarray:

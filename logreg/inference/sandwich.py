@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from logreg.inference import sums
 from logreg.inference.covariance import NEGLIGIBLE, Covariance
 from logreg.inference.scores import Scores
+from logreg.rows.threads import repeatable
 
 _REPAIRED = (
     "The clustered covariance was not positive semi-definite, as happens with few clusters in one of the ways or "
@@ -84,7 +84,7 @@ def _stratified(scores: Scores) -> Meat:
 def sandwich(meat: Meat, root: np.ndarray, n_columns: int = 0) -> dict[str, Any]:
     """The fields of a `Fit` on its errors. As in svyglm, each of `n_columns` but one costs a degree of freedom."""
     notes = []
-    with sums.repeatable(root):
+    with repeatable(root):
         values, vectors = np.linalg.eigh(meat.matrix)
         if len(meat.clusters) > 1 and values.min(initial=0) < -NEGLIGIBLE * meat.usual:
             values, vectors = np.linalg.eigh(_positive_part(meat.matrix, root))

@@ -1,7 +1,5 @@
 """Sums over one block of rows, for `Rows.reduce`, and the pieces they are made of."""
 
-from contextlib import AbstractContextManager, nullcontext
-
 import numpy as np
 
 from logreg.families import Family
@@ -9,20 +7,13 @@ from logreg.families.theta import Places
 from logreg.rows.base import Request, Rows
 from logreg.rows.block import Block, Survey
 from logreg.rows.matrix import Matrix
-from logreg.rows.threads import one_blas_thread
 
 EPSILON = 2.0**-52
-_UNTHREADED = 32
 
 
 def centre_of(rows: Rows, family: Family) -> np.ndarray:
     """A typical value of each dense column, and 0 for a sparse one."""
     return rows.reduce(Block.survey, family, combine=Survey.merge).centre
-
-
-def repeatable(*arrays: np.ndarray) -> AbstractContextManager:
-    """For linear algebra on these arrays, whose bits must not depend on threads. BLAS starts none for small ones."""
-    return one_blas_thread() if any(max(array.shape) > _UNTHREADED for array in arrays) else nullcontext()
 
 
 def weighted_sum(values: np.ndarray, weight: np.ndarray) -> float:

@@ -16,7 +16,7 @@ from logreg.inference.covariance import score_roots
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
 from logreg.rows.products import in_chunks
-from logreg.rows.threads import one_blas_thread
+from logreg.rows.threads import one_blas_thread, repeatable
 
 # Takes a block, and returns W[c, d, rows] as a function of the two channels and a slice of its rows.
 Weights = Callable[[Block], Callable[[int, int, slice], np.ndarray]]
@@ -26,7 +26,7 @@ _MOST_ROUNDING = 1e-9
 
 def whiten(gram: np.ndarray, root: np.ndarray) -> np.ndarray | None:
     """Rᵀ G R, or None if the rounding of G would show in it."""
-    with sums.repeatable(root):
+    with repeatable(root):
         product = root.T @ gram @ root
     rounding = sums.EPSILON * np.einsum("j,jm,jm", np.abs(gram.diagonal()), root, root)
     return product if rounding * len(product) <= _MOST_ROUNDING * product.trace() else None

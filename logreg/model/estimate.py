@@ -17,7 +17,7 @@ from logreg.families.theta import Places
 from logreg.inference.estimability import Aliasing
 from logreg.inference.firth import solve_firth
 from logreg.inference.fit import Fit
-from logreg.inference.sums import repeatable, total_loss
+from logreg.inference.sums import total_loss
 from logreg.inference.totals import Totals, totals
 from logreg.model import null
 from logreg.model.further import check_parameters, explaining
@@ -27,6 +27,7 @@ from logreg.model.short_groups import bias_of_dummies
 from logreg.model.standard_errors import errors_of
 from logreg.model.start import start_from
 from logreg.model.tuning import notes_on, tuned_penalty
+from logreg.rows.threads import repeatable
 
 _PENALISED = (
     "A penalised fit has no standard errors, intervals or p-values: shrinkage and selection make the usual "

@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
@@ -20,6 +20,7 @@ T = TypeVar("T")
 _WORTH_A_THREAD = 150e3  # nanoseconds of work that repay waking one
 _CHUNK_TIME, _LONGEST_CHUNK = 1.5e6, 5e8  # Ctrl-C is heard between chunks
 _MOST_CHUNKS = 64
+_UNTHREADED = 32
 
 
 class _Pool:
@@ -164,3 +165,8 @@ def one_blas_thread() -> Iterator[None]:
     """The limit is the whole process's, so concurrent fits take turns, and the user's setting comes back."""
     with _blas_lock, _controller().limit(limits=1, user_api="blas"):
         yield
+
+
+def repeatable(*arrays: np.ndarray) -> AbstractContextManager:
+    """For linear algebra on these arrays, whose bits must not depend on threads. BLAS starts none for small ones."""
+    return one_blas_thread() if any(max(array.shape) > _UNTHREADED for array in arrays) else nullcontext()

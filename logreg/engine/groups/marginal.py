@@ -23,7 +23,7 @@ class MarginalLikelihood(Objective):
 
     def __init__(self, integral: Integral) -> None:
         self.integral, self.p = integral, len(integral.x)
-        self.matrix = Matrix.from_parts(integral.rows.n_rows, list(integral.x))
+        self.matrix = Matrix(integral.rows.n_rows, integral.x.T, None)
         self.patterns = [random.pattern for random in integral.randoms]
         self.n_fixed = self.p + integral.family.channels - 1
         ends = np.cumsum([self.n_fixed, *(len(pattern[0]) for pattern in self.patterns)]).tolist()

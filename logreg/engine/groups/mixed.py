@@ -26,7 +26,7 @@ from logreg.engine.objective import Array
 from logreg.engine.solution import Solution
 from logreg.errors import SeparationError
 from logreg.rows.block import Block
-from logreg.rows.threads import one_blas_thread
+from logreg.rows.threads import repeatable
 
 _FAINT = 1e-9  # the information of a group that has none on an effect
 _ZERO = 1e-5  # a diagonal entry of L, in units, that counts as 0
@@ -114,7 +114,7 @@ class _Problem:
         """A typical size of an effect; and orthogonal columns of that size, with the θ that gives each."""
         plain, rows, family = self.plain, self.rows, self.plain.problem.family
         places, centre, unit = plain.problem.places, plain.problem.centre, 1.0
-        constants, slopes = places.split(places.centred(plain.theta, centre))
+        constants, slopes = places.split(theta := places.centred(plain.theta, centre))
         inputs = np.repeat(constants[:, None], rows.n_rows, axis=1)
         inputs[0] = block.matrix.scores(constants[:1], slopes, centre=centre)[0].take(rows.order) + rows.offset
         _, slope, curve = family.loss(inputs, rows.y)
@@ -123,8 +123,8 @@ class _Problem:
         own = places.of_channel(0)
         own, root = own[plain.free[own]], places.centred(plain.root(), centre)
         basis = np.zeros((places.size, len(own)))
-        with one_blas_thread():
-            basis[own] = np.transpose(np.linalg.qr(root[own].T, mode="r"))
+        with repeatable(root):
+            basis[own] = root[own] if root.shape[1] == len(own) else np.transpose(np.linalg.qr(root[own].T, mode="r"))
         shifts, slopes = places.split(basis)
         x = np.empty((len(own), rows.n_rows))
         if len(own):
@@ -132,8 +132,8 @@ class _Problem:
         curves = np.abs(curve[0]) * rows.weight  # so that a far-out row that is predicted perfectly has no say
         scale = unit / np.sqrt(np.einsum("jn,n,jn->j", x, curves, x) / curves.sum())
         x *= scale[:, None]
-        with one_blas_thread():
-            self.origin = np.linalg.solve(basis[own] * scale, places.centred(plain.theta, centre)[own])
+        with repeatable(root):
+            self.origin = np.linalg.solve(basis[own] * scale, theta[own])
         return unit, places.centred(basis * scale, centre, -1), x
 
     def start(self, spread: float) -> Array:

@@ -86,7 +86,7 @@ class Quadrature(Integral):
         back = collect(self.x, scaled(e, second), starts)  # each mode's move, negated
         moves = add_expanded(self.x.copy(), -1.0, e, back, codes)  # of each row, as the modes follow
         changes = np.vstack([collect(moves, scaled(skewed, line), starts) for line in e])  # of each group's Hessian
-        hessian = Matrix.from_parts(rows.n_rows, list(moves)).gram(second - third * shift + fourth * reach)[1:, 1:]
+        hessian = Matrix(rows.n_rows, moves.T, None).gram(second - third * shift + fourth * reach)[1:, 1:]
         return hessian + _summed_squares(product(inverse, back, PLAIN)) - _summed_squares(changes) / 2
 
     def posterior(self, found: Found, roots: Sequence[Array]) -> list[tuple[Array, Array]]:

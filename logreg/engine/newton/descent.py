@@ -1,6 +1,7 @@
 """From a theta to a minimum: compiled steps if the problem is small, a sound first point, and Newton's method."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -42,11 +43,11 @@ class Descent(NamedTuple):
         patience: float = PATIENCE,
     ) -> Run:
         run, steps = None, 0
-        if cold and row_space.suits(problem) and (found := row_space.reduced(problem)):
-            small, to_rows, to_slopes = found
-            run = self.run(small, theta[: len(small.pinned)], tolerance * _CLOSER, max_iter, cold, patience)
-            slopes = np.einsum("jn,n", to_slopes, np.einsum("nk,k", to_rows, run.theta[1:]))
-            theta, steps = np.append(run.theta[0], slopes), len(run.history)
+        if cold and row_space.suits(problem):
+            inner = Descent(None, end_exact=False, repairs=False).run
+            run = row_space.run(problem, theta, partial(inner, tolerance=tolerance * _CLOSER, max_iter=max_iter))
+            if run is not None:
+                theta, steps = run.theta, len(run.history)
         elif compiled_loop.suits(problem):
             run = compiled_loop.run(problem, theta, tolerance, max_iter, self.end_exact, self.rough)
             if run.converged:

@@ -4,9 +4,12 @@ At the minimum the slopes are a combination of the rows, each divided by the col
 condition number, so the answer is only a start, which the usual stopping rule then judges on X itself.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from logreg.engine.linalg import Cholesky
+from logreg.engine.newton.loop import Run
 from logreg.engine.objective import Array
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.problem import Problem
@@ -14,6 +17,7 @@ from logreg.rows.block import Block
 from logreg.rows.matrix import as_matrix
 
 _MOST_ROWS = 200  # beyond, the Hessians of the rows cost as much as the passes that they save
+_LOST = 1e-3  # of the objective, on the way back to X
 _MOST_NUMBERS = 500_000  # of X as a dense array
 
 
@@ -25,8 +29,8 @@ def suits(problem: Problem) -> bool:
     return is_plain and ridge is not None and bool(ridge[1:].all())
 
 
-def reduced(problem: Problem) -> tuple[Problem, Array, Array] | None:
-    """The smaller problem, and two matrices that in turn take its slopes to X's. None if XXᵀ is not finite."""
+def run(problem: Problem, theta: Array, solve: Callable[[Problem, Array], Run]) -> Run | None:
+    """What `solve` finds for the smaller problem, with the θ for X. None if rounding has spoilt it."""
     assert problem.ridge is not None
     block, n = problem.rows, problem.rows.n_rows
     assert isinstance(block, Block)
@@ -38,4 +42,8 @@ def reduced(problem: Problem) -> tuple[Problem, Array, Array] | None:
     rows = block.with_matrix(as_matrix(np.tril(factor.lower) / factor.scale[:, None]))
     survey = problem.survey._replace(centre=np.zeros(n), costs=rows.costs(problem.family))
     small = Problem(rows, problem.family, Penalty(1.0), survey, problem.pinned[: n + 1], None)
-    return small, (factor.inverse_lower() * factor.scale).T, columns * softness[:, None]
+    found = solve(small, theta[: n + 1])
+    shares = np.einsum("kn,k", factor.inverse_lower(), found.theta[1:]) * factor.scale
+    theta = np.append(found.theta[0], np.einsum("jn,n", columns, shares) * softness)
+    is_same = problem.evaluate(theta, None).value <= found.value * (1 + _LOST)
+    return found._replace(theta=theta) if is_same else None

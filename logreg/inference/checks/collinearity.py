@@ -21,6 +21,7 @@ from logreg.inference.checks.finding import (
 from logreg.inference.checks.terms import Term, terms_of
 from logreg.inference.whitening import inverse_root
 from logreg.rows.block import Block
+from logreg.rows.threads import repeatable
 
 _HIGH, _VERY_HIGH = 5, 10  # for each coefficient
 
@@ -62,7 +63,7 @@ class _Inflation:
     def __init__(self, root: np.ndarray, positions: np.ndarray) -> None:
         self.place = np.zeros(len(root), np.intp)
         self.place[positions] = np.arange(len(positions))
-        with sums.repeatable(root):
+        with repeatable(root):
             self.root = _triangle((root[positions] / np.linalg.norm(root[positions], axis=1)[:, None]).T)
             self.inverse = np.linalg.inv(self.root).T
 
@@ -70,7 +71,7 @@ class _Inflation:
         parts = (each[:, self.place[positions]] for each in (self.root, self.inverse))
         if len(positions) == 1:
             return float(np.log(np.square(next(parts)).sum() * np.square(next(parts)).sum()))
-        with sums.repeatable(self.root):
+        with repeatable(self.root):
             return 2 * sum(np.log(np.abs(_triangle(part).diagonal())).sum() for part in parts)
 
 

@@ -20,6 +20,7 @@ from logreg.inference.checks.finding import (
 from logreg.inference.validation.own_rows import predicted
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
+from logreg.rows.threads import repeatable
 
 GROUPS = 10
 _COARSE = np.uint32(0xFFFF0000)
@@ -140,7 +141,7 @@ def _design_effect(evidence: Evidence, rows: Rows, ranking: _Ranking, edges: np.
     centre = sums.centre_of(rows, fit.family) if fit.has_constant and not fit.family.parameters else None
     added = places.split(np.arange(places.size))[1][:, p:]
     extra = np.ravel(added[1:] if fit.family.outcome == "nominal" else added[0])
-    with sums.repeatable(theta):
+    with repeatable(theta):
         at = Extension(rows, fit.family, places.centred(theta, centre), centre, own[fit.free])
         return design_effect(evidence, at, at.beyond(extra))
 

@@ -22,7 +22,7 @@ from logreg.inference.checks.finding import (
 from logreg.inference.checks.terms import Term, terms_of
 from logreg.rows.base import Request, Sums
 from logreg.rows.block import Block
-from logreg.rows.threads import add
+from logreg.rows.threads import add, repeatable
 
 _LARGEST = 4000  # entries of θ, with a slope for each column and cutpoint
 _MOST_WORK = 2e10  # products in one Hessian for each term, beyond which refits would take minutes
@@ -54,7 +54,7 @@ def proportional_odds(evidence: Evidence) -> list[Finding]:
         raise NotApplicable(f"It is offered for up to {_LARGEST:,} columns times classes.")
     theta, centre = np.pad(fit.theta, (0, places.size - len(fit.theta))), sums.centre_of(rows, fit.family)
     refits = not evidence.is_quick and len(terms) * (rows.n_rows + 20 * places.size) * places.size**2 < _MOST_WORK
-    with sums.repeatable(theta):
+    with repeatable(theta):
         at = Extension(rows, family, places.centred(theta, centre), centre, np.flatnonzero(fit.free))
         return [_test(evidence, at, term, refits) for term in terms]
 

@@ -26,7 +26,7 @@ from logreg.model.groups.summary import notes_on
 from logreg.model.options import Options
 from logreg.model.standard_errors import expected_information
 from logreg.rows.matrix import Matrix
-from logreg.rows.threads import one_blas_thread
+from logreg.rows.threads import repeatable
 
 
 def estimate_grouped(training: Training, options: Options) -> GroupedFit:
@@ -113,7 +113,7 @@ def _mixed(found: Any, training: Training, options: Options, clusters: list[Fact
     errors, rows = _errors(found, np.vstack([found.root, *moves]), clusters), training.groups
     joint, size = errors["covariance"], len(found.theta)
     free = np.flatnonzero(found.root.any(axis=1))
-    with one_blas_thread():
+    with repeatable(joint.root):
         root = joint.root @ np.linalg.qr(joint.root[free].T, mode="complete")[0]
     rank, parts = min(len(free), root.shape[1]), np.split(root[size:], np.cumsum([len(each) for each in moves])[:-1])
     pairs = zip(found.effects, parts, strict=True)

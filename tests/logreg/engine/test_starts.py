@@ -23,7 +23,7 @@ def test_the_discriminant_saves_steps_on_normal_columns(shift, monkeypatch):
     monkeypatch.setattr(compiled_loop, "_newton", lambda *given: loop(*given[:6], 0.0, *given[7:]))
     for (X, y), model in zip(problems, stretched, strict=True):
         plain = logreg.fit(X, y)
-        assert model.n_iter < plain.n_iter
+        assert len(model.history) < len(plain.history)
         np.testing.assert_allclose(model.coef, plain.coef, rtol=1e-10, atol=1e-12)
 
 
@@ -55,9 +55,17 @@ def test_such_a_ridge_takes_few_passes_over_its_columns(monkeypatch):
     np.testing.assert_allclose(quick.coef_, logreg.LogisticRegression(alpha=0.01).fit(X, y).coef_, atol=1e-5)
 
 
-@pytest.mark.parametrize(("value", "message"), [(np.nan, "NaN in row 3, column 7"), (1e200, "too large to square")])
-def test_such_a_ridge_names_a_bad_value(value, message):
+def test_such_a_ridge_names_a_missing_value():
+    _, X, y = draw(20, 450, 0)
+    X[3, 7] = np.nan
+    with pytest.raises(ValueError, match="NaN in row 3, column 7"):
+        logreg.LogisticRegression().fit(X, y)
+
+
+@pytest.mark.parametrize("value", [1e8, 1e14, 1e20, 1e100])
+def test_such_a_ridge_is_the_same_beside_a_fill_value(value, monkeypatch):
     _, X, y = draw(20, 450, 0)
     X[3, 7] = value
-    with pytest.raises(ValueError, match=message):
-        logreg.LogisticRegression().fit(X, y)
+    quick = logreg.LogisticRegression().fit(X, y).predict_proba(X)
+    monkeypatch.setattr(row_space, "suits", lambda problem: False)
+    np.testing.assert_allclose(quick, logreg.LogisticRegression().fit(X, y).predict_proba(X), atol=1e-5)
