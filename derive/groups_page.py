@@ -7,7 +7,7 @@ from .report import paragraphs
 HEAD = """<!-- Written by `python -m logreg.derive --write`. Do not edit. -->
 # The likelihoods of grouped rows
 
-These are the formulas behind the [mixed and conditional models](groups.md). SymPy proves each line that is marked ✓.
+These are the formulas behind the [mixed and conditional models](designs.md). SymPy proves each line that is marked ✓.
 """
 
 

@@ -1,1 +1,1 @@
-"""Models as versioned JSON. docs/saved-models.md describes the format, and `logreg.saving` has the public names."""
+"""Models as versioned JSON. docs/production.md describes the format, and `logreg.saving` has the public names."""
