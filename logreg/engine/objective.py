@@ -77,6 +77,10 @@ class Objective(ABC):
         """A cheap estimate of the function, if its passes are dear enough to try a long step on that first."""
         return None
 
+    def remainder(self, theta: Array, step: Array) -> Array | None:
+        """An estimate of the gradient's change over a step, beyond what the Hessian gives, if it costs no pass."""
+        return None
+
     def far_places(self) -> Array | None:
         """Whether each entry belongs to a column with far-out values, if exactly one column has any."""
         return None

@@ -26,6 +26,7 @@ from logreg.rows.base import Request, Rows, Sums
 from logreg.rows.block import Block, Survey
 from logreg.rows.by_column import by_column
 from logreg.rows.deviations import deviations
+from logreg.rows.drawn import Drawn
 from logreg.rows.movement import movement
 
 FARTHEST = 1e10  # times its column's typical size, beyond which a value is far out
@@ -42,6 +43,8 @@ class Problem(Objective):
     With several channels, shifting all intercepts together changes nothing, and nor does shifting a column's slopes
     in a multinomial model. Unless `pinned` settles such a shift, steps are simply kept from making it.
     """
+
+    drawn: Drawn | None = None
 
     def __init__(
         self,
@@ -95,6 +98,20 @@ class Problem(Objective):
         sample.wants_prior = is_start
         sample.step, sample.is_single = step, self.is_single and self.known_extents is not None
         return sample
+
+    def at_hand(self, is_start: bool = False) -> "Problem | None":
+        """The problem on a sample in this process, if the rows are elsewhere and one was fetched."""
+        if self.drawn is None or self.drawn.whole is not self.rows or self.step > 1:
+            return None
+        sample = self.sample(self.drawn.step, is_start)
+        sample.rows, sample.is_single = self.drawn, False
+        return sample
+
+    def remainder(self, theta: Array, step: Array) -> Array | None:
+        if (sample := self.at_hand()) is None:
+            return None
+        here, there = sample.sums(theta, EXACT), sample.sums(theta + step, None)
+        return sample.step * (there.gradient - here.gradient - np.einsum("ij,j", here.hessian, step))
 
     def sample_of_rows(self) -> "Problem | None":
         step = min(self.rows.n_rows // _SAMPLE_ROWS, 128)

@@ -19,8 +19,9 @@ from logreg.errors import ConvergenceError
 from logreg.families import Family
 from logreg.families.theta import Places
 from logreg.rows.base import Rows
-from logreg.rows.block import Block, Survey
+from logreg.rows.block import Block
 from logreg.rows.deviations import deviations
+from logreg.rows.drawn import survey_and_sample
 
 # The decrease that may remain before the last step, relative to the objective.
 _SMALL, _SMALL_BUT_WIDE, _LARGE, _LARGE_LASSO = 1e-17, 1e-13, 8e-9, 1e-7
@@ -50,7 +51,7 @@ class Setup:
             raise ValueError(f"tol must be None or a number, 0 or more, not {self.tol!r}.")
         if self.max_iter is not None and not (isinstance(self.max_iter, Integral) and self.max_iter >= 0):
             raise ValueError(f"max_iter must be None or a whole number, 0 or more, not {self.max_iter!r}.")
-        self.survey: Survey = self.rows.reduce(Block.survey, self.family, combine=Survey.merge)
+        self.survey, self.drawn = survey_and_sample(self.rows, self.family)
         totals = self.survey.totals.tolist()
         if not any(totals):
             raise ValueError("There are no rows to fit: X has none, or every weight is zero.")
@@ -103,6 +104,7 @@ class Setup:
             pinned[place], theta[place] = True, value
         centre = centre if min(fixed, default=channels) >= channels else None
         problem = Problem(self.rows, family, penalty, self.survey, pinned, centre)
+        problem.drawn = self.drawn
         theta = theta if start is None else off_edges(problem, places.centred(theta, problem.centre))
         if problem.kinks is not None:
             theta = np.clip(theta, problem.kinks.lower, problem.kinks.upper)

@@ -27,6 +27,7 @@ from logreg.model.short_groups import bias_of_dummies
 from logreg.model.standard_errors import errors_of
 from logreg.model.start import start_from
 from logreg.model.tuning import notes_on, tuned_penalty
+from logreg.rows.drawn import foresee_survey
 from logreg.rows.threads import repeatable
 
 _PENALISED = (
@@ -46,6 +47,7 @@ _TOO_LARGE = f"Standard errors are offered for at most {LARGEST_HESSIAN:,} param
 
 def estimate(training: Training, options: Options) -> Fit:
     rows, family, penalty = training.rows, training.family, penalty_of(training, options)
+    foresee_survey(rows, family)
     counts = rows.reduce(totals, family, len(training.classes))
     if not counts.class_counts.all():
         raise ValueError(f"{training.outcome} has one class only: the trials all succeed, or all fail")

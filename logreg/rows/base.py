@@ -65,6 +65,9 @@ class Rows(ABC):
     def reduce(self, function: Callable, *args: Any, combine: Callable[[Any, Any], Any] = add) -> Any:
         """Combine function(block, *args) over the blocks, in their order. Both must be picklable."""
 
+    def foresee(self, function: Callable, *args: Any, combine: Callable[[Any, Any], Any] = add) -> None:  # noqa: B027
+        """Announce a call of `reduce`. Rows whose passes are dear answer it during the next one."""
+
     def map(self, function: Callable, *args: Any, n_columns: int | None = None) -> "Rows":
         """The rows of function(block, *args), which keeps each block's rows but may change its columns."""
         if self.is_local:

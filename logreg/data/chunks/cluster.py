@@ -1,10 +1,11 @@
 """Chunks on the workers of a Dask cluster. Every task can be run again, so a lost worker costs only time."""
 
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial, reduce
 from itertools import islice
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 from uuid import uuid4
 
@@ -13,9 +14,13 @@ from logreg.data.spool import dismantle
 
 FAN_IN = 32  # results that one task, or the client, combines
 _PINNED = 0.25  # the share of a worker's memory that its running tasks may need
+_FRESH = 1.0  # seconds for which the scheduler's word on where chunks lie is believed; only speed depends on it
 # An idle worker may steal a task, and its rows with it, unless the task is tied so strictly that it would die with
 # its worker, or has one of the names that Dask gives its own steps that are not worth moving. This is such a name.
 _NEVER_STOLEN = "split-stage"
+
+Place = tuple[str | None, int]  # a worker's address, and bytes
+_NOWHERE: Place = None, 0
 
 
 class _Weighed:
@@ -80,11 +85,21 @@ def _placed_graph(tasks: dict, homes: Mapping[Any, str | None]) -> Any:
     return HighLevelGraph({**layers, "anywhere": by_home[None]}, needs)
 
 
+def _await(futures: Iterable) -> None:
+    """Raises the first one's error. Asking takes a turn of the client's event loop, so finished ones are not asked."""
+    for future in futures:
+        if future.status != "finished" and (error := future.exception()):
+            raise error from None
+
+
 class Cluster(Site):
     def __init__(self, client: Any) -> None:
         self.client = client
         self._workers = client.scheduler_info(n_workers=-1)["workers"]
-        self._sizes: dict[Any, int] = {}
+        self._known: dict[Any, Place] = {}
+        self._expected: dict[Any, Place] = {}  # of chunks that are still being made
+        self._asked = time.monotonic()
+        self._spent: list = []  # the last pass's futures
 
     def fold(self, recipes: Sequence[Recipe], combine: Combine) -> Any:
         tasks: dict = {}
@@ -100,7 +115,14 @@ class Cluster(Site):
             tasks.update(layer)
             keys = list(layer)
             nodes = [keys[i : i + FAN_IN] for i in range(0, len(keys), FAN_IN)]
-        return fold(*self.client.get(_placed_graph(tasks, homes), nodes[0]))[0]
+        # The client sends at most one batch of messages in 10 ms, so releasing the last results any earlier than
+        # this would hold up the pass.
+        self._spent = futures = self.client.get(_placed_graph(tasks, homes), nodes[0], sync=False)
+        try:
+            return fold(*self.client.gather(futures))[0]
+        except Exception:
+            _await(future for recipe in recipes for future in recipe.held)  # the first chunk's error, if one has any
+            raise
 
     def _teams(self, recipes: Sequence[Recipe]) -> Iterator[list[tuple[str | None, list[int]]]]:
         """For each FAN_IN chunks, those that can share a task, which costs as much to schedule as to run."""
@@ -115,18 +137,28 @@ class Cluster(Site):
                 teams += [(home, numbers[i::count]) for i in range(count)]
             yield teams
 
-    def _places(self, recipes: Sequence[Recipe]) -> list[tuple[str | None, int]]:
+    def _places(self, recipes: Sequence[Recipe]) -> list[Place]:
         """For each chunk, the worker that now has its largest input, if any, and its inputs' bytes."""
-        homes, sizes = self.client.who_has([f for recipe in recipes for f in recipe.held]), self._sizes
-        if fresh := [key for key, where in homes.items() if where and key not in sizes]:
-            sizes.update(self.client.nbytes(fresh, summary=False))
+        futures = [future for recipe in recipes for future in recipe.held]
+        if time.monotonic() > self._asked + _FRESH or any(future.key not in self._known for future in futures):
+            self._ask(futures)
+        known = self._known
 
-        def place(keys: list) -> tuple[str | None, int]:
-            if not keys or not all(key in sizes for key in keys):
-                return None, 0
-            return min(homes[max(keys, key=sizes.__getitem__)], default=None), sum(sizes[key] for key in keys)
+        def place(held: tuple) -> Place:
+            places = [known.get(future.key, _NOWHERE) for future in held]
+            if not places or _NOWHERE in places:
+                return _NOWHERE
+            return max(places, key=itemgetter(1))[0], sum(size for _, size in places)
 
-        return [place([future.key for future in recipe.held]) for recipe in recipes]
+        return [place(recipe.held) for recipe in recipes]
+
+    def _ask(self, futures: list) -> None:
+        """A chunk that is not made yet is expected where it was sent. One that was lost is nowhere."""
+        homes = {key: min(where) for key, where in self.client.who_has(futures).items() if where}
+        sizes = self.client.nbytes(list(homes), summary=False) if homes else {}
+        self._expected = {key: place for key, place in self._expected.items() if key not in homes}
+        self._known = self._expected | {key: (home, sizes[key]) for key, home in homes.items()}
+        self._asked = time.monotonic()
 
     def _n_tasks(self, home: str | None, n_chunks: int, n_bytes: int) -> int:
         """Enough to occupy the worker's threads and to let it spill, since a task pins its chunks."""
@@ -135,16 +167,29 @@ class Cluster(Site):
         rounds = 1 + int(n_bytes / (_PINNED * worker["memory_limit"])) if worker["memory_limit"] else 1
         return min(rounds * worker["nthreads"], n_chunks)
 
-    def keep(self, recipes: Sequence[Recipe]) -> list[Recipe]:
+    def keep(self, recipes: Sequence[Recipe], growth: Sequence[int]) -> list[Recipe]:
+        """This does not wait, so the chunks are made during the round trip of the next pass."""
         tasks = _layer("keep", [(partial(_Weighed, make), *held) for make, held in recipes])
-        homes = {key: home for key, (home, _) in zip(tasks, self._places(recipes), strict=True)}
-        return [Recipe(attrgetter("value"), held) for _, held in self.hold(_placed_graph(tasks, homes), list(tasks))]
+        homes = {}
+        for key, (home, size), more in zip(tasks, self._places(recipes), growth, strict=True):
+            homes[key] = home
+            if home is not None:
+                self._known[key] = self._expected[key] = home, size + more
+        futures = self.client.get(_placed_graph(tasks, homes), list(tasks), sync=False)
+        if None in homes.values():
+            _await(futures)
+        return [Recipe(attrgetter("value"), (future,)) for future in futures]
 
     def hold(self, graph: Mapping, keys: list) -> list[Recipe]:
-        futures = self.client.get(graph, keys, sync=False)
-        for future in futures:  # wait, so that the next step knows where they are
-            if error := future.exception():
-                raise error
+        from distributed import Future
+
+        futures = [graph[key] for key in keys]
+        if all(isinstance(future, Future) and future.client is self.client for future in futures):
+            futures = [Future(future.key, self.client) for future in futures]  # persisted; these are ours to release
+        else:
+            futures = self.client.get(graph, keys, sync=False)
+        _await(futures)  # so that the next step knows where they are
+        self._ask(futures)
         return [Recipe(identity, (future,)) for future in futures]
 
     def latency(self, n_chunks: int, n_cells: int) -> float:

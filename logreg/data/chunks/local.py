@@ -23,7 +23,7 @@ class Local(Site, AbstractContextManager):
     def fold(self, recipes: Sequence[Recipe], combine: Combine) -> Any:
         return reduce(combine, self._visit(recipes), None)
 
-    def keep(self, recipes: Sequence[Recipe]) -> list[Recipe]:
+    def keep(self, recipes: Sequence[Recipe], growth: Sequence[int]) -> list[Recipe]:
         put = self._spool().put  # one chunk is written while the next is made
         return [Recipe(read) for read in in_order((partial(put, chunk) for chunk in self._visit(recipes)), 1)]
 

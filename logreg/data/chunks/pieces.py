@@ -19,6 +19,7 @@ from logreg.rows.matrix import as_matrix
 from logreg.rows.threads import add
 
 Combine = Callable[[Any, Any], Any]
+_VECTORS = 5  # y, weights, offset, trials and clusters
 
 
 class Piece(NamedTuple):
@@ -89,8 +90,11 @@ class Site(ABC):
         """Combine the chunks, in an order that depends on their number alone."""
 
     @abstractmethod
-    def keep(self, recipes: Sequence[Recipe]) -> list[Recipe]:
-        """Make the chunks once, and give recipes that only fetch them."""
+    def keep(self, recipes: Sequence[Recipe], growth: Sequence[int]) -> list[Recipe]:
+        """Make the chunks once, and give recipes that only fetch them. An error may wait for the next `fold`.
+
+        `growth` is about the most bytes by which each chunk exceeds its inputs.
+        """
 
     @abstractmethod
     def hold(self, graph: Mapping, keys: list) -> list[Recipe]:
@@ -123,8 +127,10 @@ class Chunks:
         inputs = zip(self.recipes, *(other.recipes for other in beside), strict=True)
         return replace(self, recipes=[applied(function, recipes, *args) for recipes in inputs])
 
-    def keep(self) -> "Chunks":
-        return replace(self, recipes=self.site.keep(self._placed()))
+    def keep(self, n_columns: int = 0) -> "Chunks":
+        """`n_columns` are those that the chunks add to their inputs, beside a block's vectors."""
+        growth = [8 * (n_columns + _VECTORS) * length for length in self.lengths]
+        return replace(self, recipes=self.site.keep(self._placed(), growth))
 
     def reduce(self, function: Callable, *args: Any, combine: Combine = add) -> Any:
         return self.site.fold(self.map(function, *args)._placed(), partial(merge_present, combine))
@@ -132,7 +138,7 @@ class Chunks:
     def as_rows(self, blocks: Any, n_rows: int, n_columns: int, views_data: bool) -> Rows:
         """The blocks are made once and kept. With `views_data` their matrix is the data, and is not kept again."""
         if not views_data:
-            return ChunkedRows(blocks.keep(), n_rows, n_columns)
+            return ChunkedRows(blocks.keep(n_columns), n_rows, n_columns)
         assert self.data is not None
         vectors = blocks.map(_without_matrix, beside=[self.data]).keep()
         return ChunkedRows(self.data.map(_with_matrix, beside=[vectors]), n_rows, n_columns)
@@ -152,9 +158,30 @@ class ChunkedRows(Rows):
     def __init__(self, blocks: Chunks, n_rows: int, n_columns: int) -> None:
         self.blocks, self.n_rows, self.n_columns = blocks, n_rows, n_columns
         self.latency = blocks.site.latency(len(blocks.recipes), n_rows * n_columns)
+        self._foreseen: tuple[Callable, tuple, Combine] | None = None
+        self._answers: dict[Callable, tuple[tuple, Any]] = {}
+
+    def foresee(self, function: Callable, *args: Any, combine: Combine = add) -> None:
+        self._foreseen = function, args, combine
 
     def reduce(self, function: Callable, *args: Any, combine: Combine = add) -> Any:
-        return self.blocks.reduce(_on_block, function, args, combine=combine)
+        if (answer := self._answers.pop(function, None)) and answer[0] == args:
+            return answer[1]
+        if self._foreseen is None:
+            return self.blocks.reduce(_on_block, function, args, combine=combine)
+        (later, its_args, its_combine), self._foreseen = self._foreseen, None
+        calls = (function, args), (later, its_args)
+        result, its_result = self.reduce(_each, calls, combine=partial(_merge_each, (combine, its_combine)))
+        self._answers[later] = its_args, its_result
+        return result
+
+
+def _each(block: Block, calls: Sequence[tuple[Callable, tuple]]) -> list:
+    return [function(block, *args) for function, args in calls]
+
+
+def _merge_each(combines: Sequence[Combine], a: list, b: list) -> list:
+    return [merge_present(*each) for each in zip(combines, a, b, strict=True)]
 
 
 def _on_block(block: Block | None, function: Callable, args: tuple) -> Any:

@@ -121,13 +121,13 @@ def _held(site: Site, collections: list) -> list[Chunks]:
     keys = [list(flatten(collection.__dask_keys__())) for collection in collections]
     recipes = iter(site.hold(graph, [key for some in keys for key in some]))
     groups = [[next(recipes) for _ in some] for some in keys]
-    return [Chunks(site, group, _lengths(site, group, c)) for group, c in zip(groups, collections, strict=True)]
-
-
-def _lengths(site: Site, recipes: list[Recipe], collection: Any) -> list[int]:
-    if hasattr(collection, "chunks") and not np.isnan(collection.shape[0]):
-        return list(collection.chunks[0])
-    return Chunks(site, recipes, [0] * len(recipes)).reduce(_length_as_list)
+    known = [c.chunks[0] if hasattr(c, "chunks") and not np.isnan(c.shape[0]) else None for c in collections]
+    unknown = [recipe for group, lengths in zip(groups, known, strict=True) if lengths is None for recipe in group]
+    counted = iter(Chunks(site, unknown, [0] * len(unknown)).reduce(_length_as_list) if unknown else ())
+    return [
+        Chunks(site, group, list(lengths or islice(counted, len(group))))
+        for group, lengths in zip(groups, known, strict=True)
+    ]
 
 
 def _length_as_list(chunk: Any) -> list[int]:

@@ -48,7 +48,7 @@ def is_certain(problem: Problem, run: Run) -> bool:
     if point.exact and point.hessian is not None:
         return proves(problem, point, run.factor)
     step = min(problem.rows.n_rows // max(_ROWS_PER_COLUMN * problem.rows.n_columns, 2000), 32)
-    samples = [problem.sample(each) for each in (step, step // 4) if each > 1] + [problem]
+    samples = filter(None, [problem.at_hand(), *(problem.sample(k) for k in (step, step // 4) if k > 1), problem])
     return any(proves(each, point._replace(hessian=each.sums(point.theta, EXACT).hessian)) for each in samples)
 
 

@@ -3,11 +3,12 @@
 import math
 
 from logreg.engine.linalg import dot
-from logreg.engine.newton.directions import Step
+from logreg.engine.newton.directions import Model, Step
 from logreg.engine.objective import Effort, Objective, Point
 
 WALL = 1e-7  # a step that must be cut to less has met a row that the Hessian did not see
 _LONG = 0.1  # a decrement, relative to the value, beyond which the quadratic model is a poor guide
+_SHORT = 1e-12  # and below which it is as good as exact
 _UNSEEN = 1e-18  # a decrease, relative to the value, whose very sign may be rounding
 
 
@@ -28,6 +29,21 @@ def tried_on_sample(objective: Objective, point: Point, step: Step) -> Step | No
             break
         length *= min(max((step.decrement / bend) ** power, 0.5), 2.0)
     return step._replace(direction=length * step.direction, decrement=length * step.decrement)
+
+
+def corrected_on_sample(objective: Objective, point: Point, step: Step, model: Model) -> Step | None:
+    """A short Newton step that allows for the change in curvature along it, as in Chebyshev's method."""
+    scale = abs(point.value) + objective.size
+    is_newton = point.exact and point.hessian is not None and model.trusted
+    if not (is_newton and _SHORT * scale < step.decrement < _LONG * scale):
+        return None
+    if model.factor is None or (remainder := objective.remainder(point.theta, step.direction)) is None:
+        return None
+    correction = model.factor.solve(remainder)
+    if not dot(correction, remainder) < 0.1 * step.decrement:
+        return None
+    direction = step.direction - correction
+    return step._replace(direction=direction, decrement=-dot(direction, point.gradient))
 
 
 def search(objective: Objective, point: Point, step: Step, effort: Effort, insist: bool) -> tuple[Point, float]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from logreg.engine.linalg import Cholesky
 from logreg.engine.newton.directions import Model, Step
-from logreg.engine.newton.line_search import WALL, first_length, search, tried_on_sample
+from logreg.engine.newton.line_search import WALL, corrected_on_sample, first_length, search, tried_on_sample
 from logreg.engine.newton.schedule import Schedule
 from logreg.engine.newton.stopping import StoppingRule
 from logreg.engine.objective import Array, Effort, Objective, Point
@@ -125,6 +125,7 @@ class _Newton:
         effort = self._next_effort(step)
         self.objective.is_single &= rule.gap > max(_LAST_STEP * rule.target, _SINGLE_GAP * rule.scale)
         step = (long := tried_on_sample(self.objective, point, step)) or step
+        step = corrected_on_sample(self.objective, point, step, model) or step
         found, length = search(self.objective, point, step, effort, schedule.always)
         if point.is_single and (not length or rule.idle > _IDLE):
             self._start_over_in_double(found, schedule.refresh())

@@ -13,6 +13,8 @@ from logreg.rows.block import Block
 from logreg.rows.sweeps import LEAST_CHANCE
 
 _CALL = 40e3  # nanoseconds of Python in an iteration
+_CORRECTED = 2e-3  # a corrected Newton step leaves about this times the square of the relative gap
+_LOOSE = 1e-11  # a tolerance from which the previous point's Hessian can confirm the last step
 _STALE = 0.25
 _SAVED_IN_SINGLE = 0.6
 _COLUMN_STEP = 25  # passes that a step of coordinate descent costs
@@ -66,10 +68,13 @@ class CostSchedule(Schedule):
         # A sampled Hessian would not match the exact lines of the shared parameters.
         self.least = EXACT if shared else max(_ROWS_PER_COLUMN * self.columns / max(self.rows, 1), LEAST_CHANCE)
         self.most = max(120 * _ROWS_PER_COLUMN * self.columns / max(self.rows, 1), 2 * self.least)
-        self.always = self._cost(EXACT) <= self.sweep or self._cost(EXACT) <= 10 * _CALL
-        self.effort = (
-            EXACT if self.always else self._round(min(max(self.least, 0.3 * self.sweep / self.gram), self.most))
-        )
+        # From the fit to a sample at hand, exact steps finish in two or three passes, and each pass is a round trip.
+        is_near = problem.at_hand() is not None
+        self.always = self._cost(EXACT) <= max(self.sweep * (3 if is_near else 1), 10 * _CALL)
+        is_plain = is_near and not end_exact and problem.kinks is None and problem.steepness == 1
+        self.spares_last = is_plain and self.gram > problem.rows.latency / 4  # the last pass may need no Hessian
+        share = (1.0 if is_near else 0.3) * self.sweep
+        self.effort = EXACT if self.always else self._round(min(max(self.least, share / self.gram), self.most))
         if self._cost(self.effort) > 6 * self.sweep and not self.always:
             self.effort = DIAGONAL
         self.may_go_by_column = (
@@ -104,6 +109,9 @@ class CostSchedule(Schedule):
         return effort
 
     def next(self, gap: float, fall: float, target: float, scale: float) -> Effort:
+        if self.spares_last and self.always and target * scale > max(_LOOSE * scale * scale, _CORRECTED * gap * gap):
+            self.spares_last = False
+            return None
         if self.always:
             return EXACT
         self.gaps.append(gap)
