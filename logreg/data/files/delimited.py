@@ -12,7 +12,6 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from clevercsv import Detector
 
 from logreg.data.files.encoding import Decoder
 from logreg.data.files.header import HEAD_ROWS, Record, find_header
@@ -28,6 +27,7 @@ _SNIFF_LINES, _SNIFF_CHARACTERS = 40, 6000
 _SNIFF_LINE_CHARACTERS = 20_000
 _LONGEST_CELL_LINES = 10_000
 _LINE_END = re.compile(rb"\r\n?|\n")
+_PLAIN_NAME, _PLAIN_CELL = re.compile(r'("?)(?:[^\W\d][\w. -]*)?\1'), re.compile(r'("?)[\w.+ -]*\1')
 
 
 def _own_csv() -> Any:
@@ -75,6 +75,11 @@ class Delimited:
         ]
         count = min(_SNIFF_LINES, max(3, _SNIFF_CHARACTERS * len(lines) // (len(text) + 1)))
         sample = "\n".join(re.sub(" +", " ", line.strip(" ")) for line in lines[:count]).replace("\0", "")
+        if plain := _plain_delimiter(sample, delimiter or ",;\t|"):
+            self.delimiter = plain
+            return
+        from clevercsv import Detector  # its import takes as long as reading 20 MB
+
         found = Detector().detect(sample, delimiters=list(delimiter or ",;\t| ")) if sample else None
         self.delimiter = delimiter or (found and found.delimiter) or ","
         if found and found.quotechar == "'":
@@ -242,6 +247,19 @@ class Delimited:
             if cells or blank_lines:
                 yield Record(first + done, first + reader.line_num - 1, cells)
             done = reader.line_num
+
+
+def _plain_delimiter(sample: str, candidates: str) -> str | None:
+    """The delimiter where there can be no doubt: it cuts each line into as many cells, the first into names, and
+    no cell holds another delimiter, an apostrophe, a backslash or a stray quote."""
+    header, *rows = sample.split("\n")
+    for delimiter in candidates:
+        if delimiter in ",;\t|" and (count := header.count(delimiter)):
+            cells = (cell for row in rows for cell in row.split(delimiter))
+            is_even = all(row.count(delimiter) == count for row in rows)
+            is_named = all(map(_PLAIN_NAME.fullmatch, header.split(delimiter)))
+            return delimiter if is_even and is_named and all(map(_PLAIN_CELL.fullmatch, cells)) else None
+    return None
 
 
 def _without_blank_lines(text: bytes, filler: bytes) -> tuple[bytes, np.ndarray]:

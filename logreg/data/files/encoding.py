@@ -4,8 +4,6 @@ import io
 import shutil
 from pathlib import Path
 
-import chardet
-
 from logreg.data.files.options import hint
 from logreg.data.files.unpack import Scratch, open_bytes
 
@@ -48,6 +46,8 @@ class Decoder:
             raise _unreadable(f"Line {line} of {self.title} is not valid {self.encoding} text") from None
 
     def _detect(self, sample: bytes) -> str:
+        import chardet
+
         encoding = chardet.detect(
             sample, max_bytes=len(sample) + 1, include_encodings=_USUAL, compat_names=False, no_match_encoding=None
         )["encoding"]
