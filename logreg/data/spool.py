@@ -6,7 +6,7 @@ import pickle
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -35,16 +35,20 @@ class Spool:
         self._close_file = weakref.finalize(self, self._file.close)
 
     def put(self, value: Any) -> Callable[[], Any]:
-        """Write the value, and return the function that reads it."""
+        """Write the value, and return the function that reads it. Its views of the file are not written again."""
         views, order = dismantle(value)
         with self._lock:
-            start, offsets = self._pad(mmap.PAGESIZE), {}
+            offsets = self._within(views)
+            ends = [offset + size for (_, size), offset in offsets.items()]
+            first = min(offsets.values(), default=0) // mmap.PAGESIZE * mmap.PAGESIZE
+            spans, start = [(first, max(ends) - first)] if ends else [], self._pad(mmap.PAGESIZE)
             for place, view in views.items():
-                offsets[place] = self._pad(_ALIGNMENT) - start
-                self._file.write(view)
+                if place not in offsets:
+                    offsets[place] = self._pad(_ALIGNMENT)
+                    self._file.write(view)
             self._file.flush()
-            size = self._file.tell() - start
-        return partial(self._get, start, size, np.array([(offsets[place], place[1]) for place in order]))
+            spans.append((start, self._file.tell() - start))
+        return partial(self._get, spans, np.array([(offsets[place], place[1]) for place in order]))
 
     def close(self) -> None:
         self._map = None
@@ -54,12 +58,20 @@ class Spool:
         self._file.write(bytes(-self._file.seek(0, os.SEEK_END) % unit))
         return self._file.tell()
 
-    def _get(self, start: int, size: int, places: np.ndarray) -> Any:
+    def _within(self, places: Iterable[Place]) -> dict[Place, int]:
+        """Where in the file those stretches of memory start that are views of it."""
+        if self._map is None:
+            return {}
+        base, length = np.frombuffer(self._map, np.uint8).ctypes.data, len(self._map)
+        return {(at, size): at - base for at, size in places if base <= at < at + size <= base + length}
+
+    def _get(self, spans: list[Place], places: np.ndarray) -> Any:
         with self._lock:
-            if self._map is None or len(self._map) < start + size:
+            if self._map is None or len(self._map) < sum(spans[-1]):
                 self._map = mmap.mmap(self._file.fileno(), 0)
-            stretch = np.frombuffer(self._map, np.uint8, size, start)
-            weakref.finalize(stretch, release_pages, self._map, start, size)
+            stretch = np.frombuffer(self._map, np.uint8)
+            for span in spans:
+                weakref.finalize(stretch, release_pages, self._map, *span)
         head, *buffers = (stretch.data[offset : offset + length] for offset, length in places.tolist())
         return pickle.loads(head, buffers=buffers)
 

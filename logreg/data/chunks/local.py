@@ -14,11 +14,15 @@ from logreg.rows.threads import in_order
 
 
 class Local(Site, AbstractContextManager):
-    """Chunks are visited in order. `arrays` are the user's, whose mapped pages are handed back after each."""
+    """Chunks are visited in order. `arrays` are the user's, whose mapped pages are handed back after each.
 
-    def __init__(self, arrays: Iterable[Any] = ()) -> None:
+    If the chunks are made from what a `spool` holds, they are kept there too, and share its arrays.
+    """
+
+    def __init__(self, arrays: Iterable[Any] = (), spool: Spool | None = None) -> None:
         self._maps = [mapping for mapping in map(mapping_of, arrays) if mapping is not None]
-        self._spools: list[Spool] = []
+        self._spools: list[Spool] = [] if spool is None else [spool]
+        self._given = spool
 
     def fold(self, recipes: Sequence[Recipe], combine: Combine) -> Any:
         return reduce(combine, self._visit(recipes), None)
@@ -45,7 +49,8 @@ class Local(Site, AbstractContextManager):
         return 3e5 * n_chunks + 0.5 * n_cells
 
     def _spool(self) -> Spool:
-        self._spools.append(Spool())
+        self._spools.append(self._given or Spool())
+        self._given = None
         return self._spools[-1]
 
     def _visit(self, recipes: Sequence[Recipe]) -> Iterator[Any]:
@@ -58,4 +63,4 @@ class Local(Site, AbstractContextManager):
         # A traceback would keep the files open. After a fit, those in use last as long as their recipes.
         for spool in self._spools if failure[0] else ():
             spool.close()
-        self._spools.clear()
+        self._spools, self._given = [], None

@@ -36,7 +36,8 @@ def of_scan(scan: "Scan", vectors: Mapping[str, Any], stack: ExitStack) -> Chunk
         groups[-1].append(length)
     cursor, lengths = stack.enter_context(closing(_Cursor(scan))), list(map(sum, groups))
     recipes = [applied(cursor.read, [], i == 0, len(group)) for i, group in enumerate(groups)]
-    return _pieces(Chunks(stack.enter_context(Local(vectors.values())), recipes, lengths), vectors)
+    site = stack.enter_context(Local(vectors.values(), scan.hand_over_spool()))
+    return _pieces(Chunks(site, recipes, lengths), vectors)
 
 
 def of_collection(data: Any, vectors: Mapping[str, Any], stack: ExitStack) -> Chunks:

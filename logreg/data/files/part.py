@@ -76,7 +76,7 @@ class Part(Protocol):
     """One file. A column that is not offered has the name ""."""
 
     title: str
-    quick_to_reread: bool  # so a parsed copy on the disk would gain nothing
+    quick_to_reread: bool  # so a parsed copy on the disk would gain nothing, if it is read only once
     expected_rows: int  # from its size or its own count, without reading it; 0 if that tells nothing
     marks: set[str]  # the decimal marks that its first rows give reason to expect
 

@@ -26,9 +26,15 @@ class Scan:
     """The rows of some columns. Memory stays level however many there are."""
 
     def __init__(
-        self, tasks: Tasks, plans: Sequence[Plan], options: DataFile, stack: ExitStack, notes: list[str]
+        self,
+        tasks: Tasks,
+        plans: Sequence[Plan],
+        options: DataFile,
+        stack: ExitStack,
+        notes: list[str],
+        is_read_once: bool,
     ) -> None:
-        self._tasks = tasks
+        self._tasks, self._is_read_once = tasks, is_read_once
         self._marks: set[str] = set()
         self._columns = [Column(plan, options) for plan in plans]
         self._parsed = self._parse(stack)
@@ -58,12 +64,17 @@ class Scan:
     def table(self) -> pa.Table:
         return pa.Table.from_batches(self.batches(), self.schema)
 
+    def hand_over_spool(self) -> Spool | None:
+        """The file that holds the parsed rows, if one does. It is then the caller's to close."""
+        spool, self._parsed.spool = self._parsed.spool, None
+        return spool
+
     def _parse(self, stack: ExitStack) -> "_Parsed":
         parsed = _Parsed()
         stack.callback(parsed.close)
         for part, arrays in track(self._chunks(), "Reading", unit="block"):
             self._marks |= part.marks
-            parsed.append(arrays, spill=not part.quick_to_reread)
+            parsed.append(arrays, spill=not (part.quick_to_reread and self._is_read_once))
         return parsed
 
     def _chunks(self) -> Iterator[tuple[Part, list[np.ndarray]]]:
@@ -86,7 +97,7 @@ class _Parsed:
         self.complete = True
         self._held: list[list[np.ndarray]] = []
         self._spooled: list[Callable[[], Any]] = []
-        self._spool: Spool | None = None
+        self.spool: Spool | None = None
 
     def append(self, arrays: list[np.ndarray], spill: bool) -> None:
         self.lengths.append(len(arrays[0]))
@@ -94,8 +105,8 @@ class _Parsed:
         if self.nbytes <= MEMORY_BYTES:
             self._held.append(arrays)
         elif spill and self.complete:
-            self._spool = self._spool or Spool()
-            self._spooled += map(self._spool.put, [*self._held, arrays])
+            self.spool = self.spool or Spool()
+            self._spooled += map(self.spool.put, [*self._held, arrays])
             self._held.clear()
         else:
             self.close()
@@ -107,5 +118,6 @@ class _Parsed:
     def close(self) -> None:
         self.complete = False
         self._held.clear()
-        if self._spool is not None:
-            self._spool.close()
+        self._spooled.clear()
+        if self.spool is not None:
+            self.spool.close()

@@ -95,9 +95,8 @@ class Source:
             plan_like(n, like[n]) if like and n in like else Plan(n, n in labels, n in outcomes, uses.get(n))
             for n in names
         ]
-        scan = Scan(
-            partial(self._tasks, names, like is not None), plans, self._with_codes(names), self._stack, self._notes
-        )
+        tasks = partial(self._tasks, names, like is not None)
+        scan = Scan(tasks, plans, self._with_codes(names), self._stack, self._notes, is_read_once=like is not None)
         if not scan.n_rows and like is None:
             raise ValueError(f"{self.title} has column names but no rows of data.")
         return scan

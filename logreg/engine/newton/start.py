@@ -48,7 +48,9 @@ def _from_samples(problem: Problem, theta: Array, schedule: Schedule) -> Point |
             return None
         ceiling = ceiling or point.value + 0.1 * abs(point.value)
         # The sample's own minimum is this far from the whole's, so there is no gain in going much closer.
-        noise = len(theta) * sample.step * problem.weight / problem.rows.n_rows / (abs(point.value) + problem.size + 1e-300)
+        noise = (
+            len(theta) * sample.step * problem.weight / problem.rows.n_rows / (abs(point.value) + problem.size + 1e-300)
+        )
         theta = minimize(sample, point, 0.1 * noise, 12, plan, rough=True).theta
         problem.curvature = sample.curvature
     if ceiling is None:
