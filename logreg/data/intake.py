@@ -36,7 +36,7 @@ def of_arrays(X: Any, y: Any, spec: Spec, stack: ExitStack) -> Training:
         y, further = _split_outcome(y, spec.further_columns)
     elif getattr(y, "ndim", None) != 1:
         y = _only_column(y)
-    if len(getattr(X, "shape", None) or np.shape(X)) == 1 and not hasattr(X, "tocsr"):
+    if (getattr(X, "ndim", None) or len(np.shape(X))) == 1 and not hasattr(X, "tocsr"):
         X = _as_column(X)
     vectors, name, index = {"y": y, **further, **spec.per_row()}, "y", pandas_index(X)
     if type(y) is not np.ndarray or spec.reference or len(vectors) > 1:

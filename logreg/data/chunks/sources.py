@@ -12,7 +12,7 @@ import numpy as np
 from logreg.data.chunks.cluster import Cluster
 from logreg.data.chunks.kinds import is_dask, require_one_order
 from logreg.data.chunks.local import Local
-from logreg.data.chunks.pieces import Chunks, Piece, Recipe, Site, applied, constant
+from logreg.data.chunks.pieces import Chunks, Piece, Site, applied, constant
 from logreg.data.vectors import as_vector
 from logreg.progress import track
 
@@ -55,13 +55,13 @@ def of_collection(data: Any, vectors: Mapping[str, Any], stack: ExitStack) -> Ch
 
 def example_of(X: Any) -> Any:
     """One row of zeros with X's columns, which shows their number and names without reading X."""
+    if hasattr(X, "columns") and X.ndim == 2:  # a Dask frame's shape takes as long to ask for as a pass
+        import pandas as pd
+
+        return pd.DataFrame(np.zeros((1, len(X.columns))), columns=X.columns)
     if X.ndim != 2 or np.isnan(X.shape[1]):
         raise ValueError("X must have two dimensions, rows and a known number of columns.")
-    if not hasattr(X, "columns"):
-        return np.zeros((1, X.shape[1]), X.dtype)
-    import pandas as pd
-
-    return pd.DataFrame(np.zeros((1, X.shape[1])), columns=X.columns)
+    return np.zeros((1, X.shape[1]), X.dtype)
 
 
 def with_columns(table: Any, names: Collection[str]) -> Any:
