@@ -11,7 +11,7 @@ from logreg.data.outcome import Outcome, has_classes, success_fraction
 from logreg.data.per_row import CHECKS, NO_SUBSET, among, chosen_rows, further_columns, spanning, weight_of
 from logreg.data.spec import Spec
 from logreg.data.training import Training
-from logreg.data.vectors import as_vector, encode_classes, finite_numbers
+from logreg.data.vectors import NO_WEIGHT, as_vector, encode_classes, finite_numbers
 from logreg.rows.block import Block
 from logreg.rows.matrix import Matrix, as_matrix
 
@@ -24,7 +24,7 @@ def training_rows(pieces: Pieces, example: Matrix, y: Any, name: str, spec: Spec
     if not census.n_complete:
         raise ValueError(NO_SUBSET if census.n_outside else "X has no rows")
     if not census.has_weight:
-        raise ValueError("every row has weight zero or no trials, so there are no rows to fit")
+        raise ValueError(NO_WEIGHT)
     if census.labels is None:
         choice = spec.choose(Outcome(name, [], numeric=True, ordered=False), has_trials)
     else:

@@ -4,7 +4,6 @@ What is opened on the way is closed with `stack`.
 """
 
 import os
-import re
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from logreg.data import arrays
+from logreg.data.arrow_notes import STORED_INDEX
 from logreg.data.chunks.kinds import LARGE_BYTES, comes_in_chunks, is_dask
 from logreg.data.chunks.pieces import Piece, Whole
 from logreg.data.per_row import check_aligned, pandas_index
@@ -24,7 +24,6 @@ from logreg.rows.matrix import Matrix, as_matrix
 if TYPE_CHECKING:
     from logreg.data.formula import Formula
 
-_STORED_INDEX = re.compile(r"__null_dask_index__|__index_level_\d+__")  # what Dask and pandas call row labels
 _MOST_GROUPED_BYTES = 2 << 30  # of a file's numbers, which a model with groups reads whole
 
 
@@ -182,7 +181,7 @@ def _parse_formula(
     if not spec.intercept:
         raise ValueError('intercept=False is for arrays: in a formula, write "- 1"')
     extra = spec.named_columns()
-    names = [name for name in names if not _STORED_INDEX.fullmatch(name) or name in extra or name in (text or "")]
+    names = [name for name in names if not STORED_INDEX.fullmatch(name) or name in extra or name in (text or "")]
     for name in spec.further_columns:
         if name.casefold() not in map(str.casefold, names):
             raise ValueError(f"The likelihood reads the column {name!r}. {no_such_column(name, names)}")

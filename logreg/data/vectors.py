@@ -8,6 +8,8 @@ from logreg.compile.jit import jit
 from logreg.errors import RowError
 from logreg.rows.convert import without_dictionary
 
+NO_WEIGHT = "every row has weight zero or no trials, so there are no rows to fit"
+
 
 def as_vector(values: Any) -> np.ndarray:
     """Like `np.asarray`, but a missing value stays missing and a long whole number keeps its digits."""

@@ -1,7 +1,6 @@
 """Cholesky's method and dot products whose bits do not depend on the number of threads."""
 
 import math
-from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,6 @@ from logreg.rows.threads import one_blas_thread
 
 Array = np.ndarray
 _LAPACK_FROM = 600  # below this size a plain loop is as fast, and BLAS's threads need no taming
-_UNTHREADED = 48  # BLAS multiplies matrices this small on one thread anyway
 _WHOLE, _PANEL = 3000, 256  # a larger matrix is factored in panels of this many columns
 SMALLEST_PIVOT = 2e-15
 
@@ -91,11 +89,6 @@ class Cholesky(NamedTuple):
             with one_blas_thread():
                 inverse[start:stop, :stop] = dtrsm(1.0, self.lower[:stop, :stop].T, units).T
         return inverse
-
-    def inverse(self) -> Array:
-        root = self.inverse_lower() * self.scale
-        with one_blas_thread() if len(root) > _UNTHREADED else nullcontext():
-            return root.T @ root
 
 
 def _decompose_large(lower: Array) -> float:

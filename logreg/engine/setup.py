@@ -1,6 +1,5 @@
 """From the user's choices to an objective, and from its minimum back to the user's coefficients."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
@@ -15,7 +14,7 @@ from logreg.engine.objective import Array
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.problem import Problem
 from logreg.engine.solution import Solution, to_user
-from logreg.errors import ConvergenceError
+from logreg.errors import ConvergenceError, warn_caller
 from logreg.families import Family
 from logreg.families.theta import Places
 from logreg.rows.base import Rows
@@ -169,4 +168,4 @@ class Setup:
         from sklearn.exceptions import ConvergenceWarning
 
         message = f"The fit stopped at max_iter={self.max_iter}: {reached}. Leave max_iter=None to converge."
-        warnings.warn(message, ConvergenceWarning, stacklevel=6)
+        warn_caller(message, ConvergenceWarning)

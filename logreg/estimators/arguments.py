@@ -3,7 +3,6 @@
 The checks are plain comparisons: scikit-learn's own validation takes longer than a small fit.
 """
 
-import warnings
 from functools import cache
 from math import inf
 from numbers import Integral, Real
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 import sklearn
 
+from logreg.errors import warn_caller
 from logreg.families import Family
 
 # scikit-learn's marks for "not given" arrive here through `get_params`.
@@ -63,10 +63,9 @@ def inverse_of_c(name: str, C: Any) -> float:
 
 @cache
 def _say_once_that_the_intercept_is_free() -> None:
-    warnings.warn(
+    warn_caller(
         'solver="liblinear" penalised the intercept. logreg picks its own method and never penalises '
-        "the intercept, so the coefficients differ a little from liblinear's.",
-        stacklevel=4,
+        "the intercept, so the coefficients differ a little from liblinear's."
     )
 
 

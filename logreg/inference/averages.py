@@ -20,7 +20,7 @@ from logreg.inference import sums
 from logreg.inference.covariance import Covariance
 from logreg.inference.fit import Fit
 from logreg.inference.grid import Grid, Measure, Total, means
-from logreg.inference.settings import MOST_SETTINGS, crossed, recoding_part, settings_of, variable_of
+from logreg.inference.settings import MOST_SETTINGS, crossed, one_or_several, recoding_part, settings_of, variable_of
 from logreg.rows.base import Rows
 from logreg.rows.block import Block
 from logreg.rows.threads import add, over_chunks
@@ -70,7 +70,7 @@ class Population:
         """Each name, with the rows' labels if they were given."""
         fit, training = self.fit, self.training
         known = fit.columns if fit.coding is None else [*fit.coding.variables, *fit.reader.companions]
-        for j, each in enumerate([] if by is None else by if isinstance(by, list | tuple) else [by]):
+        for j, each in enumerate(one_or_several(by)):
             if isinstance(each, str) and each in known:
                 yield each, None
                 continue

@@ -20,7 +20,7 @@ from logreg.inference.fit import Fit
 from logreg.inference.grid import Grid, Total, log_odds, means
 from logreg.inference.normal import critical_value
 from logreg.inference.restrictions import why_not_estimable
-from logreg.inference.settings import check_variable, checked_values, crossed, settings_of, variable_of
+from logreg.inference.settings import check_variable, checked_values, crossed, one_or_several, settings_of, variable_of
 
 SCALES = ("difference", "ratio", "odds_ratio")
 _FEW_VALUES = 10
@@ -59,7 +59,7 @@ def _chosen(fit: Fit, name: str, as_number: bool) -> tuple[Variable, Steps | Non
 def margins(fit: Fit, names: Any, values: Any, by: Any, at: Any, level: float) -> pd.DataFrame:
     critical_value(level)
     source, at = population(fit, "margins()"), settings_of(fit, at)
-    names = [] if names is None else list(names) if isinstance(names, list | tuple) else [names]
+    names = one_or_several(names)
     if values is not None and (len(names) != 1 or names[0] in at):
         raise ValueError("values= goes with one variable that at= does not set; give the values of several in at=")
     settings, steps = {}, None

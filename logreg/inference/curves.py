@@ -14,7 +14,7 @@ from logreg.inference import sums
 from logreg.inference.fit import Fit
 from logreg.inference.frames import ResultFrame
 from logreg.inference.predictions import interval, predictions
-from logreg.inference.settings import check_variable, checked_values, crossed, settings_of, variable_of
+from logreg.inference.settings import check_variable, checked_values, crossed, one_or_several, settings_of, variable_of
 from logreg.rows.block import Block
 from logreg.rows.matrix import as_matrix
 
@@ -32,7 +32,7 @@ def is_discrete(fit: Fit, name: str) -> bool:
 def curve(fit: Fit, name: str, values: Any, level: float, by: Any, at: Any) -> pd.DataFrame:
     """A variable with several values gets a column. attrs["held"] has those that have one."""
     settings = settings_of(fit, at)
-    for other in [] if by is None else by if isinstance(by, list | tuple) else [by]:
+    for other in one_or_several(by):
         check_variable(other, fit.variables)
         settings[other] = settings.get(other) or _usual_values(_described(fit, other), few=True)
     check_variable(name, fit.variables)

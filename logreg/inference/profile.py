@@ -76,7 +76,7 @@ class Profile:
             columns = self.root @ rotation
             theta = np.append(0.0, np.linalg.solve(columns[free], self.theta[free]))
         root = np.eye(1 + size)[:, 1:]
-        changes = {"theta": theta, "free": root.any(axis=1), "covariance": Covariance(root, root[:, :0])}
+        changes = {"theta": theta, "free": root.any(axis=1), "covariance": Covariance.of_root(root)}
         fit = replace(self.fit, columns=[""] * size, intercept=False, **changes)  # type: ignore[arg-type]
         rows = self.rows.map(_combined, columns, n_columns=size)
         return Profile(fit, rows, is_whitened=True), triangle[: len(places)].T

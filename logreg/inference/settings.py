@@ -28,6 +28,11 @@ def check_variable(name: Any, known: Collection[str]) -> None:
         raise ValueError(f"{name!r} is not a variable of the model, which has {', '.join(map(repr, nearest))}")
 
 
+def one_or_several(given: Any) -> list:
+    """An argument such as by= as a list. An array or a series is one item."""
+    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+
+
 def zero_one(fit: Fit) -> set[str]:
     """The numbers that took the values 0 and 1 alone. Without a formula, only the training rows can tell."""
     if fit.coding is not None:

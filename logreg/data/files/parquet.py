@@ -1,6 +1,5 @@
 """A Parquet file, a few row groups' worth at a time."""
 
-import re
 from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -10,14 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from logreg.data.arrow_notes import enum_levels, pandas_categoricals
+from logreg.data.arrow_notes import STORED_INDEX, enum_levels, pandas_categoricals
 from logreg.data.files.limits import check_width
 from logreg.data.files.options import DataFile
 from logreg.data.files.part import Categories, Chunk, Task, Typed, dates_as_text
 from logreg.data.files.unpack import damage_reported
 
 BATCH_CELLS = 1 << 21
-_UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
 class Parquet:
@@ -39,7 +37,7 @@ class Parquet:
             self._text = {field.name for field in schema if _is_text(field.type)}
             self.categories = _categories(file)
             self._in_own_order = _with_own_dictionary(file)
-        self.names = ["" if _UNNAMED_INDEX.fullmatch(name) else name for name in self._stored]
+        self.names = ["" if STORED_INDEX.fullmatch(name) else name for name in self._stored]
 
     def tasks(self, positions: Sequence[int], keep_empty: bool) -> Iterator[Task]:
         names, done = [self._stored[j] for j in positions], 0

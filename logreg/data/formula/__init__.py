@@ -8,7 +8,7 @@ turns any table into a design.
 from logreg.data.formula.coding import Coding, Design, Variable
 from logreg.data.formula.format1 import migrate_coding
 from logreg.data.formula.frame import Frame, column_names, read_frame
-from logreg.data.formula.learning import build, learn
+from logreg.data.formula.learning import learn
 from logreg.data.formula.parse import Formula, Restricted, caller_scope
 from logreg.data.formula.scanning import complete_rows, without_empty_rows
 from logreg.data.formula.state import read_coding, write_coding
@@ -26,7 +26,6 @@ __all__ = [
     "Restricted",
     "Term",
     "Variable",
-    "build",
     "caller_scope",
     "column_names",
     "complete_rows",

@@ -7,17 +7,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from logreg.data.formula.expression import (
-    Expression,
-    warn_of_nan,
-    with_columns_present,
-    with_values_present,
-    without_rows,
-)
+from logreg.data.formula.expression import Expression
 from logreg.data.formula.factors import UNSEEN_ADVICE
 from logreg.data.formula.frame import Frame, read_frame, require_columns
 from logreg.data.formula.indicators import level_indicators
 from logreg.data.formula.levels import Coded, Level, categorize, find_levels, list_some, looks_numeric, same_numbers
+from logreg.data.formula.missing import warn_of_nan, with_columns_present, with_values_present, without_rows
 from logreg.data.formula.terms import Part, Side, Term, TermColumns
 from logreg.data.formula.unseen import Widened, lenient, stood_in
 from logreg.data.formula.values import gaps_of, is_factor, is_number

@@ -48,7 +48,7 @@ def value_of(node: Node, frame: Frame, decimals: bool = False) -> Any:
     options = {name: value_of(child, frame, decimals) for name, child in node.options.items()}
     if node.function in ("C", "lump", "stand in") and isinstance(node.arguments[0], Column):
         arguments[0] = frame.coded(node.arguments[0].name)
-    elif transform.lesson and transform.takes == "numbers" and not transform.compares:
+    elif transform.learner and transform.takes == "numbers" and not transform.compares:
         arguments[0] = one_column(arguments[0])
     if len({value.shape for value in (*arguments, *options.values()) if isinstance(value, np.ndarray)}) > 1:
         raise ValueError("it mixes values with different numbers of columns. Join such terms with : instead")

@@ -20,7 +20,7 @@ from logreg.data.formula.levels import (
     looks_numeric,
 )
 from logreg.data.formula.quantiles import Distinct
-from logreg.data.formula.summaries import Lesson, Shape, Tally
+from logreg.data.formula.summaries import Learner, Shape, Tally
 from logreg.data.formula.values import (
     are_dates,
     as_list,
@@ -65,7 +65,7 @@ def _distinct_levels(levels: Any) -> list[Level]:
     return levels
 
 
-def factor_lesson(levels: Any = None, others: Any = (), **rest: Any) -> Lesson | None:
+def factor_learner(levels: Any = None, others: Any = (), **rest: Any) -> Learner | None:
     def finish(tally: Tally) -> dict[str, Any]:
         listed, seen = _distinct_levels(levels), tally.require_levels()
         left_out = [level for level, at in zip(seen, find_levels(seen, listed), strict=True) if at < 0]
@@ -74,7 +74,7 @@ def factor_lesson(levels: Any = None, others: Any = (), **rest: Any) -> Lesson |
             raise ValueError(f"the level {left_out[0]!r} is not among levels=, and no row has {absent[0]!r}")
         return {"others": left_out}
 
-    return Lesson(lambda x, weights: Tally.of(categorize(x)), finish) if others is None else None
+    return Learner(lambda x, weights: Tally.of(categorize(x)), finish) if others is None else None
 
 
 def reference_place(levels: Sequence[Level], reference: Any = None, position: Any = None) -> int:
@@ -100,7 +100,7 @@ def first(levels: Sequence[Level], place: int) -> tuple[Level, ...]:
 
 
 def known(
-    x: Any, levels: Sequence[Level] | None = None, ordered: bool = False, is_open: bool = False, **lesson: Any
+    x: Any, levels: Sequence[Level] | None = None, ordered: bool = False, is_open: bool = False, **learner: Any
 ) -> Any:
     """The factor with the fit's levels in the fit's order, whatever categories new data brings along."""
     if levels is None:  # it has nothing to learn from numbers
@@ -117,9 +117,9 @@ def known(
     return Coded(coded.positions(levels), levels, own_order=True, ordered=ordered)
 
 
-def known_lesson(
+def known_learner(
     use: str = "", asked: Sequence[Any] = (), drop: bool = False, levels: Any = None, **rest: Any
-) -> Lesson | None:
+) -> Learner | None:
     """`use` is what reads the factor: "codes", "numbers", "compare" (with the labels `asked`), or an "own" function."""
 
     def finish(tally: Tally | Shape) -> dict[str, Any] | None:
@@ -144,7 +144,7 @@ def known_lesson(
     def summarise(x: Any, weights: np.ndarray | None) -> Tally | Shape:
         return Tally.of(x) if has_labels(x) else Shape(0)
 
-    return Lesson(summarise, finish) if levels is None else None
+    return Learner(summarise, finish) if levels is None else None
 
 
 def unlisted(x: Any, levels: Any, others: Sequence[Level] | None = ()) -> np.ndarray:
@@ -252,7 +252,7 @@ def intervals(ends: np.ndarray, right: bool, include_lowest: bool, least_digits:
     return tuple(levels)
 
 
-def cut_lesson(breaks: Any, **rest: Any) -> Lesson | None:
+def cut_learner(breaks: Any, **rest: Any) -> Learner | None:
     if isinstance(breaks, list) and len(breaks) != 1:
         return None
     count = whole_number(as_list(breaks)[0], "the number of intervals", 2, MAX_INTERVALS)
@@ -263,4 +263,4 @@ def cut_lesson(breaks: Any, **rest: Any) -> Lesson | None:
         ends = np.linspace(low, high, count + 1) if high > low else np.linspace(low - margin, low + margin, count + 1)
         return {"breaks": [float(low - margin), *ends[1:-1].tolist(), float(high + margin)]}
 
-    return Lesson(Distinct.extremes, finish)
+    return Learner(Distinct.extremes, finish)

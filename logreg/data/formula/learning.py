@@ -4,29 +4,24 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from logreg.data.formula.coding import Coding, Design, Variable
+from logreg.data.formula.coding import Coding, Variable
 from logreg.data.formula.contrasts import check_contrast
 from logreg.data.formula.evaluation import blame
-from logreg.data.formula.expression import Expression, warn_of_nan
+from logreg.data.formula.expression import Expression
 from logreg.data.formula.factors import first, reference_place
 from logreg.data.formula.flags import with_flags
-from logreg.data.formula.frame import read_frame
 from logreg.data.formula.grammar import shorten
 from logreg.data.formula.levels import MAX_LEVELS, Level, as_level, find_levels, list_some, looks_numeric
+from logreg.data.formula.missing import warn_of_nan
 from logreg.data.formula.parse import Formula
-from logreg.data.formula.scanning import describe, knows_its_rows, lessons, scan
+from logreg.data.formula.scanning import describe, knows_its_rows, learners, scan
 from logreg.data.formula.summaries import Scan, Spread, Tally
 from logreg.data.formula.terms import Part, by_side, has_all_margins
 from logreg.data.formula.tree import Call, Column, check_size, factor_calls, with_options
+from logreg.data.vectors import NO_WEIGHT
 
 # Text with more levels than this is checked for being names or damaged numbers.
 _FEW_LEVELS = 10
-
-
-def build(formula: Formula, table: Any) -> tuple[Coding, Design]:
-    frame = read_frame(table, formula.columns)
-    coding = learn(formula, lambda function, *args, combine: function(frame, *args))
-    return coding, coding.encode(frame, outcome=True, extra=formula.extra)
 
 
 def learn(formula: Formula, reduce: Callable[..., Scan]) -> Coding:
@@ -35,7 +30,7 @@ def learn(formula: Formula, reduce: Callable[..., Scan]) -> Coding:
         result = reduce(scan, formula, combine=Scan.merge)
         _require_rows(result)
         before, formula = formula, _with_constants(formula, result)
-        is_learnt = not any(call.lesson() for expression in formula.expressions for call in expression.calls)
+        is_learnt = not any(call.learner() for expression in formula.expressions for call in expression.calls)
         if is_learnt and knows_its_rows(before, result.labelled) and _describe_the_rest(before, formula, result):
             return _finish(formula, result)
 
@@ -44,7 +39,7 @@ def _require_rows(result: Scan) -> None:
     if not result.n_given:
         raise ValueError("The data has no rows.")
     if not result.n_counted:
-        raise ValueError("every row has weight zero or no trials, so there are no rows to fit")
+        raise ValueError(NO_WEIGHT)
     if not result.n_rows:
         worst = sorted(result.missing.items(), key=lambda item: -item[1])[:5]
         counts = ", ".join(f"{count} in {shorten(name)!r}" for name, count in worst)
@@ -55,11 +50,11 @@ def _with_constants(formula: Formula, result: Scan) -> Formula:
     learnt: dict[Call, dict[str, Any] | None] = {
         call: None for expression in formula.expressions for call in expression.calls if call.is_idle(result.labelled)
     }
-    for key, call, lesson in lessons(formula, result.labelled):
+    for key, call, learner in learners(formula, result.labelled):
         with blame(key[0]):
             if key not in result.findings and call.function != "known":
                 raise ValueError(f"{call.function}() has no finite value to learn from")
-            learnt[call] = lesson.finish(result.findings[key]) if key in result.findings else None
+            learnt[call] = learner.finish(result.findings[key]) if key in result.findings else None
     if not learnt:
         return formula
 

@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from logreg.errors import first_few
+
 Level = str | int | float | bool
 
 MAX_LEVELS = 100_000
@@ -197,5 +199,4 @@ def _collation(level: Level) -> tuple[Any, ...]:
 
 def list_some(items: Sequence[Any], limit: int = 10) -> str:
     """The items for a message, cut short if they are many."""
-    shown = ", ".join(map(repr, items[:limit]))
-    return shown if len(items) <= limit else f"{shown} and {len(items) - limit} more"
+    return first_few(items, limit, repr)

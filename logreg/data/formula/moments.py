@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from logreg.data.formula.summaries import Lesson
+from logreg.data.formula.summaries import Learner
 from logreg.data.formula.values import flag, whole_number
 
 MAX_DEGREE = 25
@@ -80,7 +80,7 @@ def scale(x: np.ndarray, center: float | bool = True, scale: float | bool = True
     return (x - float(center)) / (1.0 if scale is False else float(scale))
 
 
-def scale_lesson(center: float | bool = True, scale: float | bool = True, ddof: float = 1) -> Lesson | None:
+def scale_learner(center: float | bool = True, scale: float | bool = True, ddof: float = 1) -> Learner | None:
     def finish(moments: Moments) -> dict[str, Any]:
         centre = moments.mean if center is True else float(center)
         if scale is not True:
@@ -88,7 +88,7 @@ def scale_lesson(center: float | bool = True, scale: float | bool = True, ddof: 
         # A constant column stays constant, and the fit then lists it as aliased.
         return {"center": centre, "scale": moments.spread(centre, ddof) or 1.0}
 
-    return Lesson(partial(Moments.of, steps=2), finish) if center is True or scale is True else None
+    return Learner(partial(Moments.of, steps=2), finish) if center is True or scale is True else None
 
 
 def center(x: np.ndarray, center: float | bool = True) -> Any:
@@ -104,13 +104,13 @@ def deviation(x: np.ndarray, *, ddof: float = 1, value: Any = None) -> Any:
     return value
 
 
-def moment_lesson(power: int, value: Any = None, ddof: float = 1) -> Lesson | None:
+def moment_learner(power: int, value: Any = None, ddof: float = 1) -> Learner | None:
     """Learns the standard deviation to this power, or for 0 the mean."""
 
     def finish(moments: Moments) -> dict[str, Any]:
         return {"value": moments.spread(moments.mean, ddof) ** power if power else moments.mean}
 
-    return Lesson(partial(Moments.of, steps=2), finish) if value is None else None
+    return Learner(partial(Moments.of, steps=2), finish) if value is None else None
 
 
 def poly(
@@ -126,9 +126,9 @@ def poly(
     return np.array(basis[2:]).T
 
 
-def poly_lesson(
+def poly_learner(
     degree: int = 1, raw: bool = False, alpha: Sequence[float] = (), beta: Sequence[float] = ()
-) -> Lesson | None:
+) -> Learner | None:
     degree = whole_number(degree, "degree", 1, MAX_DEGREE)
 
     def finish(moments: Moments) -> dict[str, Any]:
@@ -142,4 +142,4 @@ def poly_lesson(
             "beta": [moments.count**0.5, *moments.beta.tolist()],
         }
 
-    return None if flag(raw, "raw") or alpha else Lesson(partial(Moments.of, steps=degree + 1), finish)
+    return None if flag(raw, "raw") or alpha else Learner(partial(Moments.of, steps=degree + 1), finish)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from logreg.data.formula.summaries import Lesson
+from logreg.data.formula.summaries import Learner
 from logreg.data.formula.values import as_list
 
 MAX_DISTINCT = 1_000_000
@@ -68,7 +68,7 @@ def _rounded_down(x: np.ndarray, bits: int, steps: int = 0) -> np.ndarray:
     return np.abs(keys).view(np.float64) * np.where(keys < 0, -1, 1)
 
 
-def rank_lesson(shares: Any, read: Callable[[Distinct], dict[str, Any]], near: Sequence[float] | None) -> Lesson:
+def rank_learner(shares: Any, read: Callable[[Distinct], dict[str, Any]], near: Sequence[float] | None) -> Learner:
     """Exact quantiles in bounded memory. If the chunks' values had to be rounded, a further pass looks `near` them."""
 
     def summarise(x: np.ndarray, weights: np.ndarray | None) -> Distinct:
@@ -80,28 +80,28 @@ def rank_lesson(shares: Any, read: Callable[[Distinct], dict[str, Any]], near: S
     def finish(found: Distinct) -> dict[str, Any]:
         return {"near": found.windows(shares)} if found.lost_bits else read(found)
 
-    return Lesson(summarise, finish)
+    return Learner(summarise, finish)
 
 
 def quantile(x: np.ndarray, probs: Any = None, *, type: int = 7, names: bool = True, value: Any = None) -> Any:
     return value
 
 
-def quantile_lesson(probs: Any = None, type: int = 7, names: bool = True, **learnt: Any) -> Lesson | None:
+def quantile_learner(probs: Any = None, type: int = 7, names: bool = True, **learnt: Any) -> Learner | None:
     shares = [0, 0.25, 0.5, 0.75, 1] if probs is None else as_list(probs)
     if not shares or not all(isinstance(share, int | float) and 0 <= share <= 1 for share in shares):
         raise ValueError("probs must be numbers from 0 to 1")
     if type != 7:
         raise ValueError("only R's default, type=7, is offered")
-    return order_lesson(shares if len(shares) > 1 else shares[0], np.asarray, **learnt)
+    return order_learner(shares if len(shares) > 1 else shares[0], np.asarray, **learnt)
 
 
-def order_lesson(shares: Any, combine: Callable[[Any], Any], *, value: Any = None, near: Any = None) -> Lesson | None:
+def order_learner(shares: Any, combine: Callable[[Any], Any], *, value: Any = None, near: Any = None) -> Learner | None:
     def read(found: Distinct) -> dict[str, Any]:
         return {"value": combine(found.quantiles(shares)).tolist()}
 
-    return rank_lesson(shares, read, near) if value is None else None
+    return rank_learner(shares, read, near) if value is None else None
 
 
-def extreme_lesson(places: int | list[int], *, value: Any = None) -> Lesson | None:
-    return Lesson(Distinct.extremes, lambda found: {"value": found.values[places].tolist()}) if value is None else None
+def extreme_learner(places: int | list[int], *, value: Any = None) -> Learner | None:
+    return Learner(Distinct.extremes, lambda found: {"value": found.values[places].tolist()}) if value is None else None

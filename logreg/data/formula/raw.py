@@ -8,8 +8,8 @@ import numpy as np
 
 from logreg.data.formula.factors import MAX_INTERVALS, intervals, known
 from logreg.data.formula.levels import Coded, Level, categorize
-from logreg.data.formula.quantiles import Distinct, rank_lesson
-from logreg.data.formula.summaries import Lesson, Tally
+from logreg.data.formula.quantiles import Distinct, rank_learner
+from logreg.data.formula.summaries import Learner, Tally
 from logreg.data.formula.values import is_date, is_factor, one_column, whole_number
 
 MAX_LUMPED = 10_000_000  # levels before pooling
@@ -36,15 +36,15 @@ def _numbers_to_fill(x: Any) -> np.ndarray:
     return one_column(x)
 
 
-def fill_lesson(
+def fill_learner(
     value: Any = None, flag: Any = True, label: Any = None, near: Any = None, **learnt: Any
-) -> Lesson | None:
+) -> Learner | None:
     if flag not in (True, False):
         raise ValueError(f"flag must be TRUE or FALSE, not {flag!r}")
     if value is not None and not (isinstance(value, int | float) and np.isfinite(value)):
         raise ValueError(f"the value to fill in must be a number, not {value!r}. For a label, use fillna()")
 
-    median = rank_lesson(0.5, lambda found: {"value": float(found.quantiles(0.5))}, near)
+    median = rank_learner(0.5, lambda found: {"value": float(found.quantiles(0.5))}, near)
 
     def summarise(x: Any, weights: np.ndarray | None) -> Any:
         if is_factor(x):
@@ -59,7 +59,7 @@ def fill_lesson(
         levels = found.require_levels()
         return {"levels": list(levels), "label": _free_label("missing", levels)}
 
-    return Lesson(summarise, finish) if value is None and label is None else None
+    return Learner(summarise, finish) if value is None and label is None else None
 
 
 def _free_label(word: str, taken: Container[Level]) -> str:
@@ -73,7 +73,7 @@ def lump(x: Any, n: float, *, levels: Sequence[Level] = (), label: Any = None) -
     return Coded(np.where((places < 0) & (coded.codes >= 0), len(levels), places), (*levels, label), own_order=True)
 
 
-def lump_lesson(n: Any, label: Any = None, **learnt: Any) -> Lesson | None:
+def lump_learner(n: Any, label: Any = None, **learnt: Any) -> Learner | None:
     if not isinstance(n, int | float) or not 1 <= n < np.inf:
         raise ValueError(f"n is the fewest rows that a level needs to stand alone, so at least 1, not {n!r}")
 
@@ -84,7 +84,7 @@ def lump_lesson(n: Any, label: Any = None, **learnt: Any) -> Lesson | None:
         common = {level: count for level, count in tally.counts.items() if count >= n * (1 - 1e-12)}
         return {"levels": list(replace(tally, counts=common).levels), "label": _free_label("other", tally.counts)}
 
-    return Lesson(lambda x, weights: Tally.of(categorize(x), weights, MAX_LUMPED), finish) if label is None else None
+    return Learner(lambda x, weights: Tally.of(categorize(x), weights, MAX_LUMPED), finish) if label is None else None
 
 
 def qcut(x: np.ndarray, bins: int, *, breaks: Sequence[float] = (), levels: Sequence[Level] = ()) -> Coded:
@@ -93,7 +93,7 @@ def qcut(x: np.ndarray, bins: int, *, breaks: Sequence[float] = (), levels: Sequ
     return Coded(codes, tuple(levels), own_order=True, ordered=True)
 
 
-def qcut_lesson(bins: Any, breaks: Any = (), levels: Any = (), near: Any = None) -> Lesson | None:
+def qcut_learner(bins: Any, breaks: Any = (), levels: Any = (), near: Any = None) -> Learner | None:
     count = whole_number(bins, "the number of bins", 2, MAX_INTERVALS)
     shares = np.arange(1, count) / count
     if levels and (len(levels) != len(breaks) + 1 or not (np.diff(np.array(breaks, dtype=float)) > 0).all()):
@@ -108,4 +108,4 @@ def qcut_lesson(bins: Any, breaks: Any = (), levels: Any = (), near: Any = None)
         *names, last = intervals(np.r_[-np.inf, ends, np.inf], True, False, 3)
         return {"breaks": ends.tolist(), "levels": [*names, f"{last[:-1]})"]}
 
-    return None if levels else rank_lesson(shares, finish, near)
+    return None if levels else rank_learner(shares, finish, near)

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from logreg.data.formula.evaluation import blame, value_of
-from logreg.data.formula.expression import Expression, with_columns_present, with_values_present
+from logreg.data.formula.expression import Expression
 from logreg.data.formula.flags import flagged
 from logreg.data.formula.frame import Frame, read_frame
 from logreg.data.formula.levels import Coded, categorize
+from logreg.data.formula.missing import with_columns_present, with_values_present
 from logreg.data.formula.parse import Formula
-from logreg.data.formula.summaries import Lesson, Scan, Shape, Spread, Tally
+from logreg.data.formula.summaries import Learner, Scan, Shape, Spread, Tally
 from logreg.data.formula.tree import Call, Column
 from logreg.data.formula.values import gaps_of, has_labels, is_factor, is_number, one_column
 
@@ -89,23 +90,23 @@ def knows_its_rows(formula: Formula, labelled: Container[str]) -> bool:
     return all(e.has_plain_gaps or e.core.is_learnt(labelled) for e in formula.expressions)
 
 
-def lessons(formula: Formula, labelled: Container[str]) -> list[tuple[Key, Call, Lesson]]:
+def learners(formula: Formula, labelled: Container[str]) -> list[tuple[Key, Call, Learner]]:
     """The calls that learn their constants in this pass. Those that count the rows used wait until these are known."""
     ready = list(_ready(formula, labelled))
     early = [each for each in ready if not each[1].transform.counts_rows]
     return early if 0 < len(early) < len(ready) and not knows_its_rows(formula, labelled) else ready
 
 
-def _ready(formula: Formula, labelled: Container[str]) -> Iterator[tuple[Key, Call, Lesson]]:
+def _ready(formula: Formula, labelled: Container[str]) -> Iterator[tuple[Key, Call, Learner]]:
     """The calls in which nothing is still learning."""
     for index, expression in enumerate(formula.expressions):
         waiting: set[Any] = set()
         for at, call in enumerate(expression.calls):
             if not waiting.isdisjoint(call.children):
                 waiting.add(call)
-            elif not call.is_idle(labelled) and (lesson := call.lesson()):
+            elif not call.is_idle(labelled) and (learner := call.learner()):
                 waiting.add(call)
-                yield (expression.label, ("lesson", index, at)), call, lesson
+                yield (expression.label, ("learner", index, at)), call, learner
 
 
 def scan(table: Any, formula: Formula, first_row: int = 0) -> Scan:
@@ -120,7 +121,7 @@ def scan(table: Any, formula: Formula, first_row: int = 0) -> Scan:
 
 
 def _summaries(whole: Frame, complete: Frame, formula: Formula, labelled: Container[str]) -> Iterator[tuple[Key, Any]]:
-    for key, call, lesson in lessons(formula, labelled):
+    for key, call, learner in learners(formula, labelled):
         frame, argument = complete if call.transform.counts_rows else whole, call.arguments[0]
         if not frame.n_rows:
             continue
@@ -135,7 +136,7 @@ def _summaries(whole: Frame, complete: Frame, formula: Formula, labelled: Contai
                 x = one_column(x)
                 if not (finite := np.isfinite(x)).all():  # in a row of the fit, the term itself reports infinity
                     x, weights = x[finite], None if weights is None else weights[finite]
-            if len(x.levels if isinstance(x, Coded) else x) and (found := lesson.summarise(x, weights)) is not None:
+            if len(x.levels if isinstance(x, Coded) else x) and (found := learner.summarise(x, weights)) is not None:
                 yield key, found
 
 

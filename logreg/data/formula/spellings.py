@@ -65,7 +65,7 @@ def transform_call(name: str, arguments: list[Node], options: Options) -> Node:
             "upper_bound": apply("item", bounds, Constant(1)),
         }
     bound = _signature(name).bind(*arguments, **options)
-    if transform.lesson:
+    if transform.learner:
         return _with_constant_options(name, bound.arguments.pop("x"), bound.arguments)
     match name, bound.args:
         case (("as.numeric" | "as.integer"), [Call("as.character", (x,))]):
@@ -93,7 +93,7 @@ def _with_constant_options(name: str, x: Node, options: Options) -> Node:
         raise ValueError(f"{name}() needs a column of the data")
     call = apply(name, x, **options)
     if isinstance(call, Call):
-        call.lesson()  # checks the options before any data is read
+        call.learner()  # checks the options before any data is read
     return call
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from logreg.data.formula.moments import MAX_DEGREE
-from logreg.data.formula.quantiles import Distinct, rank_lesson
-from logreg.data.formula.summaries import Lesson
+from logreg.data.formula.quantiles import Distinct, rank_learner
+from logreg.data.formula.summaries import Learner
 from logreg.data.formula.values import flag, whole_number
 
 MAX_KNOTS = 1000
@@ -111,29 +111,29 @@ def _constrain(basis: np.ndarray, constraints: np.ndarray) -> np.ndarray:
     return basis @ np.linalg.qr(constraints.T, mode="complete").Q[:, len(constraints) :]
 
 
-def bs_lesson(degree: int = 3, include_intercept: bool = False, **given: Any) -> Lesson | None:
-    return _knot_lesson(given, whole_number(degree, "degree", 0, MAX_DEGREE) + flag(include_intercept, "intercept"))
+def bs_learner(degree: int = 3, include_intercept: bool = False, **given: Any) -> Learner | None:
+    return _knot_learner(given, whole_number(degree, "degree", 0, MAX_DEGREE) + flag(include_intercept, "intercept"))
 
 
-def ns_lesson(include_intercept: bool = False, **given: Any) -> Lesson | None:
-    return _knot_lesson(given, 1 + flag(include_intercept, "intercept"))
+def ns_learner(include_intercept: bool = False, **given: Any) -> Learner | None:
+    return _knot_learner(given, 1 + flag(include_intercept, "intercept"))
 
 
-def cubic_lesson(cyclic: bool, constraints: Any = None, **given: Any) -> Lesson | None:
+def cubic_learner(cyclic: bool, constraints: Any = None, **given: Any) -> Learner | None:
     if isinstance(constraints, str) and constraints != "center":
         raise ValueError(f"constraints must be 'center' or numbers, not {constraints!r}")
     if given.get("df") is None and given.get("knots") is None:
         raise ValueError("give df= or knots=")
     n_constraints = 0 if constraints is None else len(np.atleast_2d(constraints))
-    lesson = _knot_lesson(given, 2 - cyclic - n_constraints, by_distinct=True)
-    if lesson or constraints != "center":
-        return lesson
+    learner = _knot_learner(given, 2 - cyclic - n_constraints, by_distinct=True)
+    if learner or constraints != "center":
+        return learner
 
     def summarise(x: np.ndarray, weights: np.ndarray | None) -> _Totals:
         weights = np.ones(len(x)) if weights is None else weights
         return _Totals(weights.sum(), np.einsum("i,ij", weights, cubic(cyclic, x, **given)))
 
-    return Lesson(summarise, lambda totals: {"constraints": (totals.sums / totals.count).tolist()})
+    return Learner(summarise, lambda totals: {"constraints": (totals.sums / totals.count).tolist()})
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ class _Totals:
         return _Totals(self.count + other.count, self.sums + other.sums)
 
 
-def _knot_lesson(given: dict[str, Any], least_df: int, by_distinct: bool = False) -> Lesson | None:
+def _knot_learner(given: dict[str, Any], least_df: int, by_distinct: bool = False) -> Learner | None:
     """Bounds at the column's extremes, and df - least_df knots at the quantiles of its rows or distinct values."""
     df, knots, lower, upper, near = map(given.get, ("df", "knots", "lower_bound", "upper_bound", "near"))
     if df is not None and knots is not None:
@@ -164,14 +164,14 @@ def _knot_lesson(given: dict[str, Any], least_df: int, by_distinct: bool = False
         return {"df": None, "knots": inner, "lower_bound": low, "upper_bound": high}
 
     if df is None:
-        return Lesson(Distinct.extremes, finish)
-    ranks = rank_lesson(shares, finish, near)
+        return Learner(Distinct.extremes, finish)
+    ranks = rank_learner(shares, finish, near)
 
     def summarise(x: np.ndarray, weights: np.ndarray | None) -> Distinct:
         inside = (x >= (-np.inf if lower is None else lower)) & (x <= (np.inf if upper is None else upper))
         return ranks.summarise(x[inside], None if weights is None else weights[inside])
 
-    return Lesson(summarise, ranks.finish)
+    return Learner(summarise, ranks.finish)
 
 
 def _knots(

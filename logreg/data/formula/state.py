@@ -151,8 +151,8 @@ def _read_node(state: Any, depth: int = 0) -> Node:
             )
             children = tuple(_read_node(argument, depth + 1) for argument in arguments)
             call = Call(function, children, {name: _read_node(option, depth + 1) for name, option in options.items()})
-            _require(not call.transform.lesson or len(call.constants) == len(options), "an option is not a constant")
-            _require(not call.lesson(), f"{function}() lacks the constants of the fit")
+            _require(not call.transform.learner or len(call.constants) == len(options), "an option is not a constant")
+            _require(not call.learner(), f"{function}() lacks the constants of the fit")
             return call
     raise ValueError("the formula holds something that is not a column, a constant or a call")
 

@@ -10,8 +10,8 @@ import numpy as np
 from logreg.data.formula.levels import MAX_LEVELS, Coded, Level, sort_levels
 
 
-class Lesson(NamedTuple):
-    """What a transform still has to learn from its column."""
+class Learner(NamedTuple):
+    """How a transform learns its constants from its column."""
 
     summarise: Callable[[Any, np.ndarray | None], Any]  # a chunk's values and weights, to a summary with .merge
     finish: Callable[[Any], dict[str, Any] | None]  # that of all rows to further options; None if the call can go

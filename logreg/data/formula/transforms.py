@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from logreg.data.formula import factors, format1, logic, moments, quantiles, raw, splines
-from logreg.data.formula.summaries import Lesson
+from logreg.data.formula.summaries import Learner
 from logreg.data.formula.values import dates, flag, gaps_of, numbers, whole_number
 
 
@@ -16,7 +16,7 @@ class Transform(NamedTuple):
     apply: Callable[..., Any]
     # Takes the call's options, and says what they still lack. Such a transform's first argument is a
     # column, and the others are constants.
-    lesson: Callable[..., Lesson | None] | None = None
+    learner: Callable[..., Learner | None] | None = None
     takes: str = "numbers"  # what that column is handed as: "numbers" or "anything"
     is_statistic: bool = False  # it gives constants, not a value for each row
     fills: bool = False  # a missing argument need not make the result missing
@@ -61,8 +61,8 @@ def _date_part(name: str) -> Transform:
     return Transform(lambda x: np.asarray(getattr(dates(x), name), dtype=np.float64))
 
 
-def _statistic(lesson: Callable[..., Lesson | None], apply: Any = moments.statistic, **facts: Any) -> Transform:
-    return Transform(apply, lesson, is_statistic=True, **facts)
+def _statistic(learner: Callable[..., Learner | None], apply: Any = moments.statistic, **facts: Any) -> Transform:
+    return Transform(apply, learner, is_statistic=True, **facts)
 
 
 def _comparison(test: logic.Test) -> Transform:
@@ -124,29 +124,29 @@ FUNCTIONS = {
     "as.logical": Transform(lambda x: logic.either(x)),
     "as.character": Transform(factors.as_character, jumps=True),
     "as.Date": Transform(_as_date),
-    "C": Transform(factors.factor, factors.factor_lesson, "anything", jumps=True, compares=True),
-    "cut": Transform(factors.cut, factors.cut_lesson, jumps=True, compares=True),
-    "fill": Transform(raw.fill, raw.fill_lesson, "anything", fills=True),
-    "lump": Transform(raw.lump, raw.lump_lesson, "anything", jumps=True, compares=True, counts_rows=True),
-    "qcut": Transform(raw.qcut, raw.qcut_lesson, jumps=True),
+    "C": Transform(factors.factor, factors.factor_learner, "anything", jumps=True, compares=True),
+    "cut": Transform(factors.cut, factors.cut_learner, jumps=True, compares=True),
+    "fill": Transform(raw.fill, raw.fill_learner, "anything", fills=True),
+    "lump": Transform(raw.lump, raw.lump_learner, "anything", jumps=True, compares=True, counts_rows=True),
+    "qcut": Transform(raw.qcut, raw.qcut_learner, jumps=True),
     "interaction": Transform(factors.interaction),
-    "mean": _statistic(partial(moments.moment_lesson, 0), moments.statistic),
-    "sd": _statistic(partial(moments.moment_lesson, 1), moments.deviation),
-    "std": _statistic(partial(moments.moment_lesson, 1, ddof=0), moments.deviation),
-    "var": _statistic(partial(moments.moment_lesson, 2)),
-    "quantile": _statistic(quantiles.quantile_lesson, quantiles.quantile, jumps=True),
-    "median": _statistic(partial(quantiles.order_lesson, 0.5, np.asarray), jumps=True),
-    "IQR": _statistic(partial(quantiles.order_lesson, [0.25, 0.75], np.ptp), jumps=True),
-    "min": _statistic(partial(quantiles.extreme_lesson, 0), jumps=True),
-    "max": _statistic(partial(quantiles.extreme_lesson, -1), jumps=True),
-    "range": _statistic(partial(quantiles.extreme_lesson, [0, -1]), jumps=True),
-    "center": Transform(moments.center, partial(moments.scale_lesson, scale=False)),
-    "scale": Transform(moments.scale, moments.scale_lesson),
-    "poly": Transform(moments.poly, moments.poly_lesson),
-    "bs": Transform(splines.bs, splines.bs_lesson),
-    "ns": Transform(splines.ns, splines.ns_lesson),
-    "cr": Transform(partial(splines.cubic, False), partial(splines.cubic_lesson, False)),
-    "cc": Transform(partial(splines.cubic, True), partial(splines.cubic_lesson, True)),
+    "mean": _statistic(partial(moments.moment_learner, 0), moments.statistic),
+    "sd": _statistic(partial(moments.moment_learner, 1), moments.deviation),
+    "std": _statistic(partial(moments.moment_learner, 1, ddof=0), moments.deviation),
+    "var": _statistic(partial(moments.moment_learner, 2)),
+    "quantile": _statistic(quantiles.quantile_learner, quantiles.quantile, jumps=True),
+    "median": _statistic(partial(quantiles.order_learner, 0.5, np.asarray), jumps=True),
+    "IQR": _statistic(partial(quantiles.order_learner, [0.25, 0.75], np.ptp), jumps=True),
+    "min": _statistic(partial(quantiles.extreme_learner, 0), jumps=True),
+    "max": _statistic(partial(quantiles.extreme_learner, -1), jumps=True),
+    "range": _statistic(partial(quantiles.extreme_learner, [0, -1]), jumps=True),
+    "center": Transform(moments.center, partial(moments.scale_learner, scale=False)),
+    "scale": Transform(moments.scale, moments.scale_learner),
+    "poly": Transform(moments.poly, moments.poly_learner),
+    "bs": Transform(splines.bs, splines.bs_learner),
+    "ns": Transform(splines.ns, splines.ns_learner),
+    "cr": Transform(partial(splines.cubic, False), partial(splines.cubic_learner, False)),
+    "cc": Transform(partial(splines.cubic, True), partial(splines.cubic_learner, True)),
 }
 SPLINES = ("bs", "ns", "cr", "cc")
 
@@ -170,7 +170,7 @@ OPERATORS = {
     ">": _comparison(operator.gt),
     ">=": _comparison(operator.ge),
     "in": Transform(logic.among, fills=True, jumps=True, compares=True),
-    "known": Transform(factors.known, factors.known_lesson, "anything"),
+    "known": Transform(factors.known, factors.known_learner, "anything"),
     "stand in": Transform(factors.stand_in, jumps=True, compares=True),
     "codes": Transform(factors.codes),
     "relabel": Transform(factors.relabel),

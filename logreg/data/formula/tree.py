@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from logreg.data.formula.levels import Coded, as_level
-from logreg.data.formula.summaries import Lesson
+from logreg.data.formula.summaries import Learner
 from logreg.data.formula.transforms import SPLINES, TRANSFORMS, Transform
 from logreg.data.formula.values import as_list
 
@@ -75,9 +75,9 @@ class Call:
     def constants(self) -> dict[str, Any]:
         return {name: node.value for name, node in self.options.items() if isinstance(node, Constant)}
 
-    def lesson(self) -> Lesson | None:
-        """What this call has yet to learn from the data. None too while its options await a statistic."""
-        plan, constants = self.transform.lesson, self.constants
+    def learner(self) -> Learner | None:
+        """None if this call has nothing left to learn from the data, and while its options await a statistic."""
+        plan, constants = self.transform.learner, self.constants
         return plan(**constants) if plan and len(constants) == len(self.options) else None
 
     def is_idle(self, labelled: Container[str]) -> bool:
@@ -168,7 +168,7 @@ def apply(function: str | Callable[..., Any], /, *arguments: Node, **options: No
     values = [node.value for node in arguments if isinstance(node, Constant)]
     if not isinstance(function, str):
         return Constant(function(*values, **call.constants))
-    if call.transform.lesson:
+    if call.transform.learner:
         raise ValueError(f"{function}() needs a column of the data")
     # Arrays, so that knots=log([10, 100]) works although a list may not stand for a column.
     values[: 1 if function == "in" else None] = [

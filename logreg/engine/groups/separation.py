@@ -14,12 +14,11 @@ from logreg.compile.jit import jit
 from logreg.engine.basis import typical_sizes
 from logreg.engine.groups.grouping import Factor
 from logreg.engine.objective import Array
-from logreg.errors import SeparationError
+from logreg.errors import SeparationError, first_few
 from logreg.rows.block import Block
 
 _TIE = 1e-9  # an overlap this small beside a typical move counts as 0
 _NEGLIGIBLE = (1e-2, 1e-5, 0.0)  # parts of a direction, beside its largest
-_NAMED = 10
 
 
 def with_both_outcomes(y: Array, factors: Sequence[Factor]) -> Array:
@@ -107,10 +106,9 @@ class Separation:
         return overlap <= tie and margin > max(1e4 * tie, 1e-13 * np.abs(values).max())
 
     def _refuse(self, columns: list[int]) -> None:
-        labels = [self.names[j] for j in columns]
-        listed = ", ".join(labels[:_NAMED]) + (f" and {len(labels) - _NAMED} more" if len(labels) > _NAMED else "")
+        labels, factors = [self.names[j] for j in columns], " and ".join(each.name for each in self.factors)
         raise SeparationError(
-            f"The outcome is separated by {listed} within the groups of {' and '.join(f.name for f in self.factors)}: "
+            f"The outcome is separated by {first_few(labels)} within the groups of {factors}: "
             "some rows are predicted perfectly, so the likelihood has no finite maximum. Drop or merge what separates.",
             labels,
         )

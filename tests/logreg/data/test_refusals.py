@@ -82,8 +82,9 @@ def test_a_bad_named_weight_is_placed_among_the_users_rows(survey):
 
 @pytest.mark.parametrize("firth", [False, True])
 def test_a_cap_on_iterations_warns_and_shows(survey, firth):
-    with pytest.warns(ConvergenceWarning):
+    with pytest.warns(ConvergenceWarning) as caught:
         model = logreg.fit("y ~ x + u", survey, max_iter=1, firth=firth)
+    assert {each.filename for each in caught} == {__file__}
     assert not model.converged
     assert "NOT CONVERGED" in model.summary()
     with pytest.raises(ValueError, match="did not converge"):

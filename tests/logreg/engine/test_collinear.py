@@ -102,4 +102,5 @@ def test_large_matrices_are_factored_in_panels_to_the_same_result(monkeypatch):
     root = np.random.default_rng(0).normal(size=(900, 650))
     hessian, places = root.T @ root, np.arange(650)
     for factor in (linalg.Cholesky.of(hessian, places), linalg.Cholesky.of_root(root, places)):
-        np.testing.assert_allclose(factor.inverse() @ hessian, np.eye(650), atol=1e-10)
+        inverse = factor.inverse_lower() * factor.scale
+        np.testing.assert_allclose(inverse.T @ inverse @ hessian, np.eye(650), atol=1e-10)

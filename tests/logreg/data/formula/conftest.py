@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from logreg.data.formula import Formula, build, column_names
+from logreg.data.formula import Formula, column_names
+from tests.logreg.data.formula.building import build
 
 
 @pytest.fixture

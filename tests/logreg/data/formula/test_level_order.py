@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from logreg.data.formula import Formula, build
+from logreg.data.formula import Formula
 from logreg.data.formula.level_order import natural_order, shown_columns, shown_levels, shown_order
+from tests.logreg.data.formula.building import build
 
 BANDS = ["0-39", "40-79", "80-119", "120+"]
 

@@ -14,8 +14,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from logreg.data.formula import Formula, build, read_coding, write_coding
+from logreg.data.formula import Formula, read_coding, write_coding
 from logreg.data.formula.transforms import FUNCTIONS
+from tests.logreg.data.formula.building import build
 
 R_FOLDER = Path(__file__).parent / "from_r"
 ROUNDS = int(os.environ.get("LOGREG_FUZZ_ROUNDS", "1000"))

@@ -10,7 +10,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import logreg
-from logreg.data.formula import Formula, build, read_coding, read_frame, without_empty_rows, write_coding
+from logreg.data.formula import Formula, read_coding, read_frame, without_empty_rows, write_coding
+from tests.logreg.data.formula.building import build
 
 NA = np.nan
 GAPPY = pd.DataFrame(

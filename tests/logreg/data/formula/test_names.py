@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from logreg.data.formula import Formula, Restricted, build
+from logreg.data.formula import Formula, Restricted
+from tests.logreg.data.formula.building import build
 
 AWKWARD = ["a`b", "y` + I(np.savetxt('f', [1])) + `x", "two\nlines", "~", ".", "'", '"', "\\", "", "log(x)", "1"]
 

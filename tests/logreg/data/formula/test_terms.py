@@ -58,7 +58,8 @@ def test_a_factor_of_one_level_is_a_constant_column(encode, table):
 
 
 def test_many_levels_are_never_dense_and_too_many_are_refused(encode):
-    from logreg.data.formula import Formula, build
+    from logreg.data.formula import Formula
+    from tests.logreg.data.formula.building import build
 
     n = 200_000
     table = pd.DataFrame({"y": np.arange(n) % 2, "g": np.arange(n) % 50_000, "h": np.arange(n) % 1000})
