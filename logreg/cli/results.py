@@ -14,10 +14,10 @@ from logreg.cli.paths import check_outputs, data_file
 from logreg.cli.table import LAYOUT, check_format, table_of
 from logreg.cli.values import by_name, given
 from logreg.data.files import open_data
+from logreg.model.display import as_text
 from logreg.model.fitted import Fitted
 from logreg.model.model import Model, fit_of
 from logreg.model.saving.atomic import replacing
-from logreg.model.summary import printable
 from logreg.saving import dumps
 
 _COMPARISONS = ("margins", "compare", "marginal_effects")
@@ -132,7 +132,7 @@ def _as_text(section: Section) -> str:
     """pandas would leave out the middle of a long or wide frame."""
     is_plain = section.key.partition(":")[0] in _COMPARISONS
     text = section.result.to_string(float_format="{:.6g}".format) if is_plain else str(section.result)
-    return "\n".join(map(printable, [section.title, *text.split("\n")]))
+    return as_text([section.title, *text.split("\n")])
 
 
 def _as_json(model: Model, sections: list[Section]) -> str:

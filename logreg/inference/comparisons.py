@@ -126,8 +126,8 @@ def _check_request(fit: Fit, values: Any, step: Any, scale: str, level: float) -
     critical_value(level)
     if scale not in SCALES:
         raise ValueError(f'scale must be "difference", "ratio" or "odds_ratio", not {scale!r}')
-    if scale == "odds_ratio" and not fit.family.has_odds:
-        raise ValueError('odds ratios need the logit link, with no further parameter; scale="ratio" works with any')
+    if scale == "odds_ratio":
+        fit.require_odds('scale="ratio"')
     if step is not None and values is not None:
         raise ValueError("give values= or step=, not both")
     if step is not None and not (isinstance(step, Real) and math.isfinite(step) and step):

@@ -19,6 +19,10 @@ _MOST_SUMMARISED = 1000  # slopes in a summary's Wald test, whose cost grows wit
 _REDUNDANT = 1e-10
 
 
+def format_p(p: float) -> str:
+    return "<1e-300" if p < 1e-300 else f"{p:.1e}" if p < 1e-4 else f"{p:.4f}"
+
+
 class HypothesisTest(NamedTuple):
     statistic: float  # χ², or F if there is a `df_denominator`
     df: int
@@ -28,7 +32,7 @@ class HypothesisTest(NamedTuple):
 
     def __str__(self) -> str:
         name = f"Chi²({self.df})" if self.df_denominator is None else f"F({self.df}, {self.df_denominator:.6g})"
-        p = "p < 1e-300" if self.p < 1e-300 else f"p = {self.p:.1e}" if self.p < 1e-4 else f"p = {self.p:.4f}"
+        p = f"p = {format_p(self.p)}".replace("= <", "< ")
         return f"{name} = {self.statistic:.3f}, {p} ({self.method})"
 
 

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
 from logreg.data.new_rows import Reader
 from logreg.inference.comparable import check_comparable
-from logreg.inference.fit import Fit
+from logreg.inference.fit import Fit, fields_of
 from logreg.inference.rubin import PooledCovariance
 
 _NOT_POOLED = ("loss", "loglik", "deviance", "null_loglik", "null_deviance")
@@ -25,7 +25,7 @@ class PooledFit(Fit):
 
     @property
     def has_groups(self) -> bool:
-        return hasattr(self.fits[0], "groupings")
+        return self.fits[0].group_kind is not None
 
     def require_no_groups(self, purpose: str) -> None:
         if self.has_groups:
@@ -63,7 +63,7 @@ def pool_fits(fits: Sequence[Fit], df: float | None = None) -> PooledFit:
     elif isinstance(df, bool) or not (isinstance(df, Real) and df >= 0):
         raise ValueError(f"df must be a number of degrees of freedom, or math.inf for a large sample, not {df!r}")
     thetas, parts = np.array([fit.theta for fit in fits]), [fit.require_covariance() for fit in fits]
-    own: dict[str, Any] = {each.name: getattr(fits[0], each.name) for each in fields(Fit)}
+    own = fields_of(Fit, fits[0])
     own |= dict.fromkeys(_NOT_POOLED, math.nan)
     for name in ("total_weight", "class_counts", "column_means"):
         own[name] = np.mean([getattr(fit, name) for fit in fits], axis=0).tolist()

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from logreg.inference.fit import Fit
+from logreg.inference.tables import cutpoint_names
 
 _LONGEST = 20_000  # characters
 _ROUNDING = 1e-9
@@ -17,8 +18,8 @@ _NUMBER = re.compile(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 def coefficient_places(fit: Fit) -> dict[str, np.ndarray]:
     """Where each name is in θ. In a multinomial model "x" is every class's x, and "b:x" is that of class b."""
     positions = np.atleast_2d(fit.positions)
-    cutpoints = zip(pairwise(fit.classes), fit.places.of_cutpoints(), strict=False)
-    places = {f"{below}|{above}": np.array([at]) for (below, above), at in cutpoints}
+    cutpoints = zip(cutpoint_names(fit.classes), fit.places.of_cutpoints(), strict=False)
+    places = {name: np.array([at]) for name, at in cutpoints}
     if fit.positions.ndim == 2:
         for label, line in zip(fit.classes[1:], positions, strict=True):
             places |= {f"{label}:{name}": line[[j]] for j, name in enumerate(fit.names)}

@@ -2,7 +2,6 @@
 
 import math
 import textwrap
-from html import escape
 
 import pandas as pd
 
@@ -10,7 +9,7 @@ from logreg.inference.checks.finding import BAD, DOUBTFUL
 from logreg.inference.fit import Fit
 from logreg.inference.frames import ResultFrame
 from logreg.model.checks import findings
-from logreg.model.summary import WIDTH, cell, printable
+from logreg.model.display import NOT_TYPESET, WIDTH, as_text, cell, paragraphs
 
 _COLUMNS = ["check", "term", "statistic", "df", "p", "verdict", "finding"]
 _LONGEST_TERM = 32
@@ -47,14 +46,14 @@ class CheckTable(ResultFrame):
             lines += textwrap.wrap(row[6], WIDTH, initial_indent="    ", subsequent_indent="    ") * (
                 row is not grid[0]
             )
-        return "\n".join(map(printable, lines + notes))
+        return as_text(lines + notes)
 
     def _repr_html_(self) -> str | None:
         if list(self.columns) != _COLUMNS:
             return super()._repr_html_()
         (heading, *body), notes = self.shown()
-        table = pd.DataFrame(body, columns=heading).to_html(index=False, classes="tex2jax_ignore mathjax_ignore")
-        return table + "".join(f"<p>{escape(note)}</p>" for note in notes)
+        table = pd.DataFrame(body, columns=heading).to_html(index=False, classes=NOT_TYPESET)
+        return table + "".join(paragraphs(notes))
 
 
 def check(fit: Fit) -> CheckTable:

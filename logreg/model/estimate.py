@@ -22,7 +22,7 @@ from logreg.inference.totals import Totals, totals
 from logreg.model import null
 from logreg.model.further import check_parameters, explaining
 from logreg.model.options import Options
-from logreg.model.penalty_options import penalty_of, rests_on_a_bound, task_of
+from logreg.model.penalty_options import has_baseline, penalty_of, rests_on_a_bound, task_of
 from logreg.model.short_groups import bias_of_dummies
 from logreg.model.standard_errors import errors_of
 from logreg.model.start import start_from
@@ -119,10 +119,8 @@ def _is_too_large(training: Training) -> bool:
 
 
 def _task(training: Training, options: Options, penalty: Penalty) -> Task:
-    # A penalty treats all classes alike, so that the order of their labels cannot change a prediction.
-    baseline = training.family.outcome == "nominal" and (penalty.bounded or not penalty.alpha)
     is_exact = not _is_too_large(training) if penalty.alpha else not (options.firth or penalty.bounded)
-    return task_of(training, options, baseline, is_exact)
+    return task_of(training, options, has_baseline(training.family, penalty), is_exact)
 
 
 def _solve(training: Training, options: Options, task: Task, penalty: Penalty) -> tuple[Solution, str | None]:

@@ -9,9 +9,10 @@ from logreg.inference.fit import Fit
 from logreg.inference.normal import critical_value
 from logreg.inference.validation.own_rows import own_cases
 from logreg.inference.validation.scores import CALIBRATION, Means, Probabilities, confusion
+from logreg.model.display import as_text
 from logreg.model.scored_rows import gather, past_pipeline
 from logreg.model.scoring import Scorer
-from logreg.model.summary import FEW_CLUSTERS, printable
+from logreg.model.summary import FEW_CLUSTERS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +32,7 @@ class Evaluation(dict[str, Any]):
         lines += [f"{title:<13}{self._cell(self, key)}" for key, title in _TITLES.items() if key in self]
         if "classes" in self:
             lines += ["", *self._calibration(), "", *self._confusion()]
-        return "\n".join(map(printable, lines + [f"Note: {note}" for note in self.notes]))
+        return as_text(lines + [f"Note: {note}" for note in self.notes])
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each score, with its limits. Of more than two classes, one's own are named as "auc[label]"."""

@@ -15,7 +15,8 @@ from logreg.inference.parameters import parameter_table
 from logreg.inference.predictions import Interval
 from logreg.model import prediction
 from logreg.model.checks import with_alarms
-from logreg.model.summary import Summary, summarise, title
+from logreg.model.display import Summary
+from logreg.model.summary import summarise, title
 
 if TYPE_CHECKING:
     import pandas as pd

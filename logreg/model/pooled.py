@@ -9,9 +9,10 @@ import numpy as np
 
 from logreg.inference.pooling import PooledFit, pool_fits
 from logreg.inference.rubin import combine
+from logreg.model.display import Summary
 from logreg.model.model import Model, fit_of
 from logreg.model.saving.state import state_of
-from logreg.model.summary import Summary, title
+from logreg.model.summary import title
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,9 +1,7 @@
-"""A model's summary, as text for a terminal and as HTML for a notebook."""
+"""What a model's summary says."""
 
 import math
-import textwrap
-from dataclasses import dataclass, replace
-from html import escape
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,50 +10,11 @@ from logreg.inference.hypotheses import overall_test
 from logreg.inference.parameters import edge_notes, parameter_table
 from logreg.inference.tables import Table, coefficient_table, cutpoint_table
 from logreg.model.checks import alarms
+from logreg.model.display import Facts, Grid, Summary, cell
 
 # A fit without standard errors may have a million columns; its summary lists this many.
 LONGEST_LIST = 100
-WIDTH = 100
 FEW_CLUSTERS = 20
-
-Facts = list[tuple[str, str]]
-Grid = list[list[str]]  # the first row is the heading
-
-
-@dataclass(frozen=True, repr=False)
-class Summary:
-    """Print it, or leave it as the last line of a notebook's cell."""
-
-    title: str
-    setting: Facts
-    grids: list[Grid]
-    quality: Facts
-    notes: list[str]
-
-    def __repr__(self) -> str:
-        widths = [max(map(len, cells)) for cells in zip(*(r for g in self.grids for r in g), strict=True)]
-        parts = [
-            [self.title],
-            _facts_as_text(self.setting),
-            *(_grid_as_text(grid, widths) for grid in self.grids),
-            _facts_as_text(self.quality),
-            [line for note in self.notes for line in textwrap.wrap(note, WIDTH)],
-        ]
-        return "\n\n".join("\n".join(map(printable, lines)) for lines in parts if lines)
-
-    def __contains__(self, text: str) -> bool:
-        return text in repr(self)
-
-    def _repr_html_(self) -> str:
-        parts = [
-            f"<p><strong>{escape(self.title)}</strong></p>",
-            _facts_as_html(self.setting),
-            *map(_grid_as_html, self.grids),
-            _facts_as_html(self.quality),
-            *(f"<p>{escape(note)}</p>" for note in self.notes),
-        ]
-        # The classes keep a notebook from typesetting the text between two dollar signs.
-        return '<div class="logreg-summary tex2jax_ignore mathjax_ignore">\n' + "\n".join(parts) + "\n</div>"
 
 
 def summarise(fit: Fit, level: float, method: str | None, has_null: bool = True) -> Summary:
@@ -198,50 +157,3 @@ def _grid(heading: str, table: Table, shown: np.ndarray, predictor: int = 0) -> 
     columns = {key: np.atleast_2d(values)[predictor] for key, values in table.columns.items()}
     body = [[table.names[j], *(cell(key, values[j]) for key, values in columns.items())] for j in shown]
     return [[heading, *(table.letter if key == "z" else key for key in columns)], *body]
-
-
-def cell(column: str, value: float) -> str:
-    if math.isnan(value):
-        return "aliased" if column == "coef" else ""
-    if column == "z":
-        return f"{value:.2f}"
-    if column == "df":
-        return f"{value:.1f}"
-    if column == "fmi":
-        return f"{value:.3f}"
-    if column == "p":
-        return "<1e-300" if value < 1e-300 else f"{value:.1e}" if value < 1e-4 else f"{value:.4f}"
-    if value == 0:
-        return "0"
-    if 1e-3 <= abs(value) < 1e6:
-        return f"{value:.4f}" if abs(value) >= 0.1 else f"{value:#.4g}"
-    return f"{value:.3e}"
-
-
-def printable(line: str) -> str:
-    """A label from a file must not steer the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
-
-
-def _facts_as_text(facts: Facts) -> list[str]:
-    width = max(len(label) for label, _ in facts)
-    return [f"{label:<{width}}  {value}" for label, value in facts]
-
-
-def _grid_as_text(grid: Grid, widths: list[int]) -> list[str]:
-    return ["  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip() for name, *cells in grid]
-
-
-def _html_row(label: str, cells: list[str], tag: str = "td", align: str = "right") -> str:
-    rest = "".join(f'<{tag} style="text-align: {align}">{escape(cell)}</{tag}>' for cell in cells)
-    return f'<tr><th style="text-align: left">{escape(label)}</th>{rest}</tr>'
-
-
-def _facts_as_html(facts: Facts) -> str:
-    return "<table>" + "".join(_html_row(label, [value], align="left") for label, value in facts) + "</table>"
-
-
-def _grid_as_html(grid: Grid) -> str:
-    (heading, *titles), *body = grid
-    rows = "\n".join(_html_row(name, cells) for name, *cells in body)
-    return f"<table><thead>{_html_row(heading, titles, 'th')}</thead><tbody>\n{rows}\n</tbody></table>"

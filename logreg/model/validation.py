@@ -1,9 +1,7 @@
 """`Model.validate()`: the scores on the fit's own rows, less their optimism, by Efron and Harrell's bootstrap."""
 
-import textwrap
 from collections import Counter
 from dataclasses import replace
-from html import escape
 from itertools import islice
 from numbers import Integral
 
@@ -20,9 +18,9 @@ from logreg.inference.validation.cases import Cases
 from logreg.inference.validation.own_rows import clusters_of, predicted
 from logreg.inference.validation.resampling import samples
 from logreg.inference.validation.scores import Means, Probabilities
+from logreg.model.display import NOT_TYPESET, as_text, paragraphs, wrapped
 from logreg.model.options import Options
 from logreg.model.penalty_options import has_baseline, task_of
-from logreg.model.summary import WIDTH, printable
 from logreg.model.tuning import tuned_penalty
 from logreg.rows.block import Block
 
@@ -34,13 +32,12 @@ class ValidationTable(ResultFrame):
     """It shows the sentences in `attrs["notes"]` below it."""
 
     def __repr__(self) -> str:
-        notes = (line for note in self.attrs.get("notes", ()) for line in textwrap.wrap(note, WIDTH))
         table = self.to_string(float_format="{:z.4f}".format).splitlines()
-        return "\n".join(map(printable, [*table, "", *notes]))
+        return as_text([*table, "", *wrapped(self.attrs.get("notes", ()))])
 
     def _repr_html_(self) -> str:
-        notes = "".join(f"<p>{escape(note)}</p>" for note in self.attrs.get("notes", ()))
-        return self.to_html(float_format="{:z.4f}".format, classes="tex2jax_ignore mathjax_ignore") + notes
+        notes = "".join(paragraphs(self.attrs.get("notes", ())))
+        return self.to_html(float_format="{:z.4f}".format, classes=NOT_TYPESET) + notes
 
 
 class _NoEstimate(Exception):

@@ -9,7 +9,7 @@ from logreg.inference.validation.cases import Cases
 from logreg.inference.validation.smoothing import calibration_curve
 from logreg.model.model import fit_of
 from logreg.plots.canvas import GUIDE, MANY_POINTS, axes, legend, plain
-from logreg.plots.outcomes import Contest, contests
+from logreg.plots.outcomes import OneVsRest, one_vs_rest
 
 
 def roc(fitted: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
@@ -19,7 +19,7 @@ def roc(fitted: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) ->
     """
     from sklearn.metrics import auc, roc_curve
 
-    curves = [contest for contest in contests(fitted, X, y) if 0 < contest.happened.mean() < 1]
+    curves = [scored for scored in one_vs_rest(fitted, X, y) if 0 < scored.happened.mean() < 1]
     if not curves:
         raise ValueError("A ROC curve needs rows of at least two classes, but these all have the same")
     ax = axes(ax)
@@ -42,7 +42,7 @@ def calibration(
     """
     if not isinstance(bins, int | np.integer) or bins < 1:
         raise ValueError(f"bins must be a whole number, 1 or more, not {bins!r}")
-    classes = list(contests(fitted, X, y))
+    classes = list(one_vs_rest(fitted, X, y))
     curves = [calibration_curve(c.probability, Cases(1.0 * c.happened, c.weight, c.unit), level) for c in classes]
     ax = axes(ax)
     marks = [ax.plot(*_grouped(each, bins), "o", markersize=5, label=plain(each.label))[0] for each in classes]
@@ -63,9 +63,9 @@ def calibration(
     return ax
 
 
-def _grouped(contest: Contest, bins: int) -> tuple[np.ndarray, np.ndarray]:
+def _grouped(scored: OneVsRest, bins: int) -> tuple[np.ndarray, np.ndarray]:
     """Each group's mean prediction and observed frequency. calibration_curve would take no weights."""
-    _, happened, probability, weight, _ = contest
+    _, happened, probability, weight, _ = scored
     edges = np.quantile(probability, np.arange(1, bins + 1) / bins, weights=weight, method="inverted_cdf")
     group = np.searchsorted(edges[:-1], probability)
     total, observed, predicted = (np.bincount(group, weight * part) for part in (1, happened, probability))

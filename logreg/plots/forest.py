@@ -42,8 +42,7 @@ def odds_ratios(
     `terms` and `labels` are as for `logreg.table`. The pieces of a spline are left out.
     """
     fit = fit_of(model, "This plot")
-    if not fit.family.has_odds:
-        raise ValueError("odds ratios need the logit link, with no further parameter; plots.effect works with any")
+    fit.require_odds("plots.effect")
     estimates, among = Estimates(fit, level, method, exponentiate=True), None
     everything = estimates.values[0].ravel()
     if fit.coding is None and terms is None and len(everything) > top:

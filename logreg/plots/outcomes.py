@@ -11,7 +11,7 @@ from logreg.model.fitted import Fitted
 from logreg.model.model import Model
 
 
-class Contest(NamedTuple):
+class OneVsRest(NamedTuple):
     """One class against the rest. A row of trials appears twice: as its successes and its failures."""
 
     label: object
@@ -48,7 +48,7 @@ def class_indices(y: Any, classes: list[Any], n_rows: int) -> np.ndarray:
     return indices
 
 
-def contests(fitted: Any, X: Any, y: Any) -> Iterator[Contest]:
+def one_vs_rest(fitted: Any, X: Any, y: Any) -> Iterator[OneVsRest]:
     """The modelled class of two, or each class of more, on the rows that are complete."""
     classes = classes_of(fitted)
     if not hasattr(fitted, "predict_proba"):
@@ -74,4 +74,4 @@ def contests(fitted: Any, X: Any, y: Any) -> Iterator[Contest]:
         if not used.any():
             raise ValueError("No row has both an outcome and a prediction: all have missing values")
         happened, units = np.repeat([True, False], len(share)), None if unit is None else np.tile(unit, 2)[used]
-        yield Contest(classes[k], happened[used], probability[used], weights[used], units)
+        yield OneVsRest(classes[k], happened[used], probability[used], weights[used], units)

@@ -11,6 +11,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from tabulate import tabulate
 
+from logreg.errors import missing_extra
+from logreg.model.display import NOT_TYPESET
 from logreg.publication.grid import LONGEST_LABEL, Grid
 
 # Signs of markup, and what would make a note the item of a list.
@@ -39,8 +41,8 @@ def _as_markdown(cell: str) -> str:
 
 
 def html(grid: Grid) -> str:
-    """The styles are inline, since notebooks drop a style sheet, and the classes keep them from typesetting $x$."""
-    shown, root = grid.shown(), Element("div", {"class": "logreg-table tex2jax_ignore mathjax_ignore"})
+    """The styles are inline, since notebooks drop a style sheet."""
+    shown, root = grid.shown(), Element("div", {"class": f"logreg-table {NOT_TYPESET}"})
     table = SubElement(root, "table", style=f"border-collapse: collapse; border-block: {_RULE}")
     head = SubElement(SubElement(table, "thead"), "tr", style=f"border-bottom: {_RULE}; vertical-align: bottom")
     styles = [f"padding: .15em .6em; text-align: {side}" for side in shown.sides]
@@ -78,5 +80,4 @@ def writer_for(path: str | os.PathLike) -> Callable[[Grid], str | bytes]:
     try:
         return import_module(f"logreg.publication.{_WITH_EXTRA[suffix]}").document
     except ImportError as error:
-        advice = 'install logreg with its extra "tables", or pip install python-docx pylatexenc jinja2'
-        raise ImportError(f"Writing {suffix} needs {error.name or error}: {advice}") from error
+        raise missing_extra(f"Writing {suffix}", "tables", "python-docx pylatexenc jinja2") from error

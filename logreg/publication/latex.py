@@ -1,13 +1,13 @@
 """A table as LaTeX, for a document to \\input."""
 
 import re
-import warnings
 
 import jinja2  # noqa: F401  (pandas needs it to write LaTeX)
 import pandas as pd
 from pylatexenc.latexencode import RULE_DICT, UnicodeToLatexEncoder, get_builtin_uni2latex_dict
 from pylatexenc.latexencode import UnicodeToLatexConversionRule as Rule
 
+from logreg.errors import warn_caller
 from logreg.publication.grid import LONGEST_LABEL, Grid, Shown
 
 _LONGEST_FLOAT = 36  # rows; more would run off the page
@@ -39,10 +39,9 @@ def document(grid: Grid) -> str:
         f"\\par\\smallskip\\raggedright\n{notes}\\par\\endgroup\n"
     )
     if others := "".join(sorted({letter for letter in source if not letter.isascii()})[:10]):
-        warnings.warn(
+        warn_caller(
             f"The table has letters that pdflatex lacks by default ({others}). They are written as they are: compile "
-            "with lualatex or xelatex and a font that has them, or replace them with labels=.",
-            stacklevel=3,
+            "with lualatex or xelatex and a font that has them, or replace them with labels=."
         )
     return source
 

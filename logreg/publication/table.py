@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from numbers import Integral
 from typing import Any, NamedTuple
 
-from logreg.errors import ConvergenceError, SeparationError
+from logreg.errors import ConvergenceError, SeparationError, is_whole
 from logreg.inference.fit import Fit
 from logreg.model.model import Model, fit_of
 from logreg.publication import notes
@@ -67,7 +66,7 @@ def table(
     fits = [fit_of(model, "logreg.table") for model in models]
     if not fits:
         raise ValueError("logreg.table needs at least one model from logreg.fit")
-    if isinstance(digits, bool) or not isinstance(digits, Integral) or not 0 <= digits <= 12:
+    if not is_whole(digits, 0, 12):
         raise ValueError(f"digits= must be a whole number from 0 to 12, not {digits!r}")
     style, labels = Style(level, method, exponentiate, digits, p_values), check_labels(fits, labels)
     everything = [entries_of(fit, labels) for fit in fits]

@@ -10,11 +10,11 @@ from logreg.inference import influence
 from logreg.inference.groups import effects, nested, variances  # noqa: F401  (effects registers its methods)
 from logreg.inference.groups.fit import GroupedFit
 from logreg.inference.nested import Test
+from logreg.model.display import Summary
 from logreg.model.groups import summary
 from logreg.model.groups.choice import predicted_events
 from logreg.model.groups.state import grouped_fit_from  # which also registers how such a fit is saved
 from logreg.model.model import Model, fit_of
-from logreg.model.summary import Summary
 
 
 class GroupedModel(Model):

@@ -11,8 +11,8 @@ from logreg.data.groups import GroupedRows
 from logreg.inference.groups import variances
 from logreg.inference.groups.fit import GroupedFit
 from logreg.model import summary
+from logreg.model.display import Facts, Summary, cell
 from logreg.model.short_groups import SHORT, bias_note
-from logreg.model.summary import Summary
 
 _KINDS = {
     MIXED: "with random effects",
@@ -34,7 +34,7 @@ def summarise(fit: GroupedFit, level: float, method: str | None) -> Summary:
         return plain
     grid, blanks = [["Random effects", "sd", "", "", "", "lower", "upper"]], [""] * 3
     for group, term, sd, *limits in variances.variances(fit, level).itertuples(index=False):
-        grid.append([f"{group}: {term}", summary.cell("sd", sd), *blanks, *(summary.cell("sd", x) for x in limits)])
+        grid.append([f"{group}: {term}", cell("sd", sd), *blanks, *(cell("sd", x) for x in limits)])
     facts, notes = _correlations(fit)
     if shares := variances.intraclass(fit):
         facts.append(("Intraclass correlation", ", ".join(f"{name}: {share:.4f}" for name, share in shares.items())))
@@ -54,9 +54,9 @@ def _method(fit: GroupedFit) -> str:
     return f"adaptive quadrature, {points} points" + (", chosen by the fit" if fit.chose_points else "")
 
 
-def _correlations(fit: GroupedFit) -> tuple[summary.Facts, list[str]]:
+def _correlations(fit: GroupedFit) -> tuple[Facts, list[str]]:
     """The correlations as facts, and a note on each estimate that is on its boundary."""
-    facts: summary.Facts = []
+    facts: Facts = []
     notes: list[str] = []
     for grouping, effects in zip(fit.groupings, fit.effects, strict=True):
         group, names, blocks, said = grouping.levels.name, grouping.names, grouping.blocks, len(notes)
