@@ -111,6 +111,7 @@ class Problem(Objective):
         if (sample := self.at_hand()) is None:
             return None
         here, there = sample.sums(theta, EXACT), sample.sums(theta + step, None)
+        assert here.hessian is not None
         return sample.step * (there.gradient - here.gradient - np.einsum("ij,j", here.hessian, step))
 
     def sample_of_rows(self) -> "Problem | None":
