@@ -247,7 +247,7 @@ The log-odds of being above a cutpoint are linear in the score, so one odds rati
 **Firth's method.** This adds half the logarithm of the determinant of the Fisher information to the log-likelihood.
 It removes most of the bias of small samples, and keeps the estimates finite even when the classes are separated.
 
-To try a likelihood of your own, see [Add a model](add-a-model.md).
+To try a likelihood of your own, see [its page](add-a-model.md).
 """
 
 

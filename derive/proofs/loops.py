@@ -60,5 +60,5 @@ def _ordinal(classes: int) -> Iterator[bool]:
 
 
 def ordinal_claim() -> Claim:
-    sentence = "For up to five classes and any link, the ordinal loops give each channel its derivatives."
+    sentence = "For up to five classes and any link, the ordinal loops give the derivatives by η and each cutpoint."
     return Claim(sentence, "", lambda: all(all(_ordinal(classes)) for classes in (2, 3, 5)))

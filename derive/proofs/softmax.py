@@ -92,11 +92,11 @@ def parts() -> Parts:
         STORY,
         *_general_claims(),
         equal(
-            "The observed class's score is pulled up by what its probability lacks.",
+            "The derivative by the observed class's score is its probability less 1.",
             D(loss(z_y), z_y),
             p(z_y) - 1,
         ),
-        equal("Every other score is pushed down by its probability.", D(loss(z_y), z_j), p(z_j)),
+        equal("That by any other score is its probability.", D(loss(z_y), z_j), p(z_j)),
         equal(
             "The Hessian's diagonal does not depend on the class observed.",
             D(loss(z_y), z_j, 2),
