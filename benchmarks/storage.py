@@ -137,9 +137,13 @@ def streamed_parquet(problem: Problem, folder: Path) -> Contest:
     return Contest(str(problem), entrant, lambda: [rival], problem.objective)
 
 
-def on_dask(problem: Problem, cleanup: ExitStack) -> Contest:
-    """The rows already lie on two local workers, and dask-glm gets its column of ones there too."""
+def on_dask(problem: Problem, cleanup: ExitStack, face: str = "estimator", n_partitions: int = 20) -> Contest:
+    """The rows already lie on two local workers, and dask-glm gets its column of ones there too.
+
+    `face` is "estimator" or "fit" on arrays, or "formula" on a data frame.
+    """
     import dask.array as da
+    import dask.dataframe as dd
     from dask_glm.algorithms import newton
     from distributed import Client, wait
 
@@ -147,7 +151,7 @@ def on_dask(problem: Problem, cleanup: ExitStack) -> Contest:
     cleanup.enter_context(client)
 
     def spread(array: np.ndarray) -> Any:
-        parts = np.array_split(array, 20)
+        parts = np.array_split(array, n_partitions)
         futures = client.scatter(parts, hash=False)
         blocks = [da.from_delayed(f, part.shape, part.dtype) for f, part in zip(futures, parts, strict=True)]
         return wait_for(da.concatenate(blocks))
@@ -167,7 +171,11 @@ def on_dask(problem: Problem, cleanup: ExitStack) -> Contest:
 
         return [Entrant("dask-glm newton", run, split, (0.1, *DECADES), forks=False)]
 
-    entrant = ours(lambda: logreg.LogisticRegression(alpha=0).fit(X, y), peers.attributes)
+    if face == "estimator":
+        entrant = ours(lambda: logreg.LogisticRegression(alpha=0).fit(X, y), peers.attributes)
+    else:
+        data = (X, y) if face == "fit" else ("y ~ .", wait_for(dd.from_pandas(problem.table, n_partitions)))
+        entrant = ours(lambda: logreg.fit(*data), lambda model: split(model.coef))
     return Contest(str(problem), entrant, rivals, problem.objective)
 
 
