@@ -58,7 +58,8 @@ def _special(name: str, **facts: Any) -> Transform:
 
 
 def _date_part(name: str) -> Transform:
-    return Transform(lambda x: np.asarray(getattr(dates(x), name), dtype=np.float64))
+    attribute = name.replace("dayof", "day_of_")
+    return Transform(lambda x: np.asarray(getattr(dates(x), attribute), dtype=np.float64))
 
 
 def _statistic(learner: Callable[..., Learner | None], apply: Any = moments.statistic, **facts: Any) -> Transform:

@@ -15,14 +15,22 @@ class Inputs:
         self.conditions: list[Node] = []
         self.undecided: list[Node] = []
         self.keeps_blanks = set(keeps_blanks)
+        # The columns of text whose labels a table may hold as numbers, with the width to which zeros pad them.
+        self.widths: dict[str, int] = {}
 
     def read(self, name: str, kind: str) -> Node:
         return self.nodes.setdefault((name, kind), Node("input", value=(name, kind), name=name))
 
     def with_levels(self, name: str, levels: Iterable[Level]) -> Node:
         """Whole numbers that float64 would merge, as ids can be, are read as text."""
+        levels = list(levels)
         kinds = {str if type(level) is int and abs(level) >= 2**53 else type(level) for level in levels}
         if str in kinds or not kinds:
+            if codes := [text for text in map(str, levels) if text.lstrip("-").replace(".", "", 1).isdecimal()]:
+                is_even = all(text.isdecimal() and len(text) == len(codes[0]) for text in codes)
+                is_padded = is_even and any(text[0] == "0" and text[1:] for text in codes)
+                if not any("." in text and text[-1] == "0" for text in codes):  # "2.0" is found as it is written
+                    self.widths.setdefault(name, len(codes[0]) if is_padded else 0)
             return self.read(name, "text" if name in self.keeps_blanks else "label")
         return self.read(name, "flag" if bool in kinds else "number")
 

@@ -52,8 +52,8 @@ class _Code(NamedTuple):
 
 
 class _Printer:
-    def __init__(self, results: list[Node], optional: frozenset[str]) -> None:
-        order, self.optional = in_order(results), optional
+    def __init__(self, results: list[Node], scoring: Scoring) -> None:
+        order, self.optional, self.widths = in_order(results), scoring.optional, scoring.widths
         self.bounds, self.inside = bounds_of(order), in_series(order)
         self.names, self.tables = Names(_RESERVED), Names(("columns", "classes", "formula", "any"))
         self.constants: list[str] = []
@@ -105,6 +105,8 @@ class _Printer:
             case "input":
                 name, kind = each.value
                 entry = f"row.get({name!r})" if name in self.optional else f"row[{name!r}]"
+                if kind == "label" and self.widths.get(name):
+                    return _Code(f"padded({entry}, {self.widths[name]})")
                 return _Code(f"{'number' if kind == 'flag' else kind}({entry})")
             case "sum":
                 return self.sum(each)
@@ -182,7 +184,7 @@ def _helpers(names: set[str]) -> list[str]:
 
 def module(scoring: Scoring) -> str:
     results = lowered(scoring.results, "Python", {*_HELPERS, *_DIRECT}, _WIDEST)
-    printer = _Printer(results, scoring.optional)
+    printer = _Printer(results, scoring)
     returned = list(map(printer.of, results))
     last = _listed("return ", returned, "[]") if scoring.classes else f"return {returned[0]}"
     body = "\n".join(f"    {line}" for line in (*printer.lines, *last.split("\n")))

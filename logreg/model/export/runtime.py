@@ -35,6 +35,12 @@ def label(value: Any) -> str | None:
     return word if word and not word.isspace() else None
 
 
+def padded(value: Any, width: int) -> str | None:
+    """A code that comes as a number gets its leading zeros back."""
+    word = label(value)
+    return word if word is None or isinstance(value, str) else word.zfill(width)
+
+
 def date(value: Any) -> float:
     """The seconds since 1970 on the date's own clock."""
     word = label(value)

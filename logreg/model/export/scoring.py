@@ -21,6 +21,7 @@ class Scoring:
     formula: str | None
     matrix: list[str]  # the columns in order, if the model takes a matrix and not a table
     optional: frozenset[str]  # the columns that the formula fills
+    widths: dict[str, int]  # as in `Inputs`
 
 
 def scoring_of(equation: Equation, unseen: str, offset: str | None) -> Scoring:
@@ -75,6 +76,7 @@ def scoring_of(equation: Equation, unseen: str, offset: str | None) -> Scoring:
         formula=coding.formula if coding else None,
         matrix=[] if coding else reader.array_columns,
         optional=reader.optional,
+        widths=inputs.widths,
     )
 
 

@@ -49,8 +49,8 @@ def _cte(name: str, query: Sql, *columns: str) -> Sql:
 
 
 class _Query(Values):
-    def __init__(self, dialect: str, results: list[Node], names: Names) -> None:
-        order = in_order(results)
+    def __init__(self, dialect: str, results: list[Node], names: Names, widths: dict[str, int]) -> None:
+        order, self.widths = in_order(results), widths
         super().__init__(dialect, bounds_of(order))
         self.names, self.inside = names, in_series(order)
         self.columns: dict[Node, _Column] = {}
@@ -87,7 +87,8 @@ class _Query(Values):
         if each.op == "input":
             name, kind = each.value
             # Without the table's name, SQLite would take a column that it lacks for a text.
-            return read(self, lambda: exp.column(identifier(name), exp.Identifier(this=_SOURCE)), kind), None
+            column = exp.column(identifier(name), exp.Identifier(this=_SOURCE))
+            return read(self, column.copy, kind, self.widths.get(name)), None
         if each.op == "series":
             return self._series(each), None
         if each.op == "step":
@@ -194,7 +195,7 @@ def query(
         raise ValueError(f"dialect={dialect!r} is not offered. Choose {' or '.join(map(repr, MOST_COLUMNS))}.")
     keep = [keep] if isinstance(keep, str) else list(map(str, keep))
     results = lowered(scoring.results, "SQL", {*FUNCTIONS, "set_max", "set_sum"}, _WIDEST)
-    built = _Query(dialect, results, names := Names([parts[-1].lower()]))
+    built = _Query(dialect, results, names := Names([parts[-1].lower()]), scoring.widths)
     outputs = [f"p_{name}" for name in scoring.classes] or ["mean"]
     inputs = [each.value[0] for each in built.columns if each.op == "input"]
     check_distinct(list(dict.fromkeys(inputs)), dialect)

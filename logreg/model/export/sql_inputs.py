@@ -25,7 +25,8 @@ def check_distinct(names: Sequence[str], dialect: str) -> None:
         seen[key] = name
 
 
-def read(values: Values, column: Callable[[], Sql], kind: str) -> Sql:
+def read(values: Values, column: Callable[[], Sql], kind: str, width: int | None) -> Sql:
+    """`width` is given for labels that the table may hold as numbers."""
     dialect, string = values.dialect, exp.Literal.string
 
     def as_text() -> Sql:
@@ -38,6 +39,8 @@ def read(values: Values, column: Callable[[], Sql], kind: str) -> Sql:
             blanks = exp.DPipe(this=blanks, expression=function(char, exp.Literal.number(code)))
         return case((binary(exp.NEQ, function("TRIM", as_text(), blanks), string("")), value))
 
+    if kind == "label" and width is not None:
+        return case((_is_number(dialect, column), _as_code(as_text, width)), default=unless_blank(as_text()))
     if kind in ("text", "label"):
         return as_text() if kind == "text" else unless_blank(as_text())
     if kind == "date":
@@ -59,4 +62,30 @@ def read(values: Values, column: Callable[[], Sql], kind: str) -> Sql:
     return case(*words, default=number, of=function("LOWER", as_text()))
 
 
+def _is_number(dialect: str, column: Callable[[], Sql]) -> Sql:
+    string = exp.Literal.string
+    kind = function("LOWER", cast(function("PG_TYPEOF" if dialect == "postgres" else "TYPEOF", column()), "TEXT"))
+    start = function("SUBSTR", kind, exp.Literal.number(1), exp.Literal.number(4))
+    return exp.In(this=start, expressions=list(map(string, _NUMBER_TYPES[dialect].split())))
+
+
+def _as_code(as_text: Callable[[], Sql], width: int) -> Sql:
+    """A number's text without the zeros that end its fraction, and with those that pad it."""
+    string = exp.Literal.string
+    trimmed = function("RTRIM", function("RTRIM", as_text(), string("0")), string("."))
+    text = case((exp.Like(this=as_text(), expression=string("%.%")), trimmed), default=as_text())
+    if not width:
+        return text
+    zeros = function(
+        "SUBSTR", string("0" * width), binary(exp.Add, function("LENGTH", text.copy()), exp.Literal.number(1))
+    )
+    return exp.DPipe(this=zeros, expression=text)
+
+
+# The first four letters of their names.
+_NUMBER_TYPES = {
+    "sqlite": "inte real",
+    "duckdb": "tiny smal inte bigi huge utin usma uint ubig floa doub deci",
+    "postgres": "smal inte bigi real doub nume",
+}
 _NUMERIC = exp.DataType(this=exp.DataType.Type.USERDEFINED, kind="NUMERIC")

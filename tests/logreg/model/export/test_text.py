@@ -65,6 +65,20 @@ def test_columns_may_have_other_types_than_in_the_fit(database):
     np.testing.assert_allclose(database.run(model), model.predict_proba(new), atol=1e-12)
 
 
+@pytest.mark.parametrize("form", ["{}", "{:04}"])
+@pytest.mark.parametrize("terms", ["lump(k, 5)", "x + (1 | k)"])
+@pytest.mark.filterwarnings("ignore")
+def test_codes_that_were_text_in_the_fit_may_come_as_numbers(target, terms, form):
+    data = table().assign(k=lambda d: 10 * d.k, y=lambda d: d.y * (d.k != 20))
+    text = data.assign(k=data.k.map(form.format))
+    model = logreg.fit(f"y ~ {terms}", text, **{} if "|" in terms else {"alpha": 1})
+    other = text[:9].assign(k="010")  # as text it is another code
+    np.testing.assert_allclose(target(model, other), model.predict_proba(other), atol=1e-12)
+    for kind in () if target.name == "onnx" else (int, float):
+        found = target(model, data[:30].astype({"k": kind}))
+        np.testing.assert_allclose(found, model.predict_proba(text[:30]), atol=1e-12)
+
+
 def test_nan_in_a_database_is_a_missing_value(database):
     model = logreg.fit("y ~ I(fill(x) > 0) + pmin(x, 1, na.rm=TRUE)", table())
     database.store(pd.DataFrame({"x": [np.nan]}))
