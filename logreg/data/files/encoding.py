@@ -1,6 +1,7 @@
 """Text in any encoding, as UTF-8."""
 
 import io
+import re
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from logreg.data.files.unpack import Scratch, open_bytes
 
 # Left to itself, the detector takes a few accented Western words for some other code page.
 _USUAL = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_PRINTABLE = re.compile(rb"[ -~\t\r\n]+")
 
 
 class Decoder:
@@ -46,6 +48,8 @@ class Decoder:
             raise _unreadable(f"Line {line} of {self.title} is not valid {self.encoding} text") from None
 
     def _detect(self, sample: bytes) -> str:
+        if _PRINTABLE.fullmatch(sample):  # the detector takes a tenth of a second to load
+            return "ascii"
         import chardet
 
         encoding = chardet.detect(

@@ -138,13 +138,13 @@ def test_parquet_keeps_its_types_and_order(write):
             source.read()
 
 
-def test_a_large_parquet_file_is_read_again_instead_of_copied(write, monkeypatch):
+def test_a_large_parquet_file_is_read_again_for_prediction_instead_of_copied(write, monkeypatch):
     monkeypatch.setattr(scan, "MEMORY_BYTES", 1000)
     monkeypatch.setattr(parquet, "BATCH_CELLS", 1)
     monkeypatch.delattr(tempfile, "TemporaryFile")
     table = {"x": list(range(3000)), "g": ["b"] * 2999 + ["a"]}
     with open_data(write(as_parquet(table))) as source:
-        rows = source.scan()
+        rows = source.scan(like={})
         assert [batch.num_rows for batch in rows.batches()] == [1024, 1024, 952]
         assert rows.table().to_pydict() == table
 
