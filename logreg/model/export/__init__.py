@@ -4,6 +4,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+from logreg.errors import missing_extra
 from logreg.inference.fit import Equation
 
 # The function that prints each target, the library that it needs, and the options that only it has.
@@ -29,7 +30,5 @@ def export(equation: Equation, to: str, *, unseen: str = "missing", offset: str 
     if not isinstance(offset, str | None):
         raise ValueError("offset= must name the column that will hold the offset.")
     if library and find_spec(library) is None:
-        raise ImportError(
-            f'This export needs {library}: install logreg with its extra "{to}", or pip install {library}'
-        )
+        raise missing_extra(f"An export to {to}", to, library)
     return getattr(import_module(f"{__name__}.{to}"), function)(scoring_of(equation, unseen, offset), **options)

@@ -47,7 +47,7 @@ def scoring_of(equation: Equation, unseen: str, offset: str | None) -> Scoring:
     shifts += [] if offset is None else [number(offset)]
     columns = [number(name) if name in reader.mean_columns else node(1) for name in family.columns]
 
-    kind, variance, keys = getattr(equation, "kind", None), node(0), []
+    kind, variance, keys = equation.group_kind, node(0), []
     if isinstance(equation, GroupedFit):
         if kind == MIXED:
             effects, variance = groups.random_effects(equation, inputs, unseen)

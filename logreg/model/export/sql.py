@@ -13,7 +13,7 @@ from logreg.model.export.graph import Node, in_order, in_series
 from logreg.model.export.names import Names, hint
 from logreg.model.export.scoring import Scoring
 from logreg.model.export.sql_inputs import check_distinct, identifier, read
-from logreg.model.export.sql_values import FUNCTIONS, Sql, Values, binary, cast, function
+from logreg.model.export.sql_values import FUNCTIONS, Sql, Values, binary, case, cast, function, is_null
 
 MOST_COLUMNS = {"duckdb": 1_000_000, "sqlite": 2000, "postgres": 1664}  # of one SELECT
 _WIDEST = 50  # terms of one sum
@@ -105,8 +105,7 @@ class _Query(Values):
         on = binary(exp.EQ, _column("label", name), self.named(each.args[0]))
         value = self.double(_column("effect", name))
         if default == default:
-            absent = binary(exp.Is, _column("label", name), exp.Null())
-            value = exp.Case(ifs=[exp.If(this=absent, true=self.number(default))], default=value)
+            value = case((is_null(_column("label", name)), self.number(default)), default=value)
         return value, exp.Join(this=_table(name), side="LEFT", on=on)
 
     def _series(self, each: Node) -> Sql:
