@@ -13,6 +13,7 @@ Curve = Callable[[np.ndarray, np.ndarray], Sequence[np.ndarray]]  # a value and 
 _SIZES = np.array([2.0**-10, 0.25, 0.5, 1, 2, 4, 8, 16, 64, 256, 800])
 _GRID = np.concatenate([[0], _SIZES, -_SIZES])
 _SEARCHED = 512  # rows that get the whole grid; the others start from their neighbours' answers
+_AT_ONCE = 1 << 14  # losses in one call
 _ROUNDS = 200
 _LOW_RATE = -1.5  # a rate, such as that of wrong labels, starts at about a fifth of its range
 
@@ -59,6 +60,10 @@ def constants(
     if y is None or not len(y):
         return start
     shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
+    middle = np.array([[np.median(y.reshape(len(y), -1)[:, 0])]])
+    y, places = _distinct(y.reshape(len(y), -1))
+    shares = np.bincount(places, shares)
+    y, shares = y[shares > 0], shares[shares > 0]
 
     def mean(channel: int, z: np.ndarray, _: np.ndarray) -> Sequence[np.ndarray]:
         lines = np.repeat(start[:, None], len(z) * len(y), axis=1)
@@ -66,7 +71,6 @@ def constants(
         value, slope, bend = loss(lines, np.concatenate([y] * len(z)))
         return [each.reshape(len(z), -1) @ shares for each in (value, slope[channel], bend[channel])]
 
-    middle = np.array([[np.median(y.reshape(len(y), -1)[:, 0])]])
     free = [1 + k for k, parameter in enumerate(parameters) if parameter.link != "logit"]
     with np.errstate(all="ignore"):
         start[:1] = _best_of_grid(partial(mean, 0), middle)
@@ -89,11 +93,11 @@ def nowhere_finite(loss: Loss, channels: int, y: np.ndarray) -> np.ndarray:
 
 def _best_of_grid(curve: Curve, rows: np.ndarray) -> np.ndarray:
     # A location's best value is near the outcome, however large that is.
-    best, least = np.zeros(len(rows)), np.full(len(rows), np.inf)
-    for z in (*(np.full(len(rows), point) for point in _GRID), rows[:, 0]):
-        value = curve(z, rows)[0]
-        best, least = np.where(value < least, z, best), np.fmin(value, least)
-    return best
+    points = np.vstack([np.repeat(_GRID[:, None], len(rows), axis=1), rows[:, 0]])
+    step = max(_AT_ONCE // max(len(rows), 1), 1)
+    groups = (points[first : first + step] for first in range(0, len(points), step))
+    values = np.concatenate([curve(z.ravel(), np.tile(rows, (len(z), 1)))[0] for z in groups]).reshape(points.shape)
+    return points[np.where(np.isnan(values), np.inf, values).argmin(axis=0), np.arange(len(rows))]
 
 
 def _descend(curve: Curve, rows: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

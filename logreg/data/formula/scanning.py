@@ -163,9 +163,16 @@ def _descriptions(frame: Frame, formula: Formula, labelled: Container[str]) -> I
                 yield (label, "flag"), Shape(1)
     for response in formula.outcome[:1]:
         if response.is_learnt(labelled) and isinstance(y := response.evaluate(frame), np.ndarray):
-            yield (response.label, "values"), Tally.of(categorize(y.ravel()), limit=MAX_CLASSES)
+            yield (response.label, "values"), _outcomes(y.ravel())
     if not all(learnt):
         yield ("", "example"), Example(_first_row(frame))
+
+
+def _outcomes(y: np.ndarray) -> Tally:
+    """The first rows of a continuous outcome already pass the limit, which spares making a level of each row."""
+    if y.dtype.kind == "f" and len(y) > MAX_CLASSES and len(np.unique(y[: 2 * MAX_CLASSES])) > MAX_CLASSES:
+        return Tally(None, None, False, MAX_CLASSES)
+    return Tally.of(categorize(y), limit=MAX_CLASSES)
 
 
 def describe(expression: Expression, frame: Frame, weights: np.ndarray | None = None) -> Tally | Shape:
