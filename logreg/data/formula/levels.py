@@ -193,8 +193,13 @@ def _collation(level: Level) -> tuple[Any, ...]:
     if not isinstance(level, str):
         return (0, level)
     accented = unicodedata.normalize("NFKD", level).casefold()
-    letters = [(c.isalpha(), c.isdigit(), c) for c in accented if not unicodedata.combining(c)]
-    return (1, letters, accented, level.swapcase(), level)
+    return (1, "".join(map(_ranked, accented)), accented, level.swapcase(), level)
+
+
+@lru_cache(maxsize=4096)
+def _ranked(character: str) -> str:
+    """Signs come before digits, and digits before letters. An accent does not count."""
+    return "" if unicodedata.combining(character) else f"{2 * character.isalpha() + character.isdigit()}{character}"
 
 
 def list_some(items: Sequence[Any], limit: int = 10) -> str:
