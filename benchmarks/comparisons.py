@@ -41,7 +41,10 @@ def after_fit(method: str, n: int, setting: Setting) -> Contest:
             lambda: model.margins(by="f6", at={"x0": 1})["se"],
             lambda: [error_of_mean(rows.assign(x0=1.0)) for _, rows in table.groupby("f6", observed=True)],
         ),
-        "compare": (lambda: model.compare("f2")["se"], lambda: result.get_margeff(dummy=True).margeff_se[:1]),
+        "compare": (
+            lambda: model.compare("f2")["se"],
+            lambda: result.get_margeff(dummy=True).summary_frame()["Std. Err."][:1],
+        ),
         "wald_test": (
             lambda: model.wald_test("x2", "2 * x0 - x1 = 0").statistic,
             lambda: np.squeeze(result.wald_test("x2 = 0, 2 * x0 - x1 = 0", scalar=True).statistic),

@@ -113,7 +113,10 @@ def after_fit(method: str, n: int, s: Setting) -> Contest:
     result = smf.negativebinomial("y ~ x0 + x1 + x2", table).fit(disp=0, gtol=1e-9)
     run, theirs = {
         "predict": (lambda: model.predict(table), lambda: result.predict(table)),
-        "marginal effects": (lambda: model.marginal_effects()["se"], lambda: result.get_margeff().margeff_se),
+        "marginal effects": (
+            lambda: model.marginal_effects()["se"],
+            lambda: result.get_margeff().summary_frame()["Std. Err."],
+        ),
         "summary": (lambda: bool(str(model.summary())), lambda: bool(str(result.summary()))),
     }[method]
     return against("statsmodels", f"{len(table):,} rows", run, theirs, accuracy=1e-5)

@@ -15,7 +15,7 @@ from logreg.data.formula.level_order import shown_levels
 from logreg.data.formula.levels import as_level
 from logreg.data.formula.steps import Steps
 from logreg.inference.averages import Population, population
-from logreg.inference.delta import Results, delta_table
+from logreg.inference.delta import Columns, Results, delta_table
 from logreg.inference.fit import Fit
 from logreg.inference.grid import Grid, Total, log_odds, means
 from logreg.inference.normal import critical_value
@@ -72,10 +72,13 @@ def margins(fit: Fit, names: Any, values: Any, by: Any, at: Any, level: float) -
     scenarios = crossed(settings)
     found = source.average([partial(totals_if, scenarios, steps)], by, at)
     results = Results(list(dict.fromkeys(names)), [tuple(each.values()) for each in scenarios], found.totals[0], {})
-    frame = delta_table(source, found, results, level, "margin").drop(columns=["z", "p"], errors="ignore")
-    if "lower" in frame and (fit.classes or not fit.family.is_derived):
-        frame[["lower", "upper"]] = frame[["lower", "upper"]].clip(0, 1)
-    return frame
+    is_risk = bool(fit.classes) or not fit.family.is_derived
+    return delta_table(source, found, results, level, "margin", finish=partial(_margin_columns, is_risk))
+
+
+def _margin_columns(is_risk: bool, columns: Columns) -> Columns:
+    limits = {key: columns[key].clip(0, 1) for key in ("lower", "upper") if is_risk and key in columns}
+    return {key: values for key, values in columns.items() if key not in ("z", "p")} | limits
 
 
 def _usual_values(source: Population, variable: Variable) -> list:
@@ -112,14 +115,16 @@ def compare(fit: Fit, name: str, values: Any, step: Any, scale: str, by: Any, at
     else:
         total, gaps = against_first(_logarithm(found.totals[0]) if scale == "ratio" else found.totals[0]), {}
     results = Results(["contrast"], labels, total, gaps)
-    frame = delta_table(source, found, results, level, f"comparison of {name}")
-    frame = frame[[column for column in ("estimate", "se", "lower", "upper", "p") if column in frame]].copy()
-    if scale != "difference":
-        with np.errstate(over="ignore"):
-            for column in frame.columns.intersection(["estimate", "lower", "upper"]):
-                frame[column] = np.exp(frame[column])
+    frame = delta_table(source, found, results, level, f"comparison of {name}", finish=partial(_on_scale, scale))
     frame.attrs |= {"variable": name, "scale": scale}
     return frame
+
+
+def _on_scale(scale: str, columns: Columns) -> Columns:
+    """A ratio is estimated as its logarithm."""
+    kept = {key: columns[key] for key in ("estimate", "se", "lower", "upper", "p") if key in columns}
+    with np.errstate(over="ignore"):
+        return {key: x if scale == "difference" or key in ("se", "p") else np.exp(x) for key, x in kept.items()}
 
 
 def _check_request(fit: Fit, values: Any, step: Any, scale: str, level: float) -> None:

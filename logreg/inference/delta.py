@@ -1,6 +1,6 @@
 """The delta method: from averages and their gradients to a table with errors, intervals and tests."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,8 @@ from logreg.inference.averages import Averages, Population
 from logreg.inference.covariance import SINGULAR
 from logreg.inference.grid import Total
 from logreg.inference.tables import Table
+
+Columns = dict[str, np.ndarray]
 
 
 class Results(NamedTuple):
@@ -23,9 +25,10 @@ class Results(NamedTuple):
 
 
 def delta_table(
-    population: Population, averages: Averages, results: Results, level: float, noun: str, title: str = "estimate"
-) -> pd.DataFrame:
-    """The columns of a Wald table, with a row for each class, cell and result."""
+    population: Population, averages: Averages, results: Results, level: float, noun: str, title: str = "estimate",
+    finish: Callable[[Columns], Columns] = dict,
+) -> pd.DataFrame:  # fmt: skip
+    """The columns of a Wald table as `finish` leaves them, with a row for each class, cell and result."""
     fit, covariance, (values, broken) = population.fit, population.covariance, results.total
     values = np.moveaxis(np.where(broken.sum(axis=2)[..., None, None] > 0, np.nan, values), 2, 0)
     columns = {title: values[..., 0]}
@@ -50,9 +53,8 @@ def delta_table(
     classes: list[tuple] = [(label,) for label in fit.classes[-len(values) :]] if len(values) > 1 else [()]
     keys = [(*of_class, *cell, *label) for of_class in classes for cell in averages.cells for label in results.labels]
     inference = () if covariance is None else (level, "wald")
-    frame = Table([""] * len(keys), None, columns, *inference, notes=notes).frame()  # type: ignore[misc]
-    frame.index = _index(["class"] * len(classes[0]) + averages.titles + results.titles, keys)
-    return frame
+    index = _index(["class"] * len(classes[0]) + averages.titles + results.titles, keys)
+    return Table([], None, finish(columns), *inference, notes=notes).frame(index)  # type: ignore[misc]
 
 
 def _index(titles: list[str], keys: list[tuple]) -> pd.Index:
@@ -64,7 +66,8 @@ def _index(titles: list[str], keys: list[tuple]) -> pd.Index:
         for line in zip(*keys, strict=True)
     ]
     if len(titles) == 1:
-        return lines[0].rename(titles[0])
+        lines[0].name = titles[0]
+        return lines[0]
     codes, levels = zip(*map(pd.factorize, lines), strict=True)
     names = [title + "_" * titles[j + 1 :].count(title) for j, title in enumerate(titles)]
     return pd.MultiIndex(levels, codes, names=names)

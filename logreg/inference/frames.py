@@ -1,5 +1,6 @@
 """The data frame in which results are returned."""
 
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
@@ -21,6 +22,14 @@ class ResultFrame(pd.DataFrame):
         if escape and not _ESCAPES_AXIS_NAMES:
             frame = frame.rename_axis(index=_escaped(self.index.names), columns=_escaped(self.columns.names))
         return frame.to_latex(*args, escape=escape, **options)
+
+
+def headings(*labels: str, name: str | None = None) -> pd.Index:
+    """pandas takes longer to make an index of text than a small table takes to compute, so each is made once."""
+    return _index_of(labels).copy(name, deep=True)
+
+
+_index_of = lru_cache(64)(pd.Index)
 
 
 def _escaped(names: list) -> list:

@@ -173,13 +173,23 @@ class Grid:
     def _predicted(
         self, scenarios: Sequence[Changes], added: np.ndarray, rest: np.ndarray, columns: ChangedColumns | None = None
     ) -> Predictions:
-        found, z = [], rest.copy()
-        for changes, more in zip(scenarios, added, strict=True):
-            np.add(rest[: len(more)], more, out=z[: len(more)])
+        z = np.empty((len(rest), len(scenarios), rest.shape[1]))
+        moved = added.shape[1]
+        np.add(rest[:moved, None], added.swapaxes(0, 1), out=z[:moved])
+        z[moved:] = rest[moved:, None]
+        for line, changes in zip(z[0], scenarios, strict=True):
             if (offset := self._offset(changes)) is not None:
-                z[0] += offset
-            found.append(list(self.measure(self.fit, z, self._extra(changes), partial(self.frame.assign, changes))))
-        values, slopes = (np.array([[pair[i] for pair in each] for each in found]) for i in (0, 1))
+                line += offset
+        if self.measure is means and self.block.extra is None:  # they depend on z alone, so one call serves all
+            found = zip(*means(self.fit, z.reshape(len(z), -1), None, dict), strict=True)
+            values, slopes = (np.moveaxis(_stacked(each).reshape(len(each), -1, *z.shape[1:]), 2, 0) for each in found)
+            values = values[:, :, 0]
+        else:
+            pairs = [
+                list(self.measure(self.fit, z[:, s], self._extra(changes), partial(self.frame.assign, changes)))
+                for s, changes in enumerate(scenarios)
+            ]
+            values, slopes = (np.array([[pair[i] for pair in each] for each in pairs]) for i in (0, 1))
         return Predictions(values, slopes, columns, np.array([self.broken(each) for each in scenarios]))
 
     def total(self, predictions: Predictions, weight: np.ndarray | None) -> Total:
@@ -238,6 +248,11 @@ class Grid:
             return np.zeros(len(aliasing.columns), np.intp)
         broken = aliasing.broken_by(self.changed(changes).block.matrix)
         return np.bincount(1 + broken, minlength=1 + len(aliasing.columns))[1:]
+
+
+def _stacked(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    """Without copying a single one."""
+    return arrays[0][None] if len(arrays) == 1 else np.array(arrays)
 
 
 def _batches(count: int, size: int) -> Iterator[slice]:

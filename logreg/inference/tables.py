@@ -33,18 +33,19 @@ class Table:
             return self.method
         return f"{100 * self.level:g}% {'Wald' if self.method == 'wald' else 'profile likelihood'}"
 
-    def frame(self) -> "pd.DataFrame":
+    def frame(self, index: "pd.Index | None" = None) -> "pd.DataFrame":
+        """The rows are labelled by class and name, unless an index is given."""
         import pandas as pd
 
-        from logreg.inference.frames import ResultFrame
+        from logreg.inference.frames import ResultFrame, headings
 
-        if self.classes is None:
+        if index is None and self.classes is None:
             index = pd.Index(self.names)
-        else:
+        elif index is None and self.classes is not None:
             codes = np.indices((len(self.classes), len(self.names))).reshape(2, -1)
             index = pd.MultiIndex([self.classes, self.names], codes, names=["class", "name"])
         values = np.column_stack([values.ravel() for values in self.columns.values()])
-        frame = ResultFrame(values, index, pd.Index(list(self.columns), name=self.caption))
+        frame = ResultFrame(values, index, headings(*self.columns, name=self.caption))
         frame.attrs = {"method": self.method, "level": self.level}
         if self.notes:
             frame.attrs["notes"] = self.notes

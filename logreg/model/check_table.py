@@ -7,7 +7,7 @@ import pandas as pd
 
 from logreg.inference.checks.finding import BAD, DOUBTFUL
 from logreg.inference.fit import Fit
-from logreg.inference.frames import ResultFrame
+from logreg.inference.frames import ResultFrame, headings
 from logreg.model.checks import findings
 from logreg.model.display import NOT_TYPESET, WIDTH, as_text, cell, paragraphs
 
@@ -58,4 +58,4 @@ class CheckTable(ResultFrame):
 
 def check(fit: Fit) -> CheckTable:
     rows = [(name, f.term, f.statistic, float(f.df), f.p, f.verdict, f.sentence) for name, f in findings(fit)]
-    return CheckTable(rows, columns=_COLUMNS)
+    return CheckTable(rows, columns=headings(*_COLUMNS))

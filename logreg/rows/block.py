@@ -119,7 +119,7 @@ class Block(Rows):
         rows = slice(None, None, max(self.n_rows // count, 1))
         if self.weight is None or self.weight[rows].all():
             return rows
-        used = np.flatnonzero(self.weight)
+        used = np.flatnonzero(self.weight != 0)  # several times as fast as on the floats
         return used[:: max(len(used) // count, 1)]
 
     def _centre(self) -> np.ndarray:
