@@ -202,6 +202,7 @@ def _textbook_and_commands() -> Iterator[Workload]:
     yield from cases("file summary", FEW_SHAPES[:2], storage.csv_to_summary, folder=True)
     yield from cases("command fit", [(300, 4), (100_000, 30)], storage.command_fit, folder=True)
     yield from cases("command predict", [(400_000, 6)], storage.command_predict, folder=True)
+    yield Workload("dask formula 500000x10", 1, lambda s: storage.on_dask(_dense(s, 500_000, 10), s.cleanup, "formula"))
 
 
 def _worst_first(result: report.Result) -> float:
