@@ -64,13 +64,18 @@ def add_penalty(rows: FewRows, theta: Array, curvature: bool, gradient: Array, h
         fisher[i] *= weight[i]
 
     lower, scale, information = np.empty((m, m)), np.empty(m), _products(basis, fisher, basis, yes)
-    floored = gather(information, np.arange(m), np.zeros(m), 0.0, zero, lower, scale)
+    places = np.empty(m, np.intp)
+    for a in range(m):
+        places[a] = a
+    floored = gather(information, places, np.zeros(m), 0.0, zero, lower, scale)
     if floored or not decompose(lower, zero, m) >= SMALLEST_PIVOT:
         return math.inf, 1.0
-    root, whitened, leverage, log_determinant = invert(lower), np.zeros((m, n)), np.zeros(n), 0.0
+    root, whitened, leverage = invert(lower), np.zeros((m, n)), np.zeros(n)
+    log_determinant = condition = 0.0
     for a in range(m):
         log_determinant += 2 * math.log(lower[a, a] / scale[a])
         for b in range(a + 1):
+            condition += root[a, b] * root[a, b]
             _add_multiple(whitened[a], root[a, b] * scale[b], basis[b])
         for i in range(n):
             leverage[i] += fisher[i] * whitened[a, i] * whitened[a, i]
@@ -96,7 +101,7 @@ def add_penalty(rows: FewRows, theta: Array, curvature: bool, gradient: Array, h
         for j in range(size):
             for k in range(size):
                 hessian[j, k] += firth.penalty_curve(second[max(j, k), min(j, k)], cross[j, k])
-    return firth.penalty(log_determinant), inner(root, zero, root, zero, m * m)
+    return firth.penalty(log_determinant), condition
 
 
 @jit()
@@ -117,11 +122,12 @@ def _add_multiple(target: Array, factor: float, line: Array) -> None:
 @jit(no_cpython_wrapper=True)
 def _products(left: Array, weights: Array, right: Array, is_lower: bool) -> Array:
     """left diag(weights) rightᵀ, or only its lower triangle."""
+    compact()
     n = len(weights)
     out, scaled = np.zeros((len(left), len(right))), np.empty(n)
     for a in range(len(left)):
         for i in range(n):
             scaled[i] = weights[i] * left[a, i]
         for b in range(a + 1 if is_lower else len(right)):
-            out[a, b] = inner(scaled, np.intp(0), right, b * n, n)
+            out[a, b] = inner(right, b * n, scaled, np.intp(0), n)
     return out

@@ -127,7 +127,7 @@ def _newton(
             if steps or not a:
                 loss = exact_sums(rows, trial, fresh, gradient, hessian, extents)
                 if jeffreys is not None:
-                    loss += add_penalty(jeffreys, trial, fresh, gradient, hessian)[0]
+                    loss += add_penalty(jeffreys, trial, np.bool_(fresh), gradient, hessian)[0]  # or it compiles twice
                 in_gradient, in_hessian, drift = 0.0, 0.0 if fresh else in_hessian, 0.0 if fresh else drift
             reached = loss + _cost(trial, multiple, ridge, l1)
             scale = abs(reached) + least
