@@ -23,7 +23,9 @@ help: ## List the targets
 demo: $(VENV)/has-plots $(VENV)/has-sql derive ## Check the derivation, fit the tumour data, then derive and export a model
 	$(RUN) examples/demo.py
 
+# Many tests start a process, which finds bytecode even where Python is told not to write it.
 test: lint ## Lint, then run every test, the wheel's and the docs' included
+	$(RUN) -m compileall -q logreg derive generated
 	$(RUN) -m pytest $(PYTEST) $(ARGS)
 
 # mypy and import-linter see derive/ and generated/ as parts of logreg only in an installed copy.

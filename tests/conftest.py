@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from pathlib import Path
@@ -8,6 +9,7 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 os.environ["MPLBACKEND"] = "Agg"
+gc.set_threshold(50_000)  # SymPy and Numba make millions of small objects, which makes frequent collections slow
 
 
 @pytest.fixture(scope="session")
