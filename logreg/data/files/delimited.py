@@ -56,7 +56,7 @@ class Delimited:
         line, head = next((found for found in blocks if found[1].strip()), (1, b""))
         blocks.close()
         self._sniff(head.decode(), options.delimiter)
-        rows = (row for row in self._records(head, line) if row.filled)
+        rows = (row for row in self._records(head, line) if not row.is_blank)
         header = find_header(list(islice(rows, HEAD_ROWS)), options, title, notes)
         self.names, self.skip = header.names, header.skip
         self.expected_rows = path.stat().st_size * _count(head, "\n") // max(len(head), 1)
@@ -70,10 +70,9 @@ class Delimited:
             yield partial(self._parse, block, line, positions, keep_empty)
 
     def _sniff(self, text: str, delimiter: str | None) -> None:
-        lines = [
-            line[:_SNIFF_LINE_CHARACTERS] for line in text.splitlines() if line.strip() and not line.startswith("#")
-        ]
-        count = min(_SNIFF_LINES, max(3, _SNIFF_CHARACTERS * len(lines) // (len(text) + 1)))
+        filled = (line for line in text.splitlines() if line.strip() and not line.startswith("#"))
+        lines = [line[:_SNIFF_LINE_CHARACTERS] for line in islice(filled, _SNIFF_LINES)]
+        count = max(3, _SNIFF_CHARACTERS * len(lines) // (sum(map(len, lines)) + 1))
         sample = "\n".join(re.sub(" +", " ", line.strip(" ")) for line in lines[:count]).replace("\0", "")
         if plain := _plain_delimiter(sample, delimiter or ",;\t|"):
             self.delimiter = plain

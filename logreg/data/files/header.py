@@ -30,11 +30,15 @@ class Record(NamedTuple):
         return [cell for cell in self.cells if cell.strip()]
 
     @property
+    def is_blank(self) -> bool:
+        return not any(map(str.strip, self.cells))
+
+    @property
     def is_comment(self) -> bool:
         return bool(self.cells) and self.cells[0].startswith(("#", "```"))
 
     def fits(self, width: int) -> bool:
-        return len(self.cells) >= width and not "".join(self.cells[width:]).strip()
+        return len(self.cells) == width or (len(self.cells) > width and not "".join(self.cells[width:]).strip())
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class Header:
 
 def find_header(head: list[Record], options: DataFile, title: str, notes: list[str]) -> Header:
     """Tell titles, header and data apart in a file's first rows."""
-    rows = [row for row in head if row.filled]
+    rows = [row for row in head if not row.is_blank]
     if not rows:
         raise ValueError(f"{title} holds no data.")
     sample = _Sample(rows, options)

@@ -19,6 +19,7 @@ _WITH_POINT = re.compile(
     r"|[1-9]\d{0,2}(?:(?:,\d{2,3})*,\d{3}|(?:[ ']\d{3})+)(?:\.\d*)?)",
     re.I,
 )
+_PLAIN = re.compile(r"-?\d++(?:([.,])(?:\d{4,}+|\d\d?))?", re.ASCII)  # most cells: no mark can separate thousands
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _TYPOGRAPHY = str.maketrans("\u2212\u2019\u00a0\u202f\u2009\uff0e", "-'   .")
 _SWAP_MARKS = str.maketrans(".,", ",.")
@@ -39,6 +40,8 @@ class Number(NamedTuple):
 
 def read_number(cell: str) -> Number | None:
     """The number in a cell, if it holds one."""
+    if plain := _PLAIN.fullmatch(cell):
+        return Number(float(cell.replace(",", ".")), plain[1] or "")
     text = cell.strip()
     if not text.isascii():
         text = text.translate(_TYPOGRAPHY)
