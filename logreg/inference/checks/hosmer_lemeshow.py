@@ -120,10 +120,15 @@ def _merge(first: tuple, second: tuple) -> tuple[np.ndarray, np.ndarray]:
     return _distinct(*map(np.concatenate, zip(first, second, strict=True)))
 
 
+def _groups(keys: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """With so few edges, comparing with each is several times as fast as a search."""
+    return (keys > edges[:-1, None]).sum(axis=0, dtype=np.uint8).astype(np.intp)
+
+
 def _counts(block: Block, ranking: _Ranking, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The observed and the expected weight, as [group, class]."""
     (p, keys), weight, size = ranking.of(block), sums.weight_of(block), len(edges)
-    group, classes = np.searchsorted(edges[:-1], keys), range(p.shape[1])
+    group, classes = _groups(keys, edges), range(p.shape[1])
     shares = (1 - block.y, block.y) if len(classes) == 2 else (block.y == k for k in classes)
     observed, expected = ([np.bincount(group, weight * each, size) for each in parts] for parts in (shares, p.T))
     return np.transpose(observed), np.transpose(expected)
@@ -147,6 +152,6 @@ def _design_effect(evidence: Evidence, rows: Rows, ranking: _Ranking, edges: np.
 
 
 def _with_groups(block: Block, ranking: _Ranking, edges: np.ndarray) -> Block:
-    group = np.searchsorted(edges[:-1], ranking.of(block)[1])
+    group = _groups(ranking.of(block)[1], edges)
     marks = (group == np.arange(len(edges))[:, None]).astype(np.float64)
     return block.with_matrix(block.matrix.replace(block.n_columns + np.arange(len(edges)), marks))  # past the end
