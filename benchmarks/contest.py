@@ -32,6 +32,7 @@ class Entrant:
     tolerances: Sequence[Any] = (None,)
     prepare: Callable[[], Any] = lambda: None
     forks: bool = True
+    stride: int = 1  # of many close tolerances, those between strides are tried only once one has passed
 
 
 @dataclass(frozen=True)
@@ -212,26 +213,32 @@ class Referee:
 
     def _descend(self, peer: Entrant, attempt: Attempt, limit: float) -> Standing:
         """Tighten the tolerance until the answer passes; a tighter one can only take longer."""
-        for rung, tolerance in enumerate(peer.tolerances):
+        for rung, tolerance in list(enumerate(peer.tolerances))[:: peer.stride]:
             seconds, self.values[peer.name] = attempt(tolerance)
             if self._passes(self.values[peer.name]):
                 standing = Standing(peer.name, "passed", seconds, tolerance)
                 with suppress(TimeoutError):  # it has passed, and keeps the time that it had
+                    self._loosen(standing, attempt, peer.tolerances[max(rung - peer.stride + 1, 0) : rung][::-1])
                     self._refine(standing, attempt, first_call=rung == 0)
                 return standing
             if rung and seconds > limit and attempt(tolerance)[0] > limit:
                 raise TimeoutError
         return Standing(peer.name, "inaccurate", seconds, tolerance)
 
+    def _loosen(self, standing: Standing, attempt: Attempt, tolerances: Sequence[Any]) -> None:
+        for tolerance in tolerances:
+            seconds, value = attempt(tolerance)
+            if not self._passes(value):
+                break
+            standing.seconds, standing.tolerance = min(seconds, standing.seconds), tolerance
+            self.values[standing.name] = value
+
     def _refine(self, standing: Standing, attempt: Attempt, first_call: bool) -> None:
         """Loosen by half decades, repeat the timing, and have the first peer to pass test the optimum."""
         tolerance: Any = standing.tolerance
-        for factor in () if tolerance is None else (3, 10, 30) if first_call else (3,):
-            seconds, value = attempt(factor * tolerance)
-            if not self._passes(value):
-                break
-            standing.seconds, standing.tolerance = min(seconds, standing.seconds), factor * tolerance
-            self.values[standing.name], first_call = value, False
+        factors = () if tolerance is None else (3, 10, 30) if first_call else (3,)
+        self._loosen(standing, attempt, [factor * tolerance for factor in factors])
+        first_call &= standing.tolerance == tolerance
         if first_call or standing.seconds < 3 * self.budget.repeat:
             standing.seconds = min(standing.seconds, attempt(standing.tolerance, self.budget.repeat)[0])
         if tolerance is not None and not self.confirmed:

@@ -70,7 +70,7 @@ def intelex(problem: Problem) -> Entrant:
         log.setLevel(logging.WARNING)
 
     caps = np.unique(np.geomspace(3, 600, 40).round())
-    return Entrant("scikit-learn-intelex", run, attributes, tuple(10 ** (-caps / 2)), prepare)
+    return Entrant("scikit-learn-intelex", run, attributes, tuple(10 ** (-caps / 2)), prepare, stride=3)
 
 
 def glum_model(problem: Problem, tol: float, **options: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -26,6 +27,11 @@ CAREFUL = Entrant("careful", lambda tol: 1 + tol**2 / 20, tolerances=DECADES)
 def test_a_peer_gets_the_loosest_tolerance_that_passes():
     result = outcome(CAREFUL)
     assert result.ours.status == result.rival.status == "passed"
+    assert result.rival.tolerance == pytest.approx(3e-4)
+
+
+def test_the_tolerances_between_strides_are_tried_too():
+    result = outcome(replace(CAREFUL, tolerances=(1, 0.1, 1e-4, 1e-5, 1e-6), stride=4))
     assert result.rival.tolerance == pytest.approx(3e-4)
 
 
