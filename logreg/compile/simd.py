@@ -43,13 +43,18 @@ def _element(context: Any, builder: Any, kind: Any, source: Any, index: Any) -> 
     return builder.gep(context.make_array(kind)(context, builder, source).data if is_array else source, [index])
 
 
+def _stored_as(context: Any, builder: Any, kind: Any, source: Any, index: Any) -> tuple[Any, Any]:
+    """The type of eight elements in the source's own precision, and their address."""
+    lanes = ir.VectorType(context.get_value_type(kind.dtype), LANES)
+    return lanes, builder.bitcast(_element(context, builder, kind, source, index), lanes.as_pointer())
+
+
 @intrinsic
 def load(typing: Any, source: Any, index: Any, left: Any) -> Any:
     """Eight numbers from source[index], as doubles. Only the first `left` are read; the others are 0."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.VectorType(context.get_value_type(source.dtype), LANES)
-        address = builder.bitcast(_element(context, builder, source, *args[:2]), kind.as_pointer())
+        kind, address = _stored_as(context, builder, source, *args[:2])
         with builder.if_else(builder.icmp_signed(">=", args[2], args[2].type(LANES)), True) as (all_, some):
             with all_:
                 whole, whole_block = builder.load(address, align=1), builder.block
@@ -82,9 +87,11 @@ def fetch(typing: Any, source: Any, index: Any) -> Any:
 
 @intrinsic
 def store(typing: Any, target: Any, index: Any, value: Any) -> Any:
+    """Eight numbers to target[index], rounded if the target holds float32."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _element(context, builder, target, *args[:2])
-        builder.store(args[2], builder.bitcast(address, _VECTOR.as_pointer()), align=1)
+        kind, address = _stored_as(context, builder, target, *args[:2])
+        builder.store(args[2] if kind == _VECTOR else builder.fptrunc(args[2], kind), address, align=1)
 
     return types.void(target, types.intp, vector), build
 

@@ -23,19 +23,6 @@ def tile_rows(typing: Any) -> Any:
 
 
 @intrinsic
-def put(typing: Any, target: Any, index: Any, value: Any) -> Any:
-    """Store a vector of doubles at target[index], rounded to the array's type."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        kind = ir.VectorType(context.get_value_type(target.dtype), args[2].type.count)
-        address = builder.gep(context.make_array(target)(context, builder, args[0]).data, [args[1]])
-        rounded = args[2] if kind == args[2].type else builder.fptrunc(args[2], kind)
-        builder.store(rounded, builder.bitcast(address, kind.as_pointer()), align=1)
-
-    return types.void(target, types.intp, value), build
-
-
-@intrinsic
 def add_tile(typing: Any, a: Any, a_places: Any, b: Any, c: Any, places: Any, depth: Any) -> Any:
     """Add Σ a[i, d] b[d, :] over d to c[i, :], for the tile's rows i. The three arrays are flat, and of one type.
 

@@ -14,7 +14,7 @@ from numba.extending import register_jitable
 from logreg.compile.instructions import Ptr
 from logreg.compile.jit import compile_kernel
 from logreg.compile.simd import LANES, fetch, load, prefetch, splat, store
-from logreg.compile.tile import MOST_TILE_ROWS, TILE_BYTES, add_tile, put, tile_rows
+from logreg.compile.tile import MOST_TILE_ROWS, TILE_BYTES, add_tile, tile_rows
 from logreg.families import STRIDE
 from logreg.rows.layouts import SQUARE
 
@@ -48,7 +48,7 @@ def _copy_out(
             prefetch(x, later + at)
             values = load(x, start + at, length - at)
             values = values - (fetch(centre, column + at) if by_row else splat(centre[column + line]))
-            put(piece, line * step + at, values * values if squares else values)
+            store(piece, line * step + at, values * values if squares else values)
 
 
 @register_jitable(forceinline=True)
@@ -81,7 +81,7 @@ def addresses(values: np.dtype, precision: type[np.floating]) -> tuple[int, ...]
             _copy_out(x, by_row, starts, centre, first, rows, column, columns, piece, inner, False)
             for j in range(columns):
                 for k in range(0, predictors, LANES):
-                    put(slopes, j * step + k, fetch(coef, (column + j) * predictors + k))
+                    store(slopes, j * step + k, fetch(coef, (column + j) * predictors + k))
             across, deeper = (inner, 1) if by_row else (1, inner)
             _multiply(piece, across, deeper, rows, columns, slopes, scores, step, predictors)
         for k in range(predictors):
@@ -108,7 +108,7 @@ def addresses(values: np.dtype, precision: type[np.floating]) -> tuple[int, ...]
                 for k in range(0, predictors, LANES):
                     at = (column + j) * predictors + k
                     store(sums, at, fetch(sums, at) + load(totals, j * step + k, predictors - k))
-                    put(totals, j * step + k, splat(0.0))
+                    store(totals, j * step + k, splat(0.0))
 
     whole, real = types.intp, types.CPointer(types.float64)
     head = types.CPointer(from_dtype(values)), whole, types.CPointer(whole), whole, real
