@@ -26,8 +26,8 @@ _NO_COLUMNS = np.empty(0, dtype=np.intp)
 _EVENTS_PER_PARAMETER = 5  # with fewer, the likelihood's own maximum is no guide to Firth's
 _NEAR = 0.5  # a change in the loss over which the penalty's curvature, being small, is not taken anew
 _CLEAR = 1e-6
-_NEARLY = 1e-11  # the fall that remains before the last step, relative to the value
-_LEFT_OVER = 5e-14  # the fall that may remain after it: 3e-7 of a standard error
+_NEARLY = 1e-11  # the decrease that remains before the last step, relative to the value
+_LEFT_OVER = 5e-14  # the decrease that may remain after it: 3e-7 of a standard error
 
 
 class _Penalised(Objective):
@@ -80,7 +80,7 @@ class _WhileItPays(Schedule):
     def __init__(self, jeffreys: Jeffreys) -> None:
         self.always, self.gap = jeffreys.is_exact, math.inf
 
-    def next(self, gap: float, fall: float, target: float, scale: float) -> Effort:
+    def next(self, gap: float, decrease: float, target: float, scale: float) -> Effort:
         pays, self.gap = gap < (0.7 if gap > 1e-3 * scale else 1e-3) * self.gap, gap
         return EXACT if pays or self.always else None
 

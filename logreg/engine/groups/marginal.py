@@ -114,9 +114,9 @@ class Corrected(Schedule):
         self.patience, self.end_exact = 12 + size, not is_rough
         self.refreshes, self.since, self.last = 3, 0, np.inf
 
-    def next(self, gap: float, fall: float, target: float, scale: float) -> Effort:
+    def next(self, gap: float, decrease: float, target: float, scale: float) -> Effort:
         rate, self.last, self.since = min(gap / self.last, 1.0), gap + 1e-300, self.since + 1
-        if self.refreshes and fall > 10:
+        if self.refreshes and decrease > 10:
             self.refreshes -= 1
             return ROUGH
         if (self.end_exact and gap * max(rate, 1e-2) <= target / 3) or self.since > self.patience:

@@ -15,7 +15,7 @@ from logreg.engine.penalties.quadratic import LARGEST_IN_ONE_CALL, Face, minimiz
 
 class Step(NamedTuple):
     direction: Array
-    decrement: float  # -slope·direction: twice the fall that the model predicts
+    decrement: float  # -slope·direction: twice the decrease that the model predicts
     slope: Array  # the gradient, or with kinks the subgradient nearest to 0
     low: Array | None = None  # a move along the direction stops at these ends
     high: Array | None = None

@@ -32,8 +32,8 @@ class Schedule:
     effort = EXACT
     is_spent = False  # whether coordinate descent has stopped making progress
 
-    def next(self, gap: float, fall: float, target: float, scale: float) -> Effort:
-        """The curvature to ask for at the next point, given this one's gap and the fall that its step promises."""
+    def next(self, gap: float, decrease: float, target: float, scale: float) -> Effort:
+        """The curvature to ask for at the next point, given this one's gap and the decrease that its step promises."""
         return EXACT
 
     def raise_effort(self) -> Effort:
@@ -108,7 +108,7 @@ class CostSchedule(Schedule):
         self.spent += self._cost(effort)
         return effort
 
-    def next(self, gap: float, fall: float, target: float, scale: float) -> Effort:
+    def next(self, gap: float, decrease: float, target: float, scale: float) -> Effort:
         if self.spares_last and self.always and target * scale > max(_LOOSE * scale * scale, _CORRECTED * gap * gap):
             self.spares_last = False
             return None
@@ -127,11 +127,11 @@ class CostSchedule(Schedule):
             return self._buy(EXACT)
         better = BY_COLUMN if self.may_go_by_column else self._round(max(2 * self.effort, self.least))
         if ratio is None:
-            if self.effort and fall > 0.01 * scale and self._cost(self.effort) <= 2 * self.sweep:
+            if self.effort and decrease > 0.01 * scale and self._cost(self.effort) <= 2 * self.sweep:
                 return self._buy(self.effort)  # so long a step leaves the curvature behind
         elif self._repays(better, math.log(max(gap / (target + 1e-300), 1.0)), ratio):
             return self._buy(better)
-        self.moved += math.sqrt(max(fall / (scale + 1e-300), 0.0))
+        self.moved += math.sqrt(max(decrease / (scale + 1e-300), 0.0))
         if self.effort != DIAGONAL or self.moved < _STALE:
             return None
         self.moved = 0.0

@@ -42,9 +42,9 @@ def minimize_by_column(
     model = hessian, cross, answers, diagonal, ridge + damping, gradient - (ridge + damping) * theta, kinks
     total = 0.0
     for sweep in range(_SWEEPS):
-        fall, count = _sweep(*model, _IDLE * (sweep > 2), active, target, shift, response)
-        active, first, total = active[:count], first or fall, total + fall
-        if not fall > _ENOUGH * first or total > _MOST * scale:
+        decrease, count = _sweep(*model, _IDLE * (sweep > 2), active, target, shift, response)
+        active, first, total = active[:count], first or decrease, total + decrease
+        if not decrease > _ENOUGH * first or total > _MOST * scale:
             break
     target[constants] += shift
     if classes is not None:
@@ -87,7 +87,7 @@ def _sweep(
     `response` is each row's curvature times its move so far, and `shift` the constants' move.
     """
     starts, rows, values, curvature, constants = hessian
-    p, predictors, fall, count = len(starts) - 1, len(curvature), 0.0, 0
+    p, predictors, decrease, count = len(starts) - 1, len(curvature), 0.0, 0
     for at in active:
         k, j = divmod(at - len(constants), p)
         begin, end, own = np.uintp(starts[j]), np.uintp(starts[j + 1]), np.uintp(k)
@@ -103,10 +103,10 @@ def _sweep(
         change, target[at] = best - target[at], best
         if change == 0.0:
             continue
-        fall += diagonal[at] * change * change / 2
+        decrease += diagonal[at] * change * change / 2
         for c in range(len(shift)):
             shift[c] -= change * answers[at, c]
         for other in range(np.uintp(predictors)):
             for e in range(begin, end):
                 response[rows[e], other] += change * values[e] * curvature[own, rows[e], other]
-    return fall, count
+    return decrease, count

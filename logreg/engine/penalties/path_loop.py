@@ -90,12 +90,12 @@ def _solve(
     loss = losses(stated.outcomes, n, state.z, state.slope, state.curve)
     members, _ = measure(stated, state, loss, is_first, _LIKELY)
     for _ in range(_MOST_ROUNDS):
-        m, fall, drift, remaining = len(members), math.inf, 0.0, math.inf
+        m, decrease, drift, remaining = len(members), math.inf, 0.0, math.inf
         newton = 3 + m * (0.25 + m / (12.0 * n))  # its cost, in sweeps
         while drift < _FAR:
-            is_newton, previous = max(sweeps, usual) > 1.5 * newton, fall
+            is_newton, previous = max(sweeps, usual) > 1.5 * newton, decrease
             work += 2.0 * n * m * (newton if is_newton else 1.0) + 1e3
-            fall, worst = (newton_step(stated, state, members), 0.0) if is_newton else sweep(stated, state, members)
+            decrease, worst = (newton_step(stated, state, members), 0.0) if is_newton else sweep(stated, state, members)
             loss, move, is_whole = advance(stated, state, members, loss)
             if work > most_work or not move < math.inf:
                 return -1, loss, work, usual
@@ -104,7 +104,7 @@ def _solve(
                 remaining = move * min(stated.steepness * move, 1.0)
                 worst = remaining / 10
             else:  # the steps to come shrink as this one did
-                rate = min(math.sqrt(fall / previous), 0.99) if 0.0 < previous < math.inf else 0.9
+                rate = min(math.sqrt(decrease / previous), 0.99) if 0.0 < previous < math.inf else 0.9
                 remaining = move * max(rate / (1 - rate), 1.0)
             if remaining <= stated.limit and worst <= 1.3 * stated.violation:
                 break

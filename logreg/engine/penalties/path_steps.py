@@ -84,7 +84,7 @@ def measure(stated: Stated, state: State, loss: float, anew: bool, share: float)
 @jit(no_cpython_wrapper=True)
 def sweep(stated: Stated, state: State, members: Array) -> tuple[float, float]:
     """Find a step by coordinate descent. Returns the predicted decrease, and the worst violation that it met."""
-    kinks, theta, step, slope, fall, worst = state.kinks, state.theta, state.step, state.room, 0.0, 0.0
+    kinks, theta, step, slope, decrease, worst = state.kinks, state.theta, state.step, state.room, 0.0, 0.0
     for i in range(len(slope)):
         slope[i] = state.slope[i]
     step[0] = 0.0
@@ -92,7 +92,7 @@ def sweep(stated: Stated, state: State, members: Array) -> tuple[float, float]:
         mean, bend, at = state.means[j], state.diagonal[j] + state.ridge[j], theta[j]
         pull = product(stated.lines, j, mean, slope) + state.ridge[j] * at
         best, further = lowest_point(kinks, j, at, pull, bend), lowest_point(kinks, j, at, pull, bend / _STRETCH)
-        fall += bend * (best - at) ** 2 / 2
+        decrease += bend * (best - at) ** 2 / 2
         worst = max(worst, bend * abs(best - at) / kinks.l1[j] if kinks.l1[j] else 0.0)
         change = (further if j and further * at > 0.0 else best) - at
         step[j], step[0] = change, step[0] + (-mean * change if j else change)
@@ -100,7 +100,7 @@ def sweep(stated: Stated, state: State, members: Array) -> tuple[float, float]:
             add_line(stated.lines, j, mean, change, state.weights, slope)
     for i in range(stated.lines.shape[1]):
         state.change[i] = (slope[i] - state.slope[i]) / state.weights[i]
-    return fall, worst
+    return decrease, worst
 
 
 @jit(no_cpython_wrapper=True)

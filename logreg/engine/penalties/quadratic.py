@@ -16,7 +16,7 @@ from logreg.engine.penalties.penalty import Kinks, piece
 LARGEST_IN_ONE_CALL = 400  # parameters; above, Python makes the calls, and hears Ctrl-C between them
 _WORK = 1e9  # multiplications in one of those calls
 _ROUNDS = 100
-_ACCURACY = 1e-6  # the fall that one more sweep may still find, relative to the fall so far
+_ACCURACY = 1e-6  # the decrease that one more sweep may still find, relative to the decrease so far
 
 
 class Face(NamedTuple):
@@ -53,22 +53,22 @@ def smallest_pivot(lower: Array, n: int) -> float:
 def minimize_quadratic(
     hessian: Array, free: Array, kinks: Kinks, theta: Array, gradient: Array, face: Face
 ) -> tuple[Array, float]:
-    """The step, and the fall in the objective that its first order promises."""
-    target, slope, fall = theta.copy(), gradient.copy(), 0.0
+    """The step, and the decrease in the objective that its first order promises."""
+    target, slope, decrease = theta.copy(), gradient.copy(), 0.0
     for _ in range(_ROUNDS):
         first, entered = _sweep(hessian, free, kinks, target, slope)
         # An entry that nearly repeats others gains little alone, however much it would gain with them.
-        if not (first > _ACCURACY * fall or entered):
+        if not (first > _ACCURACY * decrease or entered):
             break
-        fall += first + _sweep(hessian, free, kinks, target, slope)[0]
+        decrease += first + _sweep(hessian, free, kinks, target, slope)[0]
         if _cover(hessian, free, kinks, target, face):
-            fall += _solve_face(hessian, kinks, target, slope, face)
+            decrease += _solve_face(hessian, kinks, target, slope, face)
     return target, to_step(kinks, theta, gradient, target)
 
 
 @jit()
 def to_step(kinks: Kinks, theta: Array, gradient: Array, target: Array) -> float:
-    """Turn the target into the step from theta, in place, and return the fall that its first order promises."""
+    """Turn the target into the step from theta, in place, and return the decrease that its first order promises."""
     decrement = 0.0
     for j in range(len(theta)):
         side, step = np.sign(theta[j]), target[j] - theta[j]
@@ -87,19 +87,19 @@ def lowest_point(kinks: Kinks, j: int, at: float, slope: float, curvature: float
 
 @jit()
 def _sweep(hessian: Array, free: Array, kinks: Kinks, target: Array, slope: Array) -> tuple[float, bool]:
-    """One sweep of coordinate descent, in place. Returns the model's fall, and whether an entry left 0."""
-    fall, entered = 0.0, False
+    """One sweep of coordinate descent, in place. Returns the model's decrease, and whether an entry left 0."""
+    decrease, entered = 0.0, False
     for j in free:
         curvature = hessian[j, j] + 1e-300
         best = lowest_point(kinks, j, target[j], slope[j], curvature)
         change = best - target[j]
         if change != 0.0:
-            fall += curvature * change * change / 2
+            decrease += curvature * change * change / 2
             entered |= target[j] == 0.0 and curvature * abs(change) > 1e-6 * kinks.l1[j] > 0.0
             target[j] = best
             for i in range(len(slope)):
                 slope[i] += change * hessian[j, i]
-    return fall, entered
+    return decrease, entered
 
 
 @jit()
@@ -140,7 +140,7 @@ def _cover(hessian: Array, free: Array, kinks: Kinks, target: Array, face: Face)
 
 @jit()
 def _solve_face(hessian: Array, kinks: Kinks, target: Array, slope: Array, face: Face) -> float:
-    """Move to the minimum over the face, fixing each entry that meets a kink on the way. Returns the fall."""
+    """Move to the minimum over the face, fixing each entry that meets a kink on the way. Returns the decrease."""
     size, places, zero = len(target), face.places[: face.filled[0]], np.intp(0)
     pull, low, high = piece(target, slope, kinks)
     rest, moved = substitute(face.lower, face.scale, places, pull), target.copy()  # the step is -rest
@@ -170,15 +170,15 @@ def _solve_face(hessian: Array, kinks: Kinks, target: Array, slope: Array, face:
             rest[j] = (1.0 - length) * (rest[j] - column[j] * share / own) if low[j] < high[j] else 0.0
             column[j] /= np.sqrt(own)
         fixed.append(column)
-    change, response, fall = moved.copy(), np.empty(size), 0.0
+    change, response, decrease = moved.copy(), np.empty(size), 0.0
     for j in range(size):
         change[j] -= target[j]
     for j in range(size):
         response[j] = inner(hessian, j * size, change, zero, size)
-        fall -= (pull[j] + response[j] / 2) * change[j]
-    if not fall > 0.0:
+        decrease -= (pull[j] + response[j] / 2) * change[j]
+    if not decrease > 0.0:
         return 0.0
     for j in range(size):
         target[j] = moved[j]
         slope[j] += response[j]
-    return fall
+    return decrease
