@@ -13,8 +13,8 @@ def _firth(s: Setting) -> Problem:
     return s.laid_out(s.make.dense(4000, 25, positives=0.08))
 
 
-def _wider_than_tall(s: Setting) -> Problem:
-    return s.laid_out(s.make.wider_than_tall(2000, 5000).lasso(0.2))
+def _wider_than_tall(s: Setting, n: int = 2000, p: int = 5000) -> Problem:
+    return s.laid_out(s.make.wider_than_tall(n, p).lasso(0.2))
 
 
 def _tall_lasso(s: Setting) -> Problem:
@@ -71,7 +71,7 @@ WORKLOADS = [
     Workload("dense-lasso", 3, lambda s: fitting.fit(_wider_than_tall(s), "skglm", s.folder)),
     Workload("tall-lasso", 2, lambda s: fitting.fit(_tall_lasso(s), "glum", s.folder)),
     Workload("path", 2.5, lambda s: fitting.path(_wider_than_tall(s), 100, s.folder)),
-    Workload("small-path", 1.5, lambda s: fitting.path(s.laid_out(s.make.wider_than_tall(500, 1000)), 100, s.folder)),
+    Workload("small-path", 1.5, lambda s: fitting.path(_wider_than_tall(s, 500, 1000), 100, s.folder)),
     Workload("cv", 5, lambda s: fitting.cross_validate(s.laid_out(s.make.dense(60_000, 40, 0.5)))),
     Workload("intercepts", 6, lambda s: grouped.laplace(_intercepts(s, 200_000, 5000))),
     Workload("small-mixed", 2, lambda s: grouped.laplace(_intercepts(s, 2000, 300))),

@@ -141,11 +141,10 @@ class Problem(Objective):
 
     def sums(self, theta: Array, effort: Effort, measures: bool = False) -> Sums:
         """The loss alone, over the rows that are visited. A pass that `measures` also finds the extents."""
+        squares = not (self.is_single and effort == DIAGONAL) or self._variances is None
         measures = measures and self.known_extents is None and (self.step == 1 or self.wants_prior)
-        request = Request(self.family, theta, self.centre, effort == DIAGONAL, self._rate(effort), self.step, measures)
-        if self.is_single:
-            request = request._replace(single=True, squares=effort != DIAGONAL or self._variances is None)
-        sums = self.rows.reduce(Block.sums, request)
+        wanted = effort == DIAGONAL, self._rate(effort), self.step, measures, squares, self.is_single
+        sums = self.rows.reduce(Block.sums, Request(self.family, theta, self.centre, *wanted))
         if sums.extents is not None:
             self.known_extents = sums.extents.values
         if self.is_single and not self.suits_single(theta):
@@ -250,17 +249,16 @@ class Problem(Objective):
         """The columns' own, if they have light tails. Each class's rows then have about the same, at any θ."""
         if self.centre is None or self.family.outcome != "nominal":
             return None
-        spreads, extents = deviations(self.rows, self.centre)
-        return spreads**2 if (extents <= _LIGHT_TAILS * spreads).all() else None
+        spreads, self.known_extents = deviations(self.rows, self.centre)
+        return spreads**2 if (self.known_extents <= _LIGHT_TAILS * spreads).all() else None
 
     @cached_property
     def _correlation(self) -> Correlation | None:
         is_cheap = Correlation.cost(self.rows.n_columns) < _CORRELATION_PASSES * self.survey.costs.sweep
-        suits = is_cheap and self.family.outcome == "nominal" and self.kinks is None
-        suits = (
-            suits and self.extents().max() < _SINGLE_RANGE
-        )  # a fill value would pass for its column's whole variance
-        return Correlation.of(self.rows, self.centre, self._column_ridge) if suits else None
+        if not (is_cheap and self.family.outcome == "nominal" and self.kinks is None):
+            return None
+        is_tame = self.extents().max() < _SINGLE_RANGE  # a fill value would pass for its column's whole variance
+        return Correlation.of(self.rows, self.centre, self._column_ridge) if is_tame else None
 
     def reach(self, step: Array) -> float:
         """The largest change that a step makes to any visited row's linear predictor."""

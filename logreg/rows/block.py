@@ -195,7 +195,9 @@ class Block(Rows):
 
         costs = self.costs(family)
         cost = costs.sweep + (costs.gram * predictors**2 * (0.5 if rate == np.inf else 0.02) if rate else 0.0)
-        return over_chunks(work, self.n_rows, unit, cost / step, len(theta) ** (2 if rate else 1))
+        return over_chunks(
+            work, self.n_rows, unit, cost / step, len(theta) ** 2 if rate else len(theta) * (1 + 7 * single)
+        )
 
     def vectors(self) -> tuple[np.ndarray, np.ndarray, int, np.ndarray]:
         """The offset, the outcomes, their width and the weights, for compiled code. An empty array means none."""

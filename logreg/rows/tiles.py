@@ -19,7 +19,7 @@ from logreg.families import STRIDE
 from logreg.rows.layouts import SQUARE
 
 Array = np.ndarray
-ROWS, _COLUMNS = 20 * MOST_TILE_ROWS, 8 * MOST_TILE_ROWS  # of a block, and of the piece of it that is copied out
+ROWS, _COLUMNS = 20 * MOST_TILE_ROWS, 16 * MOST_TILE_ROWS  # of a block, and of the piece of it that is copied out
 _AHEAD = 8  # lines of the piece
 
 
@@ -56,9 +56,14 @@ def _multiply(
     a: Array, across: int, deeper: int, count: int, depth: int, b: Array, c: Array, step: int, length: int
 ) -> None:
     """c[:count, :length] += a[:count, :depth] b[:depth, :length]"""
-    for k in range(0, length, TILE_BYTES // a.itemsize):
-        for i in range(0, count, tile_rows()):
-            add_tile(a, (i * across, across, deeper), b, c, (k, i * step + k, step), depth)
+    lanes = TILE_BYTES // a.itemsize
+    for k in range(0, length, lanes):
+        if 2 * (length - k) > lanes:
+            for i in range(0, count, tile_rows()):
+                add_tile(a, (i * across, across, deeper), b, c, (k, i * step + k, step), depth, False)
+        else:
+            for i in range(0, count, MOST_TILE_ROWS):
+                add_tile(a, (i * across, across, deeper), b, c, (k, i * step + k, step), depth, True)
 
 
 @cache

@@ -1,5 +1,6 @@
 """From the latest curvature and the steps since, the next step."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ class Model:
         self.diagonal: Diagonal | None = None
         self.pairs: Array | None = None  # a ring of (change in theta, change in gradient)
         self.learnt = 0
+        self.stretch = 1.0  # of the diagonal's inverse, in the last step
         self.is_by_column = False
         self.source: Point | None = None  # the point whose Hessian is in use
 
@@ -162,7 +164,11 @@ class Model:
         work = self._precondition(work, moving)
         if self.diagonal is not None and notes[0, 0] > 0:  # a diagonal's scale is off, so take it from the last pair
             response = pairs[order[0], 1]
-            work *= notes[0, 0] / (dot(response, self._precondition(response, moving)) + 1e-300)
+            scale = notes[0, 0] / (dot(response, self._precondition(response, moving)) + 1e-300)
+            # With many classes that scale swings from step to step, and its peaks overshoot.
+            is_smoothed = self.diagonal.balanced and self.learnt > 1 and self.stretch > 0
+            self.stretch = math.sqrt(self.stretch * scale) if is_smoothed else scale
+            work *= self.stretch
         _second_loop(pairs, order, notes, work)
         return work
 

@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 
 import logreg
+from logreg.derive.custom import kernels
 from logreg.model.saving.document import checksum
 from logreg.saving import dumps, loads
 
@@ -86,14 +87,19 @@ def loads_and_works(text):
             model = loads(text)
         except ValueError:
             return False
-        use(model)
+        try:
+            use(model)
+        except ValueError as error:  # a likelihood's loss is derived when it is first needed, within the same limit
+            assert "too involved to derive" in str(error)
+            return False
     return True
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_a_changed_state_with_a_good_checksum(path):
+def test_a_changed_state_with_a_good_checksum(path, monkeypatch):
     text, loaded = path.read_text(), 0
     assert loads_and_works(text)  # this also compiles, outside the measurement
+    monkeypatch.setattr(kernels, "LONGEST_FOR_A_FILE", 3)  # tracing memory makes algebra ten times as slow
     tracemalloc.start()
     try:
         for seed in range(ROUNDS):
