@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,11 @@ def fit(problem: Problem, first: str = "newton-cholesky", folder: Path | None = 
     dense = None if problem.is_sparse else np.asarray(problem.X)
     entrant = ours(lambda: estimator(problem), peers.attributes)
     return Contest(str(problem), entrant, rivals, problem.objective, problem.accuracy, dense=dense)
+
+
+def probe(problem: Problem) -> Contest:
+    """Only newton-cg reaches the accuracy on embeddings in good time, and the others would take minutes to show it."""
+    return replace(fit(problem), peers=lambda: [peers.sklearn(problem, "newton-cg")])
 
 
 def predict(problem: Problem, rows: int, method: str = "predict_proba") -> Contest:

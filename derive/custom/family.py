@@ -98,11 +98,19 @@ class DerivedFamily(Maths, Family):
         """With two classes, the likelihoods of 0 and 1 must add up to 1, which those of a focal loss do not."""
         if not self.classes:
             return True
-        z = np.full((self.channels, len(_PROBES)), -0.4)
-        z[0], columns = _PROBES, [values[-1] for *_, values in self.specification.columns]
-        with np.errstate(all="ignore"):
-            total = sum(np.exp(-self.loss(z, np.tile([y, *columns], (len(_PROBES), 1)))[0]) for y in (0.0, 1.0))
-        return bool(np.allclose(np.nan_to_num(total, nan=1, posinf=1), 1, rtol=0, atol=1e-6))
+        return remembered([self.text, "is_likelihood"], self._add_up)["is_likelihood"]
+
+    def _add_up(self) -> dict:
+        """From the statement, so that printing a loaded model does not derive its loss."""
+        statement = self._statement()[0]
+        further = [float(each.from_link(np.array([-0.4]))[0]) for each in self.parameters]
+        further += [values[-1] for *_, values in self.specification.columns]
+        totals = []
+        for eta in _PROBES:
+            points = [dict(zip(statement.variables, [eta, y, *further], strict=True)) for y in (0, 1)]
+            logs = [statement.log_likelihood.subs(point).evalf() for point in points]
+            totals += [np.exp(np.array(logs, float)).sum()] if all(log.is_real for log in logs) else []
+        return {"is_likelihood": bool(np.allclose(totals, 1, rtol=0, atol=1e-6))}
 
     @property
     def has_mean(self) -> bool:
