@@ -4,7 +4,7 @@ At the minimum the slopes are a combination of the rows, each divided by the col
 condition number, so the answer is only a start, which the usual stopping rule then judges on X itself.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -14,16 +14,18 @@ from logreg.engine.objective import Array
 from logreg.engine.penalties.penalty import Penalty
 from logreg.engine.problem import Problem
 from logreg.rows.block import Block
-from logreg.rows.matrix import as_matrix
+from logreg.rows.matrix import Matrix, as_matrix
 
 _MOST_ROWS = 200  # beyond, the Hessians of the rows cost as much as the passes that they save
 _LOST = 1e-3  # of the objective, on the way back to X
-_MOST_NUMBERS = 500_000  # of X as a dense array
+_MOST_NUMBERS = 500_000  # of X that are copied at once, and of a sparse X as a dense array
 
 
 def suits(problem: Problem) -> bool:
     n, p, ridge = problem.rows.n_rows, problem.rows.n_columns, problem.ridge
-    if not (n <= _MOST_ROWS and 2 * n <= p <= _MOST_NUMBERS / n and problem.rows.is_local):
+    if not (n <= _MOST_ROWS and 2 * n <= p and problem.rows.is_local):
+        return False
+    if n * p > _MOST_NUMBERS and problem.rows.reduce(lambda block: block.matrix.sparse is not None):
         return False
     is_plain = problem.channels == 1 and problem.is_convex and problem.kinks is None and not problem.pinned[1:].any()
     return is_plain and ridge is not None and bool(ridge[1:].all())
@@ -34,8 +36,9 @@ def run(problem: Problem, theta: Array, solve: Callable[[Problem, Array], Run]) 
     assert problem.ridge is not None
     block, n = problem.rows, problem.rows.n_rows
     assert isinstance(block, Block)
-    columns, softness = (block.matrix.row_major() - problem.origin).T, 1 / problem.ridge[1:]
-    products = np.ascontiguousarray(as_matrix(columns).gram(softness)[1:, 1:])
+    softness, products = 1 / problem.ridge[1:], np.zeros((n, n))
+    for part, columns in _centred_columns(block.matrix, problem.origin):
+        products += as_matrix(columns).gram(softness[part])[1:, 1:]
     if not np.isfinite(products).all():
         return None
     factor = Cholesky.of(products, np.arange(n))
@@ -44,6 +47,17 @@ def run(problem: Problem, theta: Array, solve: Callable[[Problem, Array], Run]) 
     small = Problem(rows, problem.family, Penalty(1.0), survey, problem.pinned[: n + 1], None)
     found = solve(small, theta[: n + 1])
     shares = np.einsum("kn,k", factor.inverse_lower(), found.theta[1:]) * factor.scale
-    theta = np.append(found.theta[0], np.einsum("jn,n", columns, shares) * softness)
+    sums = [np.einsum("jn,n", columns, shares) for _, columns in _centred_columns(block.matrix, problem.origin)]
+    theta = np.append(found.theta[0], np.concatenate(sums) * softness)
     is_same = problem.evaluate(theta, None).value <= found.value * (1 + _LOST)
     return found._replace(theta=theta) if is_same else None
+
+
+def _centred_columns(matrix: Matrix, origin: Array) -> Iterator[tuple[slice, Array]]:
+    """Xᵀ less its origin, in parts, so that a large X is never copied whole."""
+    n, p = matrix.shape
+    width = _MOST_NUMBERS // n
+    for start in range(0, p, width):
+        part = slice(start, start + width)
+        some = matrix if p <= width else matrix.select(np.arange(start, min(start + width, p)))
+        yield part, (some.row_major() - origin[part]).T

@@ -55,6 +55,25 @@ def test_such_a_ridge_takes_few_passes_over_its_columns(monkeypatch):
     np.testing.assert_allclose(quick.coef_, logreg.LogisticRegression(alpha=0.01).fit(X, y).coef_, atol=1e-5)
 
 
+@pytest.mark.parametrize("layout", [np.asarray, np.asfortranarray, np.float32])
+@pytest.mark.parametrize("intercept", [False, True])
+def test_such_a_ridge_converges_on_many_uncentred_columns_with_a_row_in_both_classes(layout, intercept):
+    rng, X, y = draw(80, 20_000, 0)
+    X[1], y[1] = X[0], 1 - y[0]
+    X, weight, factor = layout(X + 3), rng.lognormal(size=80), rng.uniform(0.5, 2, 20_000)
+    model = logreg.LogisticRegression(alpha=1e-3, fit_intercept=intercept, penalty_factor=factor, max_iter=100)
+    slopes = model.fit(X, y, sample_weight=weight).coef_[0]
+    assert model.n_iter_[0] < 50
+    # Newton's step from the answer, in an orthonormal basis of the rows.
+    basis, triangle = np.linalg.qr((X / np.sqrt(factor)).T)
+    scaled, q = slopes * np.sqrt(factor), expit(X @ slopes + model.intercept_)
+    np.testing.assert_allclose(basis @ (basis.T @ scaled), scaled, atol=1e-9)
+    A, lead = np.column_stack([np.ones((80, int(intercept))), triangle.T]), np.zeros(int(intercept))
+    gradient = A.T @ (weight * (q - y)) + 1e-3 * np.append(lead, basis.T @ scaled)
+    hessian = (A.T * (weight * q * (1 - q))) @ A + 1e-3 * np.diag(np.append(lead, np.ones(80)))
+    assert np.abs(q * (1 - q) * (A @ np.linalg.solve(hessian, gradient))).max() < 1e-7
+
+
 def test_such_a_ridge_names_a_missing_value():
     _, X, y = draw(20, 450, 0)
     X[3, 7] = np.nan
