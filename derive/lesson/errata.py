@@ -35,8 +35,8 @@ the log-likelihood has at most one maximum, but it may have none. For the two se
 [[two_rows]], and this does curve downward everywhere: [[concave]]. Yet it never stops rising:
 [[always_a_maximum]]
 It only approaches its upper bound, [[supremum]]. A program that stops because the gradient is small will report a
-large slope that means nothing. logreg's estimators raise a `SeparationError` instead, and its textbook solvers report
-that they have not converged.
+large slope that means nothing. Without a penalty, logreg's fits raise a `SeparationError` instead, and its textbook
+solvers report that they have not converged.
 """
 
 
