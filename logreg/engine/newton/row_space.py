@@ -27,16 +27,20 @@ def suits(problem: Problem) -> bool:
         return False
     if n * p > _MOST_NUMBERS and problem.rows.reduce(lambda block: block.matrix.sparse is not None):
         return False
-    is_plain = problem.channels == 1 and problem.is_convex and problem.kinks is None and not problem.pinned[1:].any()
-    return is_plain and ridge is not None and bool(ridge[1:].all())
+    k = problem.channels
+    # With several classes the smaller problem is not so small, and serves only where X's own Hessian is out of reach.
+    if k > 1 and (problem.family.outcome != "nominal" or problem.has_hessian):
+        return False
+    is_plain = problem.is_convex and problem.kinks is None and not problem.pinned[k:].any()
+    return is_plain and ridge is not None and bool(ridge[k:].all())
 
 
 def run(problem: Problem, theta: Array, solve: Callable[[Problem, Array], Run]) -> Run | None:
     """What `solve` finds for the smaller problem, with the θ for X. None if rounding has spoilt it."""
     assert problem.ridge is not None
-    block, n = problem.rows, problem.rows.n_rows
+    block, n, k = problem.rows, problem.rows.n_rows, problem.channels
     assert isinstance(block, Block)
-    softness, products = 1 / problem.ridge[1:], np.zeros((n, n))
+    softness, products = 1 / problem.slopes(problem.ridge)[0], np.zeros((n, n))
     for part, columns in _centred_columns(block.matrix, problem.origin):
         products += as_matrix(columns).gram(softness[part])[1:, 1:]
     if not np.isfinite(products).all():
@@ -44,11 +48,11 @@ def run(problem: Problem, theta: Array, solve: Callable[[Problem, Array], Run]) 
     factor = Cholesky.of(products, np.arange(n))
     rows = block.with_matrix(as_matrix(np.tril(factor.lower) / factor.scale[:, None]))
     survey = problem.survey._replace(centre=np.zeros(n), costs=rows.costs(problem.family))
-    small = Problem(rows, problem.family, Penalty(1.0), survey, problem.pinned[: n + 1], None)
-    found = solve(small, theta[: n + 1])
-    shares = np.einsum("kn,k", factor.inverse_lower(), found.theta[1:]) * factor.scale
-    sums = [np.einsum("jn,n", columns, shares) for _, columns in _centred_columns(block.matrix, problem.origin)]
-    theta = np.append(found.theta[0], np.concatenate(sums) * softness)
+    small = Problem(rows, problem.family, Penalty(1.0), survey, problem.pinned[: k * (n + 1)], None)
+    found = solve(small, theta[: k * (n + 1)])
+    shares = np.einsum("mn,km->kn", factor.inverse_lower(), small.slopes(found.theta)) * factor.scale
+    sums = [np.einsum("jn,kn->kj", part, shares) for _, part in _centred_columns(block.matrix, problem.origin)]
+    theta = np.append(found.theta[:k], np.hstack(sums) * softness)
     is_same = problem.evaluate(theta, None).value <= found.value * (1 + _LOST)
     return found._replace(theta=theta) if is_same else None
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 import logreg
 from logreg.engine.newton import compiled_loop, row_space
@@ -72,6 +72,22 @@ def test_such_a_ridge_converges_on_many_uncentred_columns_with_a_row_in_both_cla
     gradient = A.T @ (weight * (q - y)) + 1e-3 * np.append(lead, basis.T @ scaled)
     hessian = (A.T * (weight * q * (1 - q))) @ A + 1e-3 * np.diag(np.append(lead, np.ones(80)))
     assert np.abs(q * (1 - q) * (A @ np.linalg.solve(hessian, gradient))).max() < 1e-7
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+def test_such_a_ridge_converges_with_several_classes(intercept, monkeypatch):
+    rng, X, _ = draw(40, 14_000, 0)
+    X[1], y, factor = X[0], np.arange(40) % 4, rng.uniform(0.5, 2, 14_000)
+    X += 3
+    model = logreg.LogisticRegression(alpha=0.01, fit_intercept=intercept, penalty_factor=factor, max_iter=100)
+    errors = softmax(X @ model.fit(X, y).coef_.T + model.intercept_, axis=1) - np.eye(4)[y]
+    pull = 0.01 * factor * model.coef_
+    assert model.n_iter_[0] < 50
+    assert np.linalg.norm(errors.T @ X + pull) < 1e-3 * np.linalg.norm(pull)
+    options = {"family": "multinomial", "alpha": 10.0, "penalty_factor": factor, "intercept": intercept}
+    quick = logreg.fit(X, y, **options).predict_proba(X)
+    monkeypatch.setattr(row_space, "suits", lambda problem: False)
+    np.testing.assert_allclose(quick, logreg.fit(X, y, **options).predict_proba(X), atol=1e-4)
 
 
 def test_such_a_ridge_names_a_missing_value():
