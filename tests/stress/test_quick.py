@@ -1,4 +1,4 @@
-"""A share of the problems, with some large ones; `make stress` runs 10,000."""
+"""A share of the problems, with some large ones; `make stress` runs 10,400."""
 
 from .problems import GROUPED, is_large
 from .shortcuts import SHORTCUTS
@@ -7,9 +7,9 @@ from .workers import run
 # Each of these once showed a kind of failure: saturated rows, a singular face, rounding in sparse sums,
 # a sparse column far from 0, a value near underflow, a shift of all classes, a direction that is flat to rounding,
 # fill values among several classes, a crawling lasso, a stall, and a repeated column with a bound.
-HARDEST = [256, 540, 588, 611, 924, 1880, 2042, 2370, 236, 1175, 2173, 2729, 3036, 5108, 1895, 6277]
+HARDEST = [256, 540, 588, 611, 924, 1880, 2042, 2370, 236, 1175, 2173, 2729, 3036, 5108, 1895, 6277, 6237]
 # Saturated columns, fill values, raw years, an edited copy, long-tailed factors, counts, a cloglog and long paths.
-LARGE = [359, 879, 1049, 1329, 309, 1169, 599, 1149, 1419, 539, 499, 1389, 8729, 10_103, 10_108]
+LARGE = [359, 879, 1049, 1329, 309, 1169, 599, 1149, 1419, 539, 499, 1389, 8729, 10_103, 10_004]
 
 
 def test_each_ends_at_the_optimum_or_in_the_right_error_and_every_shortcut_is_taken():

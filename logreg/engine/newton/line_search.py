@@ -53,8 +53,12 @@ def search(objective: Objective, point: Point, step: Step, effort: Effort, insis
     """
     scale = abs(point.value) + objective.size
     if abs(step.decrement) < _UNSEEN * scale:  # the value cannot judge this step, but a far-out row may need it
-        trial = objective.evaluate(step.take(point.theta, 1.0), effort)
-        return (trial, 1.0) if _is_finite(trial) and trial.value <= point.value + 1e-13 * scale else (point, 0.0)
+        # With kinks the minimum may be flat in some direction, along which rounding makes a step too long.
+        for length in (1.0, 0.1, 0.01) if step.low is not None else (1.0,):
+            trial = objective.evaluate(step.take(point.theta, length), effort)
+            if _is_finite(trial) and trial.value <= point.value + 1e-13 * scale:
+                return trial, length
+        return point, 0.0
     if not 0 < step.decrement < math.inf:
         return point, 0.0
     length = longest = first_length(step, scale)
