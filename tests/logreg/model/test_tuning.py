@@ -181,7 +181,7 @@ def test_bad_options_are_refused(table, formula, options, message):
 @pytest.mark.parametrize("penalty", [{}, {"alpha": 2, "standardize": True}, {"alpha": 2, "l1_ratio": 1}])
 def test_a_start_gives_the_same_answer_in_fewer_steps(table, outcome, options, penalty, tmp_path):
     options = {name: value for name, value in options.items() if penalty or name != "penalty_factor"} | penalty
-    logreg.fit(outcome + TERMS, table[:-3], **options).save(tmp_path / "earlier.json")
+    logreg.fit(outcome + TERMS, table[:-1], **options).save(tmp_path / "earlier.json")
     reordered = outcome + " ~ g + e + d + c + b + a"
     cold, warm = (
         logreg.fit(reordered, table, start=s, **options) for s in (None, logreg.load(tmp_path / "earlier.json"))

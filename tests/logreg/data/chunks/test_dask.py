@@ -197,7 +197,6 @@ def test_a_bad_value_is_placed_in_the_whole_data(table, partitioned, scheduler, 
 @pytest.mark.parametrize(
     ("call", "complaint"),
     [
-        (lambda d: logreg.fit("y ~ bs(x1, df=4)", d), "knots="),
         (lambda d: logreg.fit("y ~ x3", d), "no column 'x3'"),
         (lambda d: logreg.LogisticRegressionCV().fit(d[COLUMNS], d["y"]), "not offered on Dask"),
         (lambda d: logreg.LogisticRegression().fit(d[COLUMNS], d[["y", "w"]]), "one value for each row"),

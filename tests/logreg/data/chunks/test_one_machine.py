@@ -14,7 +14,6 @@ import logreg
 from logreg.cli import main
 from logreg.data.chunks.kinds import comes_in_chunks
 from logreg.data.files.delimited import Delimited
-from logreg.data.files.source import Source
 from logreg.data.spool import Spool
 from logreg.rows.block import Block
 
@@ -53,11 +52,10 @@ def test_text_is_parsed_once(csv, small_limits, monkeypatch):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
-def test_a_spline_asks_for_its_knots_before_the_file_is_read(table, tmp_path, suffix, small_limits, monkeypatch):
+def test_a_spline_learns_the_same_knots_from_a_file_in_chunks(table, tmp_path, suffix, small_limits):
     getattr(table, f"to_{suffix}")(tmp_path / "rows", index=False)
-    monkeypatch.setattr(Source, "scan", lambda *_, **__: pytest.fail("the file was read"))
-    with pytest.raises(ValueError, match="knots="):
-        logreg.fit("y ~ bs(x1, df=4)", tmp_path / "rows")
+    chunked, whole = (logreg.fit("y ~ bs(x1, df=5)", data) for data in (tmp_path / "rows", table))
+    np.testing.assert_allclose(chunked.coef, whole.coef, rtol=1e-8)
 
 
 @on_linux
