@@ -112,20 +112,28 @@ def _decompose_large(lower: Array) -> float:
 
 
 def triangle(matrix: Array) -> Array:
-    """R of a tall matrix's QR factorisation, a block of columns at a time."""
-    from scipy.linalg import qr
-    from scipy.linalg.lapack import dormqr
+    """R of a matrix's QR factorisation, a block of columns at a time.
 
-    n = matrix.shape[1]
+    A row takes part only from its first entry that is not 0, so a stack of triangles costs a fraction of the work.
+    """
+    from scipy.linalg.lapack import dgemqrt, dgeqrt
+
+    n, rest = matrix.shape[1], np.array(matrix, np.float64, order="C")
+    is_nonzero = rest != 0
+    firsts = np.where(is_nonzero.any(axis=1), is_nonzero.argmax(axis=1), n) if n else np.zeros(0)
     upper = np.zeros((n, n))
     for start in range(0, n, _PANEL // 2):
-        width = min(_PANEL // 2, n - start)
+        stop = min(start + _PANEL // 2, n)
+        width, rows = stop - start, np.flatnonzero(firsts < stop)
+        block = np.zeros((max(len(rows), width), n - start))
+        block[: len(rows)] = rest[rows, start:]
         with one_blas_thread():
-            (reflectors, tau), head = qr(matrix[:, :width], mode="raw", check_finite=False)
-            upper[start : start + width, start : start + width] = head[:width]
-            if start + width < n:
-                rest = dormqr("L", "T", reflectors, tau, matrix[:, width:], 64 * n)[0]
-                upper[start : start + width, start + width :], matrix = rest[:width], rest[width:]
+            reflectors, weights, _ = dgeqrt(min(width, 32), block[:, :width])
+            if stop < n:  # on the transpose, which lies as LAPACK wants it
+                block[:, width:] = dgemqrt(reflectors, weights, block[:, width:].T, "R", "N", overwrite_c=True)[0].T
+        block[:width, :width] = np.triu(reflectors[:width])
+        upper[start:stop, start:], firsts[rows[:width]] = block[:width], n
+        rest[rows[width:], stop:] = block[width:, width:]
     return upper
 
 

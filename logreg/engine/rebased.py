@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from logreg.engine.basis import Basis, find_basis
-from logreg.engine.linalg import Cholesky
+from logreg.engine.linalg import Cholesky, triangle
 from logreg.engine.objective import Array, Effort, Point
 from logreg.engine.problem import Problem
 from logreg.rows.base import Request, Sums
@@ -70,6 +70,8 @@ class Rebased(Problem):
 
     def _root(self, theta: Array, hessian: Array, floor: Array) -> tuple[Array, float]:
         """The square root in θ's coordinates, and how far its weakest direction is above the Hessian's rounding."""
+        from scipy.linalg import solve_triangular
+
         size, basis = len(hessian), self.basis
         zero = self.lines[:, 1 + basis.columns[basis.is_zero]]
         is_lost = ~self.pinned & (hessian.diagonal() <= floor + 1e-290)
@@ -87,7 +89,7 @@ class Rebased(Problem):
         for group in self.shifts:  # the gradient has no part along a shift, so any curvature there will do
             parts.append(np.zeros((len(group), size)))
             np.put_along_axis(parts[-1], group, np.sqrt(squares[group].min(axis=1, keepdims=True)), axis=1)
-        root = np.vstack(parts)
+        root = triangle(np.vstack(parts))  # so that each later factorisation finds little to do
         if factor.damping > _CONVEX or (not self.penalty.alpha and is_lost.any()):
             return root, 0.0
         places = self.free
@@ -98,6 +100,6 @@ class Rebased(Problem):
         whole = Cholesky.of_root(root, places)
         units = self._by_line(scales, self.inverse)[:, places]
         with one_blas_thread():
-            inverse = whole.inverse_lower() @ (units * whole.scale).T
+            inverse = solve_triangular(whole.lower, (units * whole.scale).T, lower=True, check_finite=False)
         # The new columns hold the old ones' rounding, which must not pass for data.
         return root, min(len(inverse) / np.square(inverse).sum(), _DIGITS * whole.lower.diagonal().min() ** 2)

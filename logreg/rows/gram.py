@@ -4,11 +4,15 @@ Rows are packed into panels and multiplied in registers. At tens of columns that
 of X, and leaves no second set of threads to change the bits.
 """
 
+from typing import Any
+
 import numpy as np
+from numba.extending import register_jitable
 
 from logreg.compile.calls import call
 from logreg.compile.jit import jit
 from logreg.compile.simd import LANES, compact, fetch, fma, prefetch, splat, store
+from logreg.compile.tile import MOST_TILE_ROWS, tile_rows
 from logreg.families import STRIDE
 from logreg.rows.layouts import BATCH
 from logreg.rows.sweeps import INDEX, PACK, STARTS, VALUES
@@ -16,28 +20,47 @@ from logreg.rows.sweeps import INDEX, PACK, STARTS, VALUES
 Array = np.ndarray
 
 
+@register_jitable(forceinline=True)
+def _four_more(sums: tuple, panels: Array, at: int, v: Any) -> tuple:
+    a, b, c, d = sums
+    k = np.uintp(at)
+    return (
+        fma(splat(panels[k]), v, a),
+        fma(splat(panels[k + np.uintp(1)]), v, b),
+        fma(splat(panels[k + np.uintp(2)]), v, c),
+        fma(splat(panels[k + np.uintp(3)]), v, d),
+    )
+
+
+@register_jitable(forceinline=True)
+def _add_four(sums: Array, at: int, step: int, lines: tuple) -> None:
+    a, b, c, d = lines
+    store(sums, at, fetch(sums, at) + a)
+    store(sums, at + step, fetch(sums, at + step) + b)
+    store(sums, at + 2 * step, fetch(sums, at + 2 * step) + c)
+    store(sums, at + 3 * step, fetch(sums, at + 3 * step) + d)
+
+
 @jit(no_cpython_wrapper=True)
 def _add_products(panels: Array, dense: int, rows: int, weights: Array, scaled: Array, sums: Array, at: int) -> None:
-    """Add Zᵀ diag(weights) Z to the lower triangle of sums[at], in tiles of 4 by 8."""
-    size = sums.shape[1]
+    """Add Zᵀ diag(weights) Z to the lower triangle of sums[at], in tiles that keep eight registers of sums busy."""
+    size, zero, height = sums.shape[1], splat(0.0), 8 if tile_rows() == MOST_TILE_ROWS else 4
     for j in range(0, dense, LANES):
         for r in range(rows):
             store(scaled, r * LANES, splat(weights[r]) * fetch(panels, j * BATCH + r * LANES))
-        for i in range(j, dense, 4):
+        for i in range(j, dense, height):
             source, target = (i - i % LANES) * BATCH + i % LANES, (at * size + i) * size + j
-            a = b = c = d = splat(0.0)
-            for ahead in range(4):
+            upper = lower = zero, zero, zero, zero
+            for ahead in range(height):
                 prefetch(sums, target + ahead * size)
-            for r in range(np.uintp(rows)):
-                v, k = fetch(scaled, r * LANES), np.uintp(source + r * LANES)
-                a = fma(splat(panels[k]), v, a)
-                b = fma(splat(panels[k + np.uintp(1)]), v, b)
-                c = fma(splat(panels[k + np.uintp(2)]), v, c)
-                d = fma(splat(panels[k + np.uintp(3)]), v, d)
-            store(sums, target, fetch(sums, target) + a)
-            store(sums, target + size, fetch(sums, target + size) + b)
-            store(sums, target + 2 * size, fetch(sums, target + 2 * size) + c)
-            store(sums, target + 3 * size, fetch(sums, target + 3 * size) + d)
+            for r in range(rows):
+                v = fetch(scaled, r * LANES)
+                upper = _four_more(upper, panels, source + r * LANES, v)
+                if height == 8:
+                    lower = _four_more(lower, panels, source + r * LANES + 4, v)
+            _add_four(sums, target, size, upper)
+            if height == 8:
+                _add_four(sums, target + 4 * size, size, lower)
 
 
 @jit()

@@ -40,7 +40,7 @@ def choose_columns(rows: Within, centre: Array, first: Projection) -> Columns:
         lead, rest = np.zeros((rows.n_groups, p)), np.zeros((len(first.rest), p))
         return Columns(np.eye(p), NO_ALIASING, products, lead, rest)
     lead, rest, left = _remove_factors(rows)
-    basis, aliasing = _independent(triangle(np.pad(left, ((0, max(p - len(left), 0)), (0, 0)))), noise)
+    basis, aliasing = _independent(triangle(left), noise)
     rows.clear(basis.shape[1])
     with one_blas_thread():
         rows.x[:, : rows.p] = left @ basis

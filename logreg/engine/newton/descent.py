@@ -10,12 +10,12 @@ from logreg.engine.far_rows import complaint, draw_in, real_value
 from logreg.engine.linalg import Cholesky
 from logreg.engine.newton import compiled_loop, row_space
 from logreg.engine.newton.loop import PATIENCE, Run, minimize
-from logreg.engine.newton.schedule import CostSchedule, Schedule
+from logreg.engine.newton.schedule import CostSchedule, Schedule, SparingSchedule
 from logreg.engine.newton.start import first_point, is_sound
 from logreg.engine.newton.stopping import SAFE_PIVOT
 from logreg.engine.objective import LARGEST_HESSIAN, Array, Effort, Point
 from logreg.engine.problem import Problem
-from logreg.engine.rebased import rebase
+from logreg.engine.rebased import Rebased, rebase
 from logreg.rows.block import Block
 
 _MOST_REPAIRS = 5
@@ -23,6 +23,7 @@ _TO_SATURATE = 30  # the steps that a row takes to be predicted perfectly again,
 _TO_LEAVE = 8  # the steps after which a far-out row shows whether it is on its way out
 _CLOSER = 1e-4  # on X itself the test is the duality gap, which overstates what remains
 _UNCHANGED = 5e-9
+_DEAR_ROOT = 300  # parameters, from which a square root of the Hessian costs many passes
 _WORTH_SINGLE = 2e7  # nanoseconds of matrix products in a pass, from which float32 repays its compilation
 
 
@@ -97,12 +98,16 @@ class Descent(NamedTuple):
             if (steps := last - len(run.history)) <= 0:
                 return run._replace(converged=False), nearer
             more = patience if nearer is problem else patience + _TO_SATURATE
-            schedule = Schedule() if is_exact else CostSchedule(objective, self.end_exact)
+            schedule = self._exact_schedule(objective) if is_exact else CostSchedule(objective, self.end_exact)
             run = minimize(objective, run.theta, tolerance, steps, schedule, more, may_repair=left > 0).after(run)
             run = run._replace(is_repaired=objective is not problem)
             if not (run.needs_repair and left):
                 break
         return run, nearer
+
+    def _exact_schedule(self, objective: Problem) -> Schedule:
+        is_dear = isinstance(objective, Rebased) and objective.kinks is None and len(objective.free) > _DEAR_ROOT
+        return SparingSchedule() if is_dear and not self.always_exact else Schedule()
 
     def _waits_for_far_rows(self, problem: Problem, run: Run) -> bool:
         """Whether some rows can be fitted only if they are predicted perfectly. Raises once it is clear they aren't."""

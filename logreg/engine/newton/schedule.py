@@ -20,6 +20,8 @@ _SAVED_IN_SINGLE = 0.6
 _COLUMN_STEP = 25  # passes that a step of coordinate descent costs
 _COLUMN_STEPS = 12  # such steps that converge, or show that they will not
 _MOST_CURVATURES = 5e7  # numbers that coordinate descent may hold for the rows
+_SPARED = 8  # steps in which a kept Hessian must halve the gap
+_SPARING = 1e-20, 1e-3  # the relative decreases between which it is kept
 _ROWS_PER_COLUMN = 12  # the fewest that give a useful Hessian
 
 
@@ -50,6 +52,28 @@ class Schedule:
         At a wall it met a row that the Hessian had not seen.
         """
         return EXACT
+
+
+class SparingSchedule(Schedule):
+    """The exact Hessian, kept for some steps while L-BFGS makes progress with it, and taken again to end on."""
+
+    always = False
+
+    def __init__(self) -> None:
+        self.gaps: list[float] = []  # since the last Hessian
+
+    def next(self, gap: float, decrease: float, target: float, scale: float) -> Effort:
+        self.gaps.append(gap)
+        is_slow = len(self.gaps) > _SPARED and gap > self.gaps[-_SPARED - 1] / 2
+        if _SPARING[0] * scale < decrease < _SPARING[1] * scale and not is_slow:
+            return None
+        self.gaps = []
+        return EXACT
+
+    def raise_effort(self) -> Effort:
+        return None  # a saturated row needs steps long after the gap is small, so `next` alone decides
+
+    refresh = raise_effort
 
 
 class CostSchedule(Schedule):
