@@ -23,17 +23,18 @@ def tile_rows(typing: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def add_tile(typing: Any, a: Any, a_places: Any, b: Any, c: Any, places: Any, depth: Any, is_half: Any) -> Any:
+def add_tile(typing: Any, a: Any, a_places: Any, b: Any, c: Any, places: Any, depth: Any, halves: Any) -> Any:
     """Add Σ a[i, d] b[d, :] over d to c[i, :], for the tile's rows i. The three arrays are flat, and of one type.
 
     `a_places` is where a[0, 0] lies, then the steps for i and for d. `places` is where b and c start, then the
-    step between the rows of both. `is_half`, a constant, asks for half the width and MOST_TILE_ROWS rows.
+    step between the rows of both. `halves`, a constant, is the width in halves of TILE_BYTES. One half takes
+    MOST_TILE_ROWS rows on any CPU, and four are for a CPU that has registers for so many.
     """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         a_data, b_data, c_data = (context.make_array(a)(context, builder, args[i]).data for i in (0, 2, 3))
         (a_at, across, deeper), (b_at, c_at, step) = (cgutils.unpack_tuple(builder, args[i]) for i in (1, 4))
-        lanes = (4 if is_half.literal_value else 8) * TILE_BYTES // a.dtype.bitwidth
+        lanes = 4 * halves.literal_value * TILE_BYTES // a.dtype.bitwidth
         vector = ir.VectorType(context.get_value_type(a.dtype), lanes)
         name = f"llvm.fmuladd.v{lanes}f{a.dtype.bitwidth}"
         fma = cgutils.get_or_insert_function(builder.module, ir.FunctionType(vector, [vector] * 3), name)
@@ -46,7 +47,7 @@ def add_tile(typing: Any, a: Any, a_places: Any, b: Any, c: Any, places: Any, de
 
         sums = [
             cgutils.alloca_once_value(builder, vector(None))
-            for _ in range(MOST_TILE_ROWS if is_half.literal_value else _rows(context))
+            for _ in range(MOST_TILE_ROWS if halves.literal_value == 1 else _rows(context))
         ]
         with cgutils.for_range(builder, args[5]) as loop:
             right = builder.load(row(b_data, b_at, loop.index), align=1)
@@ -60,4 +61,4 @@ def add_tile(typing: Any, a: Any, a_places: Any, b: Any, c: Any, places: Any, de
             builder.store(builder.fadd(builder.load(target, align=1), builder.load(total)), target, align=1)
 
     three = types.UniTuple(types.intp, 3)
-    return types.void(a, three, a, a, three, types.intp, is_half), build
+    return types.void(a, three, a, a, three, types.intp, halves), build

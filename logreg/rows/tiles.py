@@ -57,13 +57,17 @@ def _multiply(
 ) -> None:
     """c[:count, :length] += a[:count, :depth] b[:depth, :length]"""
     lanes = TILE_BYTES // a.itemsize
-    for k in range(0, length, lanes):
+    paired = (length + lanes // 2 - 1) // (2 * lanes) * 2 * lanes if tile_rows() == MOST_TILE_ROWS else 0
+    for k in range(0, paired, 2 * lanes):
+        for i in range(0, count, MOST_TILE_ROWS):
+            add_tile(a, (i * across, across, deeper), b, c, (k, i * step + k, step), depth, 4)
+    for k in range(paired, length, lanes):
         if 2 * (length - k) > lanes:
             for i in range(0, count, tile_rows()):
-                add_tile(a, (i * across, across, deeper), b, c, (k, i * step + k, step), depth, False)
+                add_tile(a, (i * across, across, deeper), b, c, (k, i * step + k, step), depth, 2)
         else:
             for i in range(0, count, MOST_TILE_ROWS):
-                add_tile(a, (i * across, across, deeper), b, c, (k, i * step + k, step), depth, True)
+                add_tile(a, (i * across, across, deeper), b, c, (k, i * step + k, step), depth, 1)
 
 
 @cache
