@@ -47,8 +47,9 @@ def is_certain(problem: Problem, run: Run) -> bool:
 
     if point.exact and point.hessian is not None:
         return proves(problem, point, run.factor)
-    step = min(problem.rows.n_rows // max(_ROWS_PER_COLUMN * problem.rows.n_columns, 2000), 32)
-    samples = filter(None, [problem.at_hand(), *(problem.sample(k) for k in (step, step // 4) if k > 1), problem])
+    step = min(problem.rows.n_rows // max(_ROWS_PER_COLUMN * problem.rows.n_columns, 2000), 128)
+    steps = (step, step // 4, step // 16) if step > 32 else (step, step // 4)
+    samples = filter(None, [problem.at_hand(), *(problem.sample(k) for k in steps if k > 1), problem])
     return any(proves(each, point._replace(hessian=each.sums(point.theta, EXACT).hessian)) for each in samples)
 
 
