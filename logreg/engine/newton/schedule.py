@@ -96,7 +96,8 @@ class CostSchedule(Schedule):
         is_near = problem.at_hand() is not None
         self.always = self._cost(EXACT) <= max(self.sweep * (3 if is_near else 1), 10 * _CALL)
         is_plain = is_near and not end_exact and problem.kinks is None and problem.steepness == 1
-        self.spares_last = is_plain and self.gram > problem.rows.latency / 4  # the last pass may need no Hessian
+        # The last pass may need no Hessian, and nor does one more if that narrowly fails the test.
+        self.spares = 2 if is_plain and self.gram > problem.rows.latency / 4 else 0
         share = (1.0 if is_near else 0.3) * self.sweep
         self.effort = EXACT if self.always else self._round(min(max(self.least, share / self.gram), self.most))
         if self._cost(self.effort) > 6 * self.sweep and not self.always:
@@ -133,8 +134,9 @@ class CostSchedule(Schedule):
         return effort
 
     def next(self, gap: float, decrease: float, target: float, scale: float) -> Effort:
-        if self.spares_last and self.always and target * scale > max(_LOOSE * scale * scale, _CORRECTED * gap * gap):
-            self.spares_last = False
+        left = _CORRECTED * gap * (gap if self.spares > 1 else scale)
+        if self.spares and self.always and target * scale > max(_LOOSE * scale * scale, left):
+            self.spares -= 1
             return None
         if self.always:
             return EXACT
