@@ -5,6 +5,8 @@ no linear predictor of the subset by much, each row's slope keeps its sign when 
 slopes are then positive weights under which the signed rows sum to 0, so no direction separates them.
 """
 
+import math
+
 import numpy as np
 
 from logreg.engine.linalg import Cholesky, dot
@@ -29,7 +31,7 @@ def is_certain(problem: Problem, run: Run) -> bool:
     limit = 0.25 if family.is_canonical else 1e-4
 
     def holds(sample: Problem, step: Array, limit: float) -> bool:
-        if dot(np.abs(step), problem.places.spread(problem.extents(), 1.0)) < limit or sample.reach(step) < limit:
+        if _most_move(problem, step) < limit or sample.reach(step) < limit:
             return True
         # A row whose slope and curvature have underflowed is in neither g nor H.
         return sample is problem and problem.move(point.theta, step, limit, np.zeros(len(step))) < limit
@@ -47,10 +49,28 @@ def is_certain(problem: Problem, run: Run) -> bool:
 
     if point.exact and point.hessian is not None:
         return proves(problem, point, run.factor)
+    if family.is_canonical and not family.is_derived and _earlier_hessian_proves(problem, run, limit):
+        return True
     step = min(problem.rows.n_rows // max(_ROWS_PER_COLUMN * problem.rows.n_columns, 2000), 128)
     steps = (step, step // 4, step // 16) if step > 32 else (step, step // 4)
     samples = filter(None, [problem.at_hand(), *(problem.sample(k) for k in steps if k > 1), problem])
     return any(proves(each, point._replace(hessian=each.sums(point.theta, EXACT).hessian)) for each in samples)
+
+
+def _most_move(problem: Problem, step: Array) -> float:
+    return dot(np.abs(step), problem.places.spread(problem.extents(), 1.0))
+
+
+def _earlier_hessian_proves(problem: Problem, run: Run, limit: float) -> bool:
+    """It serves with a narrower limit: where predictors move by d, a probability falls by at most exp(2d) times."""
+    source, factor = run.source, run.factor
+    if source is None or factor is None or run.is_repaired or not (source.exact and factor.intact):
+        return False
+    assert source.hessian is not None
+    if factor.pivot < SAFE_PIVOT or _is_constant(problem, source.hessian):
+        return False
+    drift = _most_move(problem, run.point.theta - source.theta)
+    return _most_move(problem, factor.solve(run.point.gradient)) < limit * math.exp(-2 * drift)
 
 
 def _rounding(problem: Problem, hessian: Array) -> Array:

@@ -34,6 +34,7 @@ class Run(NamedTuple):
     needs_repair: bool = False  # whether rounding in the Hessian leaves the answer in doubt
     reach: float = math.inf  # a bound on how far the last step moved any row, if one is at hand
     is_repaired: bool = False  # whether `point` is of other rows or columns than the problem's own
+    source: Point | None = None  # whose Hessian `factor` is of
 
     def after(self, earlier: "Run | None") -> "Run":
         return self if earlier is None else self._replace(history=earlier.history + self.history)
@@ -171,4 +172,5 @@ class _Newton:
             theta, value = step.take(theta, 1.0), value - step.decrement / 2
         factor, gap = None if model.is_damped else model.factor, rule.gap / (rule.scale + 1e-300)
         direction = None if step is None else step.direction
-        return Run(theta, value, point, factor, rule.history, gap, converged, direction, model.pivot, self.doubts > 0)
+        run = Run(theta, value, point, factor, rule.history, gap, converged, direction, model.pivot, self.doubts > 0)
+        return run._replace(source=model.source)
