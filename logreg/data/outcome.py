@@ -208,6 +208,10 @@ def recode(codes: np.ndarray, levels: list, classes: list) -> np.ndarray:
 
 def class_numbers(values: np.ndarray, classes: list, name: str) -> np.ndarray:
     """The position in `classes` of each value of a numeric outcome."""
+    if len(classes) == 2:  # a search takes ten times as long
+        is_first, is_second = (values == each for each in np.asarray(classes, dtype=float))
+        if (is_first ^ is_second).all():
+            return is_second.astype(float)
     order = np.argsort(classes)
     known = np.asarray(classes, dtype=float)[order]
     found = np.minimum(np.searchsorted(known, values), len(known) - 1)
