@@ -10,7 +10,8 @@ from logreg.families import BLOCK
 from logreg.rows import layouts, tiles
 from logreg.rows.sweeps import BACKWARD, FORWARD, INDEX
 
-_MANY, _WIDE = 10, 100  # predictors from which tiles are quicker, and columns from which half as many will do
+# The predictors and columns from which tiles are quicker. Fewer predictors gain only in float32, and so in a large fit.
+_TILED, _TILED_IN_SINGLE, _LARGE = (13, 24), (5, 100), 1e8
 _SHARED = 1000  # entries of θ, up to which matrices of one shape share their places
 _INTP = np.dtype(np.intp)
 
@@ -81,7 +82,10 @@ class Storage:
 
     def is_tiled(self, predictors: int) -> bool:
         """Whether a pass multiplies the dense part as a matrix, and so takes longer than reading it."""
-        return (predictors >= _MANY and self.width >= 2 * LANES) or (predictors >= _MANY // 2 and self.width >= _WIDE)
+        least, narrowest = _TILED
+        if predictors < least and self.shape[0] * self.width * predictors > _LARGE:
+            least, narrowest = _TILED_IN_SINGLE
+        return predictors >= least and self.width >= narrowest
 
     def plan(self, predictors: int, step: int = 1, single: bool = False) -> tuple[np.ndarray, int, int]:
         """For a pass: the parts, a block's rows, and the distance between blocks."""

@@ -8,6 +8,7 @@ import numpy as np
 from logreg.engine.correlation import Correlation
 from logreg.engine.newton import compiled_loop, descent
 from logreg.engine.penalties import path_loop
+from logreg.rows import storage
 from logreg.rows.block import Block
 
 SHORTCUTS = ("sampled start", "sampled Hessian", "diagonal", "working set", "float32 screen", "float32 products")
@@ -42,6 +43,7 @@ def watch(case):
     with (
         patch.object(Block, "sums", watched_sums),
         patch.object(descent, "_WORTH_SINGLE", 0),  # the oracle could not judge a problem that is large enough
+        patch.object(storage, "_LARGE", 0),
         watched("compiled loop", compiled_loop, ENTRY),
         watched("compiled path", path_loop, "follow"),
         watched("correlation", Correlation, "solve"),

@@ -1,6 +1,10 @@
 """Every layout gives the sums that plain NumPy gives."""
 
+import os
 import pickle
+import platform
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -86,6 +90,27 @@ def test_many_classes(layout, n, p):
     np.testing.assert_allclose(sums.loss, value.sum(), rtol=1e-13)
     np.testing.assert_allclose(sums.gradient[21:], (slope @ X).ravel(), atol=1e-12)
     np.testing.assert_allclose(sums.diagonal[21:], (curve @ X**2).ravel(), atol=1e-12)
+
+
+@pytest.mark.parametrize(("single", "rounding"), [(False, 1e-13), (True, 2e-6)])
+def test_tiles_of_every_width(single, rounding):
+    for classes in range(13, 75):
+        rng, X = draw(classes, 250, classes + 11)
+        family, y = builtin("multinomial", "logit", classes), rng.integers(classes, size=len(X))
+        coef, weights = rng.normal(size=(classes, X.shape[1])) / 9, rng.random(len(X))
+        matrix, theta = as_matrix(X.astype(np.float32)), np.append(np.zeros(classes), coef)
+        gradient = Block(matrix, y).sums(Request(family, theta, None, single=single)).gradient
+        expected = (family.loss(coef @ X.T, y)[1] @ X).ravel()
+        np.testing.assert_allclose(gradient[classes:], expected, atol=rounding * abs(expected).max(), rtol=0)
+        np.testing.assert_allclose(matrix.gram(weights)[1:, 1:], X.T * weights @ X, atol=1e-11)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 CPU")
+def test_tiles_on_a_cpu_with_few_registers():
+    command = [sys.executable, "-m", "pytest", "-qp", "no:cacheprovider", f"{__file__}::test_tiles_of_every_width"]
+    plain = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": ""}
+    result = subprocess.run(command, env=os.environ | plain, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
 
 
 @pytest.mark.parametrize("layout", ["float32", "float32 F"])
