@@ -12,7 +12,9 @@ from logreg.inference.normal import critical_value
 from logreg.inference.sums import beside
 from logreg.rows.products import in_chunks
 
-_WIDEST = 2.0**8  # a standard deviation beyond which the nodes get no closer
+NARROWEST, WIDEST = 0.5, 2.0**8  # the standard deviations between which the nodes follow them
+STEP = 0.35  # between nodes, in the predictor
+REACH, MOST_SHIFT = 7.5, 10  # of the nodes, in standard deviations, and how much further a mean's growth may take them
 _NUMBERS = 1 << 16  # nodes that are evaluated together
 
 
@@ -22,10 +24,10 @@ def _batches(spread: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.nd
     The trapezoid rule converges geometrically here. Its step must be short beside 1 in both t and the predictor, and a
     mean that grows like an exponential moves the integrand's peak out by the standard deviation.
     """
-    bounds = np.where(spread > 0, 2 ** (np.ceil(2 * np.log2(spread.clip(0.5, _WIDEST))) / 2), 0.0)
+    bounds = np.where(spread > 0, 2 ** (np.ceil(2 * np.log2(spread.clip(NARROWEST, WIDEST))) / 2), 0.0)
     for bound in np.unique(bounds):
-        step = 0.35 / max(bound, 0.5)
-        half = int((7.5 + min(bound, 10)) / step) if bound else 0
+        step = STEP / max(bound, NARROWEST)
+        half = int((REACH + min(bound, MOST_SHIFT)) / step) if bound else 0
         t, rows = step * np.arange(-half, half + 1), np.flatnonzero(bounds == bound)
         weights = np.exp(-t * t / 2)
         for first in range(0, len(rows), size := max(_NUMBERS // len(t), 1)):

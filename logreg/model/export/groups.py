@@ -7,6 +7,7 @@ import numpy as np
 
 from logreg.data.formula.levels import as_level
 from logreg.data.groups import Grouping, Levels
+from logreg.inference.groups.averaging import MOST_SHIFT, NARROWEST, REACH, STEP, WIDEST
 from logreg.inference.groups.fit import GroupedFit
 from logreg.model.export.design import Design, summed
 from logreg.model.export.functions import ceil, floor
@@ -65,9 +66,9 @@ def random_effects(fit: GroupedFit, inputs: Inputs, unseen: str) -> tuple[list[N
 def averaged(mean: Callable[[Node], Node], eta: Node, variance: Node) -> Node:
     """The mean over a normal random part, by the trapezoid rule of `inference.groups.averaging`."""
     spread = call("sqrt", variance).called("spread")
-    bound = call("power", 2, 0.5 * ceil(2 * call("log2", clip(spread, 0.5, 256))))
-    width = (0.35 / clip(bound, 0.5, 256)).called("width")
-    half = where(spread > 0, floor((7.5 + clip(bound, 0, 10)) / width), 0).called("half")
+    bound = call("power", 2, 0.5 * ceil(2 * call("log2", clip(spread, NARROWEST, WIDEST))))
+    width = (STEP / clip(bound, NARROWEST, WIDEST)).called("width")
+    half = where(spread > 0, floor((REACH + clip(bound, 0, MOST_SHIFT)) / width), 0).called("half")
     t = (width * Node("step", (half,), name="step")).called("t")
     weighted = call("exp", -0.5 * (t * t)) * mean((eta + spread * t).called("moved"))
     return Node("series", (half, weighted), name="area") * (width / math.sqrt(2 * math.pi))
