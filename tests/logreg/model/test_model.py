@@ -124,9 +124,13 @@ def test_later_edits_of_a_table_change_nothing_silently(survey):
 def test_an_edit_of_the_memory_under_a_table_changes_nothing_silently(survey):
     values = survey[["y", "u"]].to_numpy(float, copy=True)
     model = logreg.fit("y ~ log(u)", pd.DataFrame(values, columns=["y", "u"], copy=False))
+    effects = model.marginal_effects()
     values[:, 1] *= 2
-    with pytest.raises(ValueError, match="changed after the fit"):
-        model.marginal_effects()
+    if pd.__version__.startswith("2."):  # the fit has copied the columns
+        assert model.marginal_effects().equals(effects)
+    else:
+        with pytest.raises(ValueError, match="changed after the fit"):
+            model.marginal_effects()
 
 
 def test_a_loaded_model_does_all_that_needs_no_rows(survey, case, tmp_path):

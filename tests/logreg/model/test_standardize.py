@@ -83,7 +83,7 @@ def test_a_formula_equals_its_columns_scaled_by_hand(table, outcome, family, l1_
 @pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
 def test_wide_sparse_columns_of_any_size_and_with_repeated_entries(l1_ratio):
     rng = np.random.default_rng(1)
-    X = sparse.random_array((600, 1500), density=0.02, rng=rng, format="csr")
+    X = sparse.random_array((600, 1500), density=0.02, random_state=rng, format="csr")
     y = X @ rng.normal(size=1500) + rng.logistic(size=600) > 0
     scale = X.toarray().std(axis=0)
     expected = logreg.fit(X / scale, y, alpha=15, l1_ratio=l1_ratio).coef[1:]
