@@ -31,11 +31,13 @@ _NEGLIGIBLE = (1e-3, 1e-6, 1e-9, 1e-12, 0.0)  # parts of a direction, beside its
 _NULL, _NULL_BY_ROOT = 1e-12, 1e-26  # a curvature that counts as none, beside the diagonal
 _SATURATED = 1e-5  # the slope of a row that is predicted perfectly
 _NAMING = 30_000_000  # numbers of X that may be read to find fewer columns to name
+_LEADING = 40  # slopes among which they are sought, if there are many parameters
 
 
 class _Found(NamedTuple):
     columns: Array
     is_complete: bool
+    shares: Array  # each of those columns' part in the direction
 
 
 class Separation:
@@ -48,22 +50,37 @@ class Separation:
         if self.levels is not None or self.problem.rows.reduce(has_zeros):
             counted = count_outcomes(self.problem, self.levels)
             if counted.levels or len(counted.columns):
-                self._refuse(_Found(counted.columns, False), counted)
+                self._refuse(_Found(counted.columns, False, np.ones(len(counted.columns))), counted)
 
     def refuse_if_complete(self, theta: Array) -> None:
         if (found := self._confirm(theta)) and found.is_complete:
-            self._refuse(found)
+            self._refuse(self._narrowed(found))
 
     def refuse_by_run(self, run: Run) -> None:
         found = next(filter(None, map(self._confirm, self._candidates(run))), None)
-        if found is None:
-            return
-        if len(self.problem.free) <= FEW_PARAMETERS:
+        if found is not None:
+            self._refuse(self._narrowed(found))
+
+    def _narrowed(self, found: _Found) -> _Found:
+        """Fewer columns that separate as well, if there are any."""
+        for problem, places in self._searches(found):
+            direction, cells = np.zeros(self.problem.places.size), problem.rows.n_rows * len(problem.free)
             with suppress(Unsettled):
-                cells = self.problem.rows.n_rows * len(self.problem.free)
-                fewest = self._confirm(sparsest_direction(self.problem, max(_NAMING // cells, 8)))
-                found = fewest if fewest and fewest.is_complete >= found.is_complete else found
-        self._refuse(found)
+                direction[places] = sparsest_direction(problem, max(_NAMING // cells, 8))
+            if (fewest := self._confirm(direction)) and fewest.is_complete >= found.is_complete:
+                return fewest
+        return found
+
+    def _searches(self, found: _Found) -> Iterator[tuple[Problem, Array]]:
+        """With many parameters, only the columns that lead the direction. Each problem comes with its places in θ."""
+        problem = self.problem
+        if len(problem.free) <= FEW_PARAMETERS:
+            yield problem, np.arange(problem.places.size)
+            return
+        most, ranked = _LEADING // problem.family.predictors, found.columns[np.argsort(-found.shares)]
+        for count in (2, 5, most) if found.is_complete else (most,):  # more columns may separate more rows
+            if 1 < count <= min(most, len(ranked) - 1):
+                yield problem.select(leading := np.sort(ranked[:count]), problem.rows.select(leading))
 
     def _candidates(self, run: Run) -> Iterator[Array]:
         """θ itself separates completely, and Newton's step tends to a direction that separates partly.
@@ -128,8 +145,16 @@ class Separation:
             shortfall, highest = problem.rows.reduce(_margins, at, 1e-3 * parts.max()).values
             tie = max(_TIE * highest, _ROUNDING)
             if shortfall <= tie and highest > 1e3 * _ROUNDING:
-                return _Found(np.flatnonzero(problem.slopes(direction).any(axis=0)), bool(shortfall < -tie))
+                columns = np.flatnonzero(problem.slopes(direction).any(axis=0))
+                return _Found(columns, bool(shortfall < -tie), problem.slopes(parts).max(axis=0)[columns])
         return None
+
+    def _counting(self) -> str:
+        """The estimators number an array's columns from 0, as scikit-learn does, and `fit` from 1, as R does."""
+        if self.names is None:
+            return " Here x0 is the first column."
+        is_numbered = len(self.names) > 1 and all(name == f"x{j}" for j, name in enumerate(self.names, 1))
+        return " Here x1 is the first column." if is_numbered and self.levels is None else ""
 
     def _refuse(self, found: _Found, counted: Counted | None = None) -> NoReturn:
         how = "" if counted else "completely " if found.is_complete else "partly "
@@ -139,11 +164,12 @@ class Separation:
         labels = [] if counted is None else counted.levels
         labels += [f"x{j}" if self.names is None else str(self.names[j]) for j in columns.tolist()]
         family = self.problem.family
+        counting = self._counting() if len(columns) else ""
         firth = "firth=True in logreg.fit, or " if family.outcome == "binary" else ""
         raise SeparationError(
             f"The outcome is {how}separated by {first_few(labels) or 'the intercept'}: "
             f"{'every row is' if found.is_complete else 'some rows are'} predicted perfectly, so the likelihood has "
-            f"no finite maximum. Use {firth}a penalty (alpha > 0), or drop or merge what separates.",
+            f"no finite maximum. Use {firth}a penalty (alpha > 0), or drop or merge what separates.{counting}",
             labels,
         )
 

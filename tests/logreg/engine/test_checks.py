@@ -39,6 +39,24 @@ def test_every_rare_level_of_one_class_is_named(n, p):
     assert separating_columns(X, y) == ["x4", "x5"]
 
 
+@pytest.mark.parametrize("tied", [0, 2500])
+@pytest.mark.parametrize("seed", range(3))
+def test_two_columns_that_separate_are_found_among_hundreds(tied, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(5000, 200))
+    y = X[:, 0] > rng.logistic(size=len(X))
+    X[:, 7] = X[:, 3] + np.where(y, 1, -1) * rng.uniform(0.001, 0.3, len(X)) * (np.arange(len(X)) >= tied)
+    assert separating_columns(X, y) == ["x3", "x7"]
+
+
+def test_the_message_says_how_an_array_s_columns_are_counted():
+    X, _ = draw(200, 4)
+    with pytest.raises(logreg.SeparationError, match=r"by x2: .* x0 is the first column"):
+        logreg.LogisticRegression(alpha=0).fit(X, X[:, 2] > 0)
+    with pytest.raises(logreg.SeparationError, match=r"by x3: .* x1 is the first column"):
+        logreg.fit(X, X[:, 2] > 0)
+
+
 def test_an_unpenalised_column_can_separate_a_penalised_fit():
     X, _ = draw(200, 4)
     assert separating_columns(X, X[:, 2] > 0, alpha=1, penalty_factor=[1, 0, 0, 1]) == ["x2"]
@@ -100,8 +118,12 @@ def test_a_fit_that_cannot_converge_says_what_it_reached():
 
 
 @pytest.mark.parametrize("n", [560, 640, 720, 800, 900])
-def test_many_columns_near_separation_need_no_linear_program(n, monkeypatch):
-    monkeypatch.delattr(separation, "sparsest_direction")
+def test_many_columns_near_separation_need_no_large_linear_program(n, monkeypatch):
+    def only_small(problem, *limit, program=separation.sparsest_direction):
+        assert problem.rows.n_columns <= 40
+        return program(problem, *limit)
+
+    monkeypatch.setattr(separation, "sparsest_direction", only_small)
     X, y = draw(n, 250)
     try:
         model = logreg.LogisticRegression(alpha=0).fit(X, y)
