@@ -80,7 +80,8 @@ def _ratio(outcome: Outcome) -> str:
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     lines = [header, ["---"] * len(header), *rows] if rows else []
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    escaped = ([cell.replace("|", r"\|") for cell in line] for line in lines)
+    return "".join(f"| {' | '.join(line)} |\n" for line in escaped)
 
 
 def _contest_row(result: Result, outcome: Outcome) -> list[str]:
@@ -141,7 +142,7 @@ def changes(results: Sequence[Result], before: dict[str, float]) -> str:
 
 
 def chart(results: Sequence[Result], stem: Path) -> None:
-    """The ratios against other libraries, as PNG and SVG. A target below 1 is a race against logreg."""
+    """The ratios, as PNG and SVG. A target below 1 marks a rival that is not the fastest peer."""
     shown = [(r, r.outcome) for r in results if r.outcome and r.outcome.rival and r.target >= 1]
     if not shown:
         return

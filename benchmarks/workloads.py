@@ -80,7 +80,7 @@ WORKLOADS = [
     Workload("absorbed", 4, lambda s: grouped.absorbed(grouped.draw(s.make, 1_000_000, 5, [50_000, 1000], "| g + h"))),
     Workload("conditional", 10, lambda s: grouped.conditional(_matched(s), s.folder)),
     Workload("quadrature", 1, lambda s: grouped.quadrature(_intercepts(s, 40_000, 4000))),
-    Workload("lme4", 1, lambda s: grouped.against_lme4(_intercepts(s, 10_000, 250), s.folder)),
+    Workload("lme4", 0, lambda s: grouped.against_lme4(_intercepts(s, 10_000, 250), s.folder)),
     Workload("csv", 3, lambda s: storage.csv_to_summary(s.make.dense(1_000_000, 10), s.folder)),
     Workload("csv-command", 3, lambda s: storage.command_fit(s.make.dense(1_000_000, 10), s.folder)),
     Workload("parquet", 1 / 3, lambda s: storage.streamed_parquet(s.make.dense(5_000_000, 30), s.folder)),
