@@ -121,6 +121,8 @@ def triangle(matrix: Array) -> Array:
     n, rest = matrix.shape[1], np.array(matrix, np.float64, order="C")
     is_nonzero = rest != 0
     firsts = np.where(is_nonzero.any(axis=1), is_nonzero.argmax(axis=1), n) if n else np.zeros(0)
+    if np.array_equal(firsts, np.arange(n)):
+        return rest
     upper = np.zeros((n, n))
     for start in range(0, n, _PANEL // 2):
         stop = min(start + _PANEL // 2, n)

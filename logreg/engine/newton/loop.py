@@ -127,7 +127,8 @@ class _Newton:
         self.objective.is_single &= rule.gap > max(_LAST_STEP * rule.target, _SINGLE_GAP * rule.scale)
         step = (long := tried_on_sample(self.objective, point, step)) or step
         step = corrected_on_sample(self.objective, point, step, model) or step
-        found, length = search(self.objective, point, step, effort, schedule.always)
+        is_put_off = schedule.is_dear(effort)
+        found, length = search(self.objective, point, step, None if is_put_off else effort, schedule.always)
         if point.is_single and (not length or rule.idle > _IDLE):
             self._start_over_in_double(found, schedule.refresh())
             return None
@@ -142,6 +143,8 @@ class _Newton:
         if length < 1 and not (schedule.always and length):
             effort = schedule.after_setback(length, effort, is_wall)
             found = found if effort is None else self.objective.evaluate(found.theta, effort)
+        elif is_put_off:
+            found = self.objective.evaluate(found.theta, effort)
         model.learn(found, point if length and long is None else None)  # a long step says little of the curvature here
         self.point = found
         return None

@@ -22,6 +22,7 @@ _COLUMN_STEPS = 12  # such steps that converge, or show that they will not
 _MOST_CURVATURES = 5e7  # numbers that coordinate descent may hold for the rows
 _SPARED = 8  # steps in which a kept Hessian must halve the gap
 _SPARING = 1e-20, 1e-3  # the relative decreases between which it is kept
+_DEAR = 20  # passes that a Hessian must cost for a step to be tried without it first
 _ROWS_PER_COLUMN = 12  # the fewest that give a useful Hessian
 
 
@@ -37,6 +38,10 @@ class Schedule:
     def next(self, gap: float, decrease: float, target: float, scale: float) -> Effort:
         """The curvature to ask for at the next point, given this one's gap and the decrease that its step promises."""
         return EXACT
+
+    def is_dear(self, effort: Effort) -> bool:
+        """Whether this curvature costs too much to be taken at a point that the line search may yet reject."""
+        return False
 
     def raise_effort(self) -> Effort:
         """A better curvature than the last, which let the solver down; None if there is none to be had."""
@@ -74,6 +79,9 @@ class SparingSchedule(Schedule):
         return None  # a saturated row needs steps long after the gap is small, so `next` alone decides
 
     refresh = raise_effort
+
+    def after_setback(self, length: float, planned: Effort, is_wall: bool) -> Effort:
+        return planned if length and not is_wall else EXACT  # L-BFGS learns from a step that was cut, too
 
 
 class CostSchedule(Schedule):
@@ -171,6 +179,9 @@ class CostSchedule(Schedule):
         after = 0.01 if effort == EXACT else min(max(2 * self.columns / (effort * self.rows), 0.01), 0.5)
         saved = (passes - 1 - distance / -math.log(after)) * self.sweep
         return self._cost(effort) < min(saved, 1.5 * self.spent)
+
+    def is_dear(self, effort: Effort) -> bool:
+        return effort is not None and effort != BY_COLUMN and effort * self.gram > _DEAR * self.sweep
 
     def raise_effort(self) -> Effort:
         if self.size > LARGEST_HESSIAN:
