@@ -4,9 +4,8 @@ import numpy as np
 
 from logreg.engine.objective import EXACT
 from logreg.engine.problem import Problem
-
-from .judge import fit_publicly
-from .problems import draw
+from tests.stress.judge import fit_publicly
+from tests.stress.problems import draw
 
 
 def test_no_dear_hessian_is_taken_at_a_point_that_the_line_search_rejects(monkeypatch):
@@ -14,8 +13,10 @@ def test_no_dear_hessian_is_taken_at_a_point_that_the_line_search_rejects(monkey
 
     def watched(problem, theta, effort):
         point = evaluate(problem, theta, effort)
-        if problem.step == 1:
-            (taken if effort == EXACT else tried if taken else []).append(point.value)
+        if problem.step == 1 and effort == EXACT:
+            taken.append(point.value)
+        elif problem.step == 1 and taken:
+            tried.append(point.value)
         return point
 
     monkeypatch.setattr(Problem, "evaluate", watched)
